@@ -1,0 +1,7 @@
+import { afterAll, setDefaultTimeout } from "bun:test";
+import { removeScratch } from "./scratch.ts";
+
+// Only a bound on hangs: no test asserts a speed.
+setDefaultTimeout(120_000);
+
+afterAll(removeScratch);
