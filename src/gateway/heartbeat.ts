@@ -1,0 +1,27 @@
+const SILENT_TICKS = 2;
+
+export interface Heartbeat {
+  beat(): void;
+  stop(): void;
+}
+
+/** Calls `onSilence` once nothing has been heard for two of the Gateway's ticks. */
+export function watchHeartbeat(tickMs: number, onSilence: () => void): Heartbeat {
+  let wallAt = Date.now();
+  let steadyAt = performance.now();
+  const look = (): void => {
+    // Timers and the steady clock stand still while the machine sleeps; the wall clock can be set back.
+    const silentMs = Math.max(Date.now() - wallAt, performance.now() - steadyAt);
+    const leftMs = SILENT_TICKS * tickMs - silentMs;
+    if (leftMs <= 0) onSilence();
+    else timer = setTimeout(look, Math.min(leftMs, tickMs));
+  };
+  let timer = setTimeout(look, tickMs);
+  return {
+    beat() {
+      wallAt = Date.now();
+      steadyAt = performance.now();
+    },
+    stop: () => clearTimeout(timer),
+  };
+}

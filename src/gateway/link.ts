@@ -1,0 +1,131 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../base/failure.ts";
+import { log } from "../base/log.ts";
+import { type Connection, type ConnectOptions, connectGateway } from "./connection.ts";
+import { GatewayError } from "./errors.ts";
+import { type LinkState, stateAfter } from "./link-state.ts";
+import type { Auth } from "./protocol.ts";
+import { Backoff, type RetryDelays } from "./retry.ts";
+import { parseGatewayUrl } from "./url.ts";
+
+/** A connection that ends sooner than this counts as one more failure, so a flapping Gateway is not hammered. */
+const STABLE_AFTER_MS = 5000;
+
+export interface LinkTarget extends Omit<ConnectOptions, "signal" | "auth"> {
+  /** The link adds the device token by itself. */
+  auth?: Omit<Auth, "deviceToken">;
+}
+
+export interface LinkOptions {
+  signal: AbortSignal;
+  /** Asked before each attempt, so that new settings, permissions or a new tunnel take effect. */
+  target(signal: AbortSignal): LinkTarget | Promise<LinkTarget>;
+  /** Add event listeners here. `connection.signal` ends the work that belongs to it. */
+  onConnection?(connection: Connection): void;
+  onState?(state: LinkState): void;
+  retryDelays?: RetryDelays;
+}
+
+/** Stays connected to a Gateway until its signal aborts. */
+export class GatewayLink {
+  /** Resolves once the link has stopped. */
+  readonly done: Promise<void>;
+  private currentState: LinkState = { kind: "connecting" };
+  private current: Connection | undefined;
+  private round = new AbortController();
+  private readonly backoff: Backoff;
+
+  constructor(private readonly options: LinkOptions) {
+    this.backoff = new Backoff(options.retryDelays);
+    // Deferred, so that the callbacks can already use the variable that holds this link.
+    this.done = Promise.resolve().then(() => this.run());
+  }
+
+  get state(): LinkState {
+    return this.currentState;
+  }
+
+  get connection(): Connection | undefined {
+    return this.current?.signal.aborted ? undefined : this.current;
+  }
+
+  /** Drops the connection, the attempt or the wait, and tries again now. */
+  reconnect(): void {
+    if (this.options.signal.aborted) return;
+    this.backoff.reset();
+    this.round.abort();
+    this.enter({ kind: "connecting" });
+  }
+
+  private async run(): Promise<void> {
+    const stop = (): void => this.round.abort();
+    this.options.signal.addEventListener("abort", stop);
+    while (!this.options.signal.aborted) {
+      this.round = new AbortController();
+      const { signal } = this.round;
+      const error = await this.serve(signal).catch((reason: unknown) => reason);
+      if (signal.aborted) continue;
+      const delayMs = this.backoff.after(error);
+      this.enter(stateAfter(error, Date.now() + delayMs));
+      await sleep(delayMs, undefined, { signal }).catch(() => {});
+    }
+    this.options.signal.removeEventListener("abort", stop);
+    this.enter({ kind: "stopped" });
+  }
+
+  /** One connection from start to end. Returns or throws what ended it. */
+  private async serve(signal: AbortSignal): Promise<unknown> {
+    const target = await this.options.target(signal);
+    const { device, endpoint, params } = target;
+    const connection = await connectWithBestCredential(target, signal);
+    const connectedAt = performance.now();
+    this.current = connection;
+    notify(() => this.options.onConnection?.(connection));
+    const token = connection.hello.auth?.deviceToken;
+    if (token) await device?.saveToken(endpoint.url, params.role, token).catch(warnOfTokenStore);
+    if (!connection.signal.aborted)
+      this.enter({ kind: "connected", version: connection.hello.server.version, deviceId: device?.id });
+    const reason = await connection.closed;
+    if (performance.now() - connectedAt > STABLE_AFTER_MS) this.backoff.reset();
+    return reason;
+  }
+
+  private enter(state: LinkState): void {
+    if (Bun.deepEquals(state, this.currentState)) return;
+    this.currentState = state;
+    notify(() => this.options.onState?.(state));
+  }
+}
+
+/** A shared secret is used alone, so that a wrong one is noticed. A setup code works once, so a device token goes first. */
+async function connectWithBestCredential(target: LinkTarget, signal: AbortSignal): Promise<Connection> {
+  const { device, endpoint, params, auth: { token, password, bootstrapToken } = {} } = target;
+  const connect = (auth: Auth): Promise<Connection> => connectGateway({ ...target, auth, signal });
+  if (!bootstrapToken && (token || password))
+    return connect({ token: token || undefined, password: password || undefined });
+  const { href } = parseGatewayUrl(endpoint.url, endpoint.trustPlainText);
+  const deviceToken = await device?.token(href, params.role);
+  if (deviceToken) {
+    try {
+      return await connect({ deviceToken });
+    } catch (error) {
+      if (!(error instanceof GatewayError && error.details.code === "AUTH_DEVICE_TOKEN_MISMATCH")) throw error;
+      await device?.dropToken(href, params.role).catch(warnOfTokenStore);
+      if (!bootstrapToken) throw error;
+    }
+  }
+  return connect({ bootstrapToken: bootstrapToken || undefined });
+}
+
+function warnOfTokenStore(error: unknown): void {
+  log.warn(`Could not update the stored device token: ${messageOf(error)}`);
+}
+
+/** A listener's bug must not end the link. */
+function notify(listener: () => void): void {
+  try {
+    listener();
+  } catch (error) {
+    log.error(`Could not follow a change of the Gateway connection: ${messageOf(error)}`);
+  }
+}

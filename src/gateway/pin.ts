@@ -1,0 +1,62 @@
+import type { X509Certificate } from "node:crypto";
+import { isIP } from "node:net";
+import { connect, type PeerCertificate } from "node:tls";
+import { Failure } from "../base/failure.ts";
+import { addressOf, redactUrl } from "./url.ts";
+
+/** The SHA-256 of a certificate as 64 lower-case hex digits, from any of the ways in which tools print it. */
+export function normalizeFingerprint(text: string): string {
+  const digits = text
+    .toLowerCase()
+    .replace(/^\s*sha-?256(\s+fingerprint)?\s*[:=]?/, "")
+    .replace(/[\s:]/g, "");
+  if (/^[0-9a-f]{64}$/.test(digits)) return digits;
+  throw new Failure("invalid_fingerprint", "A TLS fingerprint is the certificate's SHA-256: 64 hex digits.");
+}
+
+/**
+ * WebSocket options that accept the pinned certificate alone. With verification off Bun never calls
+ * `checkServerIdentity`, so the certificate is fetched first and then made the only trusted root.
+ */
+export async function pinnedTlsOptions(url: URL, fingerprint: string, signal: AbortSignal): Promise<Bun.TLSOptions> {
+  const pin = normalizeFingerprint(fingerprint);
+  const mismatch = ({ fingerprint256 }: { fingerprint256: string }): Failure | undefined => {
+    const found = normalizeFingerprint(fingerprint256);
+    if (found === pin) return undefined;
+    return new Failure(
+      "tls_pin_mismatch",
+      `${redactUrl(url.href)} has the certificate ${found}, not the pinned ${pin}, so nothing was sent. If you replaced the certificate, update the pin.`,
+    );
+  };
+  const certificate = await fetchCertificate(url, signal);
+  const failure = mismatch(certificate);
+  if (failure) throw failure;
+  const options = {
+    ca: certificate.toString(),
+    rejectUnauthorized: true,
+    allowPartialTrustChain: true,
+    checkServerIdentity: (_host: string, peer: PeerCertificate) => mismatch(peer),
+  };
+  return options;
+}
+
+/** A TLS handshake and nothing more. */
+async function fetchCertificate(url: URL, signal: AbortSignal): Promise<X509Certificate> {
+  signal.throwIfAborted();
+  const { host, port } = addressOf(url);
+  const { promise, resolve, reject } = Promise.withResolvers<X509Certificate>();
+  const socket = connect({ host, port, servername: isIP(host) ? undefined : host, rejectUnauthorized: false }, () => {
+    const certificate = socket.getPeerX509Certificate();
+    if (certificate) resolve(certificate);
+    else reject(new Error("it showed no certificate"));
+  });
+  const abort = (): void => reject(signal.reason);
+  socket.on("error", reject).on("close", () => reject(new Error("the TLS handshake was cut short")));
+  signal.addEventListener("abort", abort);
+  try {
+    return await promise;
+  } finally {
+    signal.removeEventListener("abort", abort);
+    socket.destroy();
+  }
+}

@@ -1,0 +1,82 @@
+import * as z from "zod/mini";
+
+export const PROTOCOL_VERSION = 4;
+
+export type Role = "node" | "operator";
+
+export interface ClientInfo {
+  /** The Gateway accepts only names on its own list. */
+  id: "node-host" | "openclaw-macos" | "openclaw-linux" | "cli" | "gateway-client" | "openclaw-probe";
+  mode: "node" | "ui" | "cli" | "backend" | "probe";
+  version: string;
+  /** "macos" with family "Mac", or "linux" with "Linux". Any other node silently loses `system.run`. */
+  platform: string;
+  deviceFamily?: string;
+  displayName?: string;
+  instanceId?: string;
+  modelIdentifier?: string;
+}
+
+/** What a client says about itself in `connect`. */
+export interface ConnectParams {
+  role: Role;
+  client: ClientInfo;
+  scopes?: string[];
+  caps?: string[];
+  commands?: string[];
+  permissions?: Record<string, boolean>;
+  pathEnv?: string;
+}
+
+export interface Auth {
+  token?: string;
+  password?: string;
+  deviceToken?: string;
+  /** From a setup code. */
+  bootstrapToken?: string;
+}
+
+export interface DeviceProof {
+  id: string;
+  publicKey: string;
+  signature: string;
+  signedAt: number;
+  nonce: string;
+}
+
+export const challengeSchema = z.object({ nonce: z.string(), ts: z.number() });
+export type Challenge = z.infer<typeof challengeSchema>;
+
+const remoteErrorSchema = z.object({
+  code: z.string(),
+  message: z.string(),
+  details: z.optional(z.unknown()),
+  retryable: z.optional(z.boolean()),
+  retryAfterMs: z.optional(z.number()),
+});
+export type RemoteError = z.infer<typeof remoteErrorSchema>;
+
+const payload = z.optional(z.unknown());
+
+export const frameSchema = z.union([
+  z.object({ type: z.literal("event"), event: z.string(), payload }),
+  z.object({ type: z.literal("res"), id: z.string(), ok: z.literal(true), payload }),
+  z.object({ type: z.literal("res"), id: z.string(), ok: z.literal(false), error: remoteErrorSchema }),
+]);
+
+export const helloSchema = z.object({
+  type: z.literal("hello-ok"),
+  protocol: z.number(),
+  server: z.object({ version: z.string(), connId: z.optional(z.string()) }),
+  features: z.optional(z.object({ methods: z.array(z.string()), events: z.array(z.string()) })),
+  snapshot: z.optional(z.record(z.string(), z.unknown())),
+  auth: z.optional(
+    z.object({ method: z.optional(z.string()), scopes: z.array(z.string()), deviceToken: z.optional(z.string()) }),
+  ),
+  pluginSurfaceUrls: z.optional(z.record(z.string(), z.string())),
+  policy: z.object({
+    maxPayload: z.number().check(z.positive()),
+    tickIntervalMs: z.number().check(z.positive(), z.lte(2 ** 30)),
+  }),
+});
+export type Hello = z.infer<typeof helloSchema>;

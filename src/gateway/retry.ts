@@ -1,0 +1,45 @@
+import { GatewayError } from "./errors.ts";
+
+export interface RetryDelays {
+  /** By the number of failures so far; the last entry repeats. */
+  transientMs: readonly number[];
+  pairingMs: readonly number[];
+  /** After an answer that the same request would get again. The Gateway locks out those who keep guessing. */
+  refusedMs: number;
+}
+
+export const RETRY_DELAYS: RetryDelays = {
+  transientMs: [250, 500, 1000, 2000, 3000],
+  // Quick while someone is likely to be approving, yet under 20 attempts in five minutes.
+  pairingMs: [1000, 2000, 2000, 3000, 5000, 5000, 8000, 10_000, 15_000, 20_000, 30_000],
+  refusedMs: 60_000,
+};
+
+const MAX_RETRY_AFTER_MS = 15 * 60_000;
+
+/** Chooses the pause before the next attempt. */
+export class Backoff {
+  private failures = 0;
+  private pairingAttempts = 0;
+
+  constructor(private readonly delays: RetryDelays = RETRY_DELAYS) {}
+
+  reset(): void {
+    this.failures = 0;
+    this.pairingAttempts = 0;
+  }
+
+  after(error: unknown): number {
+    const { transientMs, pairingMs, refusedMs } = this.delays;
+    if (!(error instanceof GatewayError)) return step(transientMs, this.failures++);
+    const { code, retryable, retryAfterMs } = error.remote;
+    const askedMs = Math.min(retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
+    if (error.code === "gateway_pairing") return Math.max(askedMs, step(pairingMs, this.pairingAttempts++));
+    if (askedMs > 0) return Math.max(askedMs, step(transientMs, 0));
+    return retryable || code === "UNAVAILABLE" ? step(transientMs, this.failures++) : refusedMs;
+  }
+}
+
+function step(delays: readonly number[], index: number): number {
+  return delays[Math.min(index, delays.length - 1)] ?? 0;
+}

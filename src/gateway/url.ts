@@ -1,0 +1,86 @@
+import { BlockList, isIP } from "node:net";
+import { Failure } from "../base/failure.ts";
+
+export const DEFAULT_GATEWAY_PORT = 18789;
+
+const LOOPBACK = ["127.0.0.0/8", "::1/128"];
+const UNSPECIFIED = ["0.0.0.0/32", "::/128"];
+const PRIVATE_V4 = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "100.64.0.0/10"];
+const PRIVATE_V6 = ["fc00::/7", "fe80::/16"];
+
+/** Without the brackets of an IPv6 literal or the dot that may end a name. */
+export function bareHost(host: string): string {
+  return host.toLowerCase().replace(/^\[|\]$|\.$/g, "");
+}
+
+function inSubnets(address: string, subnets: string[]): boolean {
+  if (!isIP(address)) return false;
+  const familyOf = (text: string): "ipv4" | "ipv6" => (text.includes(":") ? "ipv6" : "ipv4");
+  const list = new BlockList();
+  for (const subnet of subnets) {
+    const [network = "", bits] = subnet.split("/");
+    list.addSubnet(network, Number(bits), familyOf(network));
+  }
+  return list.check(address, familyOf(address));
+}
+
+export function isLoopbackHost(host: string): boolean {
+  return bareHost(host) === "localhost" || inSubnets(bareHost(host), LOOPBACK);
+}
+
+/** Whether secrets may travel to this host without TLS. The test is on the text: DNS could lie. */
+export function allowsPlainText(host: string): boolean {
+  const name = bareHost(host);
+  if (isLoopbackHost(name) || name.endsWith(".local") || name.endsWith(".ts.net")) return true;
+  return inSubnets(name, [...UNSPECIFIED, ...(isIP(name) === 4 ? PRIVATE_V4 : PRIVATE_V6)]);
+}
+
+/** Refuses what must not be dialled. `trustPlainText` is the user's word that a name is on a private network. */
+export function parseGatewayUrl(text: string, trustPlainText = false): URL {
+  const url = URL.parse(text.trim());
+  if (!url || !["ws:", "wss:"].includes(url.protocol) || url.username || url.password || url.hash) {
+    throw new Failure(
+      "invalid_gateway_url",
+      "A Gateway address looks like ws://host:port or wss://host:port, with no user, password or #fragment.",
+    );
+  }
+  if (url.protocol === "ws:" && !trustPlainText && !allowsPlainText(url.hostname)) {
+    throw new Failure(
+      "insecure_gateway_url",
+      `${redactUrl(url.href)} would send secrets unencrypted beyond a private network. Use wss:// or an SSH tunnel.`,
+    );
+  }
+  return url;
+}
+
+export interface GatewayAddress {
+  host: string;
+  port: number;
+  tls: boolean;
+  contextPath?: string;
+}
+
+export function formatGatewayUrl({ host, port, tls, contextPath = "" }: GatewayAddress): string {
+  const name = host.trim();
+  const literal = isIP(name) === 6 ? `[${name}]` : name;
+  if (!/^(\[[\da-f:.]+\]|[^\s/\\?#@:]+)$/i.test(literal)) {
+    throw new Failure(
+      "invalid_gateway_url",
+      "The Gateway's host must be a bare name or address, with no scheme or port.",
+    );
+  }
+  return `${tls ? "wss" : "ws"}://${literal}:${port}${contextPath.trim().replace(/^(?=[^/])/, "/")}`;
+}
+
+export function addressOf(url: URL): GatewayAddress {
+  const tls = url.protocol === "wss:";
+  const contextPath = url.pathname === "/" ? undefined : url.pathname;
+  return { host: bareHost(url.hostname), port: Number(url.port || (tls ? 443 : 80)), tls, contextPath };
+}
+
+/** For messages and logs: user, password, query and fragment may all hold secrets. */
+export function redactUrl(text: string): string {
+  const url = URL.parse(text);
+  if (!url?.host) return "(invalid address)";
+  return `${url.protocol}//${url.host}${url.pathname === "/" ? "" : url.pathname}`;
+}

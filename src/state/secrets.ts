@@ -1,0 +1,152 @@
+import { linkSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, Failure, messageOf } from "../base/failure.ts";
+import { readText, writePrivateFile } from "./files.ts";
+import type { Profile } from "./profile.ts";
+
+/** Long enough for a person to answer the Keychain's dialog. */
+const KEYCHAIN_TIMEOUT_MS = 60_000;
+const UNLOCK_PROBE = "unlock-probe";
+
+export interface SecretBackend {
+  /** Undefined means that there certainly is no such secret. */
+  get(name: string): Promise<string | undefined>;
+  set(name: string, value: string): Promise<void>;
+  /** Stores `value` unless there is one already, and returns the one that stands. */
+  create(name: string, value: string): Promise<string>;
+  delete(name: string): Promise<void>;
+}
+
+export function openSecretStore(kind: "file" | "keychain", profile: Profile): SecretStore {
+  if (kind === "file") return new SecretStore(fileBackend(join(profile.hostDir, "secrets")));
+  return new SecretStore(keychainBackend(`openclaw-mac.host.${profile.name}`));
+}
+
+/** Any access may raise a password dialog, so each secret is read once, and a refusal stands until `allowRetry`. */
+export class SecretStore {
+  private readonly known = new Map<string, string | undefined>();
+  private refusal: Failure | undefined;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly backend: SecretBackend) {}
+
+  get(name: string): Promise<string | undefined> {
+    return this.inTurn(() => this.read(name));
+  }
+
+  /** For keys: a stored one is never replaced. */
+  getOrCreate(name: string, make: () => string): Promise<string> {
+    return this.inTurn(async () => {
+      const value = (await this.read(name)) ?? (await this.access(() => this.backend.create(name, make())));
+      this.known.set(name, value);
+      return value;
+    });
+  }
+
+  /** If the write fails, the value still serves this process. */
+  set(name: string, value: string): Promise<void> {
+    return this.inTurn(() => {
+      this.known.set(name, value);
+      return this.access(() => this.backend.set(name, value));
+    });
+  }
+
+  delete(name: string): Promise<void> {
+    return this.inTurn(() => {
+      this.known.set(name, undefined);
+      return this.access(() => this.backend.delete(name));
+    });
+  }
+
+  /** Call when the user asks for another try. */
+  allowRetry(): void {
+    this.refusal = undefined;
+  }
+
+  private async read(name: string): Promise<string | undefined> {
+    if (!this.known.has(name)) this.known.set(name, await this.access(() => this.backend.get(name)));
+    return this.known.get(name);
+  }
+
+  private async access<T>(action: () => Promise<T>): Promise<T> {
+    if (this.refusal) throw this.refusal;
+    try {
+      return await action();
+    } catch (error) {
+      if (error instanceof Failure && error.code === "keychain_refused") this.refusal = error;
+      throw error;
+    }
+  }
+
+  private inTurn<T>(action: () => Promise<T>): Promise<T> {
+    const result = this.queue.then(action);
+    this.queue = result.catch(() => {});
+    return result;
+  }
+}
+
+/** One file a secret, so that two processes cannot undo each other's writes. */
+function fileBackend(dir: string): SecretBackend {
+  const pathOf = (name: string): string => join(dir, `${encodeURIComponent(name)}.secret`);
+  const get = async (name: string): Promise<string | undefined> => readText(pathOf(name));
+  return {
+    get,
+    set: async (name, value) => writePrivateFile(pathOf(name), value),
+    delete: async (name) => rmSync(pathOf(name), { force: true }),
+    async create(name, value) {
+      const draft = join(dir, `${crypto.randomUUID()}.tmp`);
+      writePrivateFile(draft, value);
+      try {
+        linkSync(draft, pathOf(name));
+        return value;
+      } catch (error) {
+        const winner = codeOf(error) === "EEXIST" ? await get(name) : undefined;
+        if (winner === undefined) throw error;
+        return winner;
+      } finally {
+        rmSync(draft);
+      }
+    },
+  };
+}
+
+export function keychainBackend(service: string, keychain: typeof Bun.secrets = Bun.secrets): SecretBackend {
+  const read = (name: string): Promise<string | null> => askKeychain(() => keychain.get({ service, name }));
+  const set = (name: string, value: string): Promise<void> => askKeychain(() => keychain.set({ service, name, value }));
+  const remove = async (name: string): Promise<void> => {
+    await askKeychain(() => keychain.delete({ service, name }));
+  };
+  const get = async (name: string): Promise<string | undefined> => {
+    const value = await read(name);
+    if (value !== null) return value;
+    // A locked keyring reads as empty but refuses writes, so only a read after a write can be believed.
+    await set(UNLOCK_PROBE, "1");
+    await remove(UNLOCK_PROBE);
+    return (await read(name)) ?? undefined;
+  };
+  return {
+    get,
+    set,
+    delete: remove,
+    async create(name, value) {
+      const stored = await get(name);
+      if (stored === undefined) await set(name, value);
+      return stored ?? value;
+    },
+  };
+}
+
+async function askKeychain<T>(call: () => Promise<T>): Promise<T> {
+  const { promise: tooLate, reject } = Promise.withResolvers<never>();
+  const timer = setTimeout(() => reject(new Error("no answer")), KEYCHAIN_TIMEOUT_MS);
+  try {
+    return await Promise.race([call(), tooLate]);
+  } catch (error) {
+    throw new Failure(
+      "keychain_refused",
+      `The keychain cannot be used (${messageOf(error)}). Unlock it and reconnect, or set secrets.store to "file".`,
+    );
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,36 @@
+import { type RealGateway, startGateway } from "../../scripts/upstream/gateway.ts";
+import type { Operator } from "../../scripts/upstream/operator.ts";
+import { ScriptedModel } from "../../scripts/upstream/scripted-model.ts";
+import { scratchDir } from "./scratch.ts";
+
+export interface SharedGateway {
+  gateway: RealGateway;
+  operator: Operator;
+  model: ScriptedModel;
+}
+
+let shared: Promise<SharedGateway> | undefined;
+
+/** The test run's one real Gateway. Others use it too: give each node a name of its own, and never stop it. */
+export function sharedGateway(): Promise<SharedGateway> {
+  shared ??= start();
+  return shared;
+}
+
+async function start(): Promise<SharedGateway> {
+  const model = new ScriptedModel();
+  try {
+    const gateway = await startGateway({ stateDir: scratchDir(), config: model.config });
+    return { gateway, operator: gateway.operator, model };
+  } catch (error) {
+    await model.stop();
+    throw error;
+  }
+}
+
+export async function stopSharedGateway(): Promise<void> {
+  const started = await shared?.catch(() => undefined);
+  shared = undefined;
+  await started?.gateway.stop();
+  await started?.model.stop();
+}
