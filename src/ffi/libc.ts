@@ -1,0 +1,103 @@
+import { dlopen, type Pointer, read } from "bun:ffi";
+import { constants } from "node:os";
+import { getSystemErrorName } from "node:util";
+
+const DARWIN = process.platform === "darwin";
+const LIBRARY = DARWIN ? "/usr/lib/libSystem.B.dylib" : "libc.so.6";
+
+const LOCK_EX = 2;
+const LOCK_NB = 4;
+const POLLIN = 0x1;
+const POLLOUT = 0x4;
+const POLLERR = 0x8;
+const POLLHUP = 0x10;
+const LINUX_SOL_SOCKET = 1;
+const LINUX_SO_PEERCRED = 17;
+const DARWIN_SOL_LOCAL = 0;
+const DARWIN_LOCAL_PEERPID = 2;
+
+// Fixed-arity functions only: Apple's arm64 passes variadic arguments on the stack, which bun:ffi does not.
+const libc = dlopen(LIBRARY, {
+  dup: { args: ["i32"], returns: "i32" },
+  flock: { args: ["i32", "i32"], returns: "i32" },
+  getsockopt: { args: ["i32", "i32", "i32", "ptr", "ptr"], returns: "i32" },
+  pipe: { args: ["ptr"], returns: "i32" },
+  poll: { args: ["ptr", "u32", "i32"], returns: "i32" },
+}).symbols;
+
+const darwin = DARWIN
+  ? dlopen(LIBRARY, {
+      __error: { returns: "ptr" },
+      getpeereid: { args: ["i32", "ptr", "ptr"], returns: "i32" },
+    }).symbols
+  : undefined;
+
+const errnoAddress = (
+  darwin ? darwin.__error() : dlopen(LIBRARY, { __errno_location: { returns: "ptr" } }).symbols.__errno_location()
+) as Pointer;
+
+function systemError(call: string, errno: number = read.i32(errnoAddress)): Error {
+  const code = getSystemErrorName(-errno);
+  return Object.assign(new Error(`${call} failed with ${code}`), { code });
+}
+
+/** The effective user id, which the kernel reports to peers and gives to new files. */
+export function ownUid(): number {
+  return (process.geteuid as () => number)();
+}
+
+export interface PeerCredentials {
+  uid: number;
+  /** Unknown on macOS once the peer has closed its end. */
+  pid: number | undefined;
+}
+
+/** Who is at the other end of a Unix socket, or undefined when the kernel will not say. */
+export function peerCredentials(fd: number): PeerCredentials | undefined {
+  if (darwin) {
+    const [uid, gid, pid] = [new Uint32Array(1), new Uint32Array(1), new Int32Array(1)];
+    if (darwin.getpeereid(fd, uid, gid) !== 0) return undefined;
+    const hasPid = libc.getsockopt(fd, DARWIN_SOL_LOCAL, DARWIN_LOCAL_PEERPID, pid, Uint32Array.of(4)) === 0;
+    return { uid: uid[0] as number, pid: hasPid ? pid[0] : undefined };
+  }
+  const ucred = new Uint32Array(3);
+  if (libc.getsockopt(fd, LINUX_SOL_SOCKET, LINUX_SO_PEERCRED, ucred, Uint32Array.of(12)) !== 0) return undefined;
+  return { uid: ucred[1] as number, pid: ucred[0] };
+}
+
+/** Takes an exclusive `flock` without waiting. False when somebody else holds it. */
+export function tryLock(fd: number): boolean {
+  if (libc.flock(fd, LOCK_EX | LOCK_NB) === 0) return true;
+  const errno = read.i32(errnoAddress);
+  if (errno === constants.errno.EWOULDBLOCK) return false;
+  throw systemError("flock", errno);
+}
+
+export function duplicate(fd: number): number {
+  const copy = libc.dup(fd);
+  if (copy < 0) throw systemError("dup");
+  return copy;
+}
+
+export function openPipe(): { readFd: number; writeFd: number } {
+  const ends = new Int32Array(2);
+  if (libc.pipe(ends) !== 0) throw systemError("pipe");
+  return { readFd: ends[0] as number, writeFd: ends[1] as number };
+}
+
+function pollNow(fd: number, events: number): number {
+  const pollfd = Int32Array.of(fd, events);
+  return libc.poll(pollfd, 1, 0) > 0 ? (pollfd[1] as number) >>> 16 : 0;
+}
+
+/** True after the peer's full close. Asks for POLLOUT alone: with POLLIN, macOS calls a half-close a hang-up too. */
+export function hasHungUp(socketFd: number): boolean {
+  return (pollNow(socketFd, POLLOUT) & (POLLERR | POLLHUP)) !== 0;
+}
+
+/** "closed" means that no writer is left, though data may be. */
+export function pipeState(readFd: number): "closed" | "readable" | "empty" {
+  const events = pollNow(readFd, POLLIN);
+  if (events & POLLHUP) return "closed";
+  return events & POLLIN ? "readable" : "empty";
+}

@@ -1,0 +1,57 @@
+import { chmodSync, lstatSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Failure, messageOf } from "../base/failure.ts";
+import { ownUid } from "../ffi/libc.ts";
+
+/** What fits in `sun_path` on macOS. Bun accepts longer paths, but other programs cannot connect to them. */
+export const MAX_SOCKET_PATH_BYTES = 103;
+
+export function checkSocketPathLength(path: string): void {
+  const bytes = Buffer.byteLength(path);
+  if (bytes <= MAX_SOCKET_PATH_BYTES) return;
+  throw new Failure(
+    "path_too_long",
+    `The socket path ${path} has ${bytes} bytes; the limit is ${MAX_SOCKET_PATH_BYTES}. Choose a shorter directory.`,
+  );
+}
+
+/**
+ * Listens at `path`, whose lease the caller holds, so a socket found there is stale.
+ * Returns the function that stops accepting and removes the file, if it is still ours.
+ */
+export function bindSocketFile<Data>(path: string, handlers: Bun.SocketHandler<Data>): () => void {
+  const existing = lstatSync(path, { throwIfNoEntry: false });
+  if (existing && !(existing.isSocket() && existing.uid === ownUid())) {
+    throw new Failure("path_taken", `${path} exists and is not a socket of yours. Move it away and try again.`);
+  }
+  // Bun unlinks the name it bound, whatever is there by then. So it binds a name that we then move away.
+  const draft = draftBeside(path);
+  const umask = process.umask(0o077);
+  let server: Bun.UnixSocketListener<Data> | undefined;
+  try {
+    server = Bun.listen({ unix: draft, allowHalfOpen: true, socket: handlers });
+    chmodSync(draft, 0o600);
+    const ours = lstatSync(draft, { bigint: true });
+    renameSync(draft, path);
+    return () => {
+      try {
+        // Before the socket closes, while its inode number cannot have been reused.
+        const found = lstatSync(path, { bigint: true, throwIfNoEntry: false });
+        if (found?.dev === ours.dev && found.ino === ours.ino) rmSync(path, { force: true });
+      } finally {
+        server?.stop();
+      }
+    };
+  } catch (error) {
+    server?.stop();
+    throw new Failure("listen_failed", `Cannot listen on ${path}: ${messageOf(error)}. Check its directory.`);
+  } finally {
+    process.umask(umask);
+  }
+}
+
+function draftBeside(path: string): string {
+  const directory = dirname(path);
+  const room = MAX_SOCKET_PATH_BYTES - Buffer.byteLength(directory) - 1;
+  return join(directory, `~${crypto.randomUUID().slice(0, 8)}`.slice(0, room));
+}

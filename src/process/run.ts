@@ -1,0 +1,84 @@
+import { Capture } from "./capture.ts";
+import { OutputPipe } from "./output-pipe.ts";
+import { spawnSupervised } from "./supervisor.ts";
+import { startTimer } from "./timer.ts";
+
+export type OutputStream = "stdout" | "stderr";
+
+export interface RunOptions {
+  argv: readonly string[];
+  argv0?: string;
+  cwd: string;
+  env: Record<string, string | undefined>;
+  /** Counted from the spawn. Absent or 0 means no limit. */
+  timeoutMs?: number;
+  signal: AbortSignal;
+  /** Sees all output. The command is held back until the promise resolves, and ended if it rejects. */
+  onOutput?(stream: OutputStream, bytes: Uint8Array): Promise<void>;
+}
+
+export interface RunResult {
+  exitCode?: number;
+  signal?: string;
+  timedOut: boolean;
+  stdout: string;
+  stderr: string;
+}
+
+/** Runs a command with an empty stdin. What it leaves in the background lives on, unless it is cut short. */
+export async function runCommand(options: RunOptions): Promise<RunResult> {
+  const { argv, argv0, cwd, env, timeoutMs, signal, onOutput } = options;
+  signal.throwIfAborted();
+  using stdout = new OutputPipe();
+  using stderr = new OutputPipe();
+  const child = spawnSupervised(argv, {
+    argv0,
+    cwd,
+    env,
+    stdout: stdout.writeFd,
+    stderr: stderr.writeFd,
+    keepBackground: true,
+  });
+
+  const interrupted = Promise.withResolvers<never>();
+  const onAbort = (): void => interrupted.reject(signal.reason);
+  signal.addEventListener("abort", onAbort);
+
+  const capture = (stream: OutputStream, pipe: OutputPipe): Capture => {
+    const kept = new Capture();
+    const consume = (bytes: Uint8Array): Promise<void> | undefined => {
+      kept.add(bytes);
+      return onOutput?.(stream, bytes);
+    };
+    pipe.start(consume).catch(interrupted.reject);
+    return kept;
+  };
+  const captured = { stdout: capture("stdout", stdout), stderr: capture("stderr", stderr) };
+
+  let timedOut = false;
+  const onTimeout = (): void => {
+    timedOut = true;
+    void child.stop();
+  };
+  const cancelTimeout = timeoutMs ? startTimer(timeoutMs, onTimeout) : undefined;
+
+  try {
+    const exit = await Promise.race([child.exited, interrupted.promise]);
+    cancelTimeout?.();
+    if (timedOut) await child.stop();
+    await Promise.race([interrupted.promise, Promise.all([stdout.drain(), stderr.drain()])]);
+    return {
+      ...(exit.exitCode !== null && { exitCode: exit.exitCode }),
+      ...(exit.signal !== null && { signal: exit.signal }),
+      timedOut,
+      stdout: captured.stdout.text(),
+      stderr: captured.stderr.text(),
+    };
+  } catch (error) {
+    await child.stop();
+    throw error;
+  } finally {
+    cancelTimeout?.();
+    signal.removeEventListener("abort", onAbort);
+  }
+}
