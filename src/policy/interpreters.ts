@@ -1,0 +1,59 @@
+import { isShell } from "./shells.ts";
+import { programName } from "./word.ts";
+import { wordSet } from "./word-set.ts";
+
+/** Programs whose arguments can be, or name, any other program. */
+export const INTERPRETERS = wordSet(`
+  awk bun clj clojure deno elixir erl expect find gawk gdb ghc ghci gmake groovy gsed guile iex julia lua make mawk nawk
+  node nodejs osascript perl perl6 php pypy pypy3 python python2 python3 r raku rscript ruby scala scala-cli sed werl xargs
+`);
+
+/** A first argument that is no option is the script, and all after it belongs to the script. */
+const SCRIPT_FIRST = wordSet("node nodejs perl php python ruby");
+const TEXT_FIRST = wordSet("awk gawk mawk nawk sed gsed xargs");
+/** An approval of these means little unless it is tied to the content of their script. */
+const SCRIPT_RUNNERS = wordSet(`
+  awk gawk mawk nawk sed gsed bun deno lua node nodejs perl php pypy python ruby esno jiti ts-node ts-node-esm tsx vite-node
+`);
+
+/** Options that load more code, or change where the script is looked for. */
+const CODE_LOADING: Readonly<Record<string, RegExp>> = {
+  node: /^(-r|--(require|import|(experimental-)?loader|env-file))/,
+  bun: /^(-r|-c|--(bunfig|config|cwd|env-file|loader|preload|tsconfig-override))/,
+  deno: /^(-c|--(config|env-file|import-map|lock|node-modules-dir|preload))/,
+  php: /^(-[cd]|--php-ini)/,
+  ruby: /^(-[CIrS]|--(chdir|require))/,
+  perl: /^-[IMmS]/,
+};
+
+/** The name without a version, as in python3.12. */
+function family(path: string): string {
+  return programName(path)
+    .replace(/-?\d[\d.]*$/, "")
+    .replace(/^nodejs$/, "node");
+}
+
+export function isInterpreter(path: string): boolean {
+  return INTERPRETERS.has(programName(path)) || INTERPRETERS.has(family(path));
+}
+
+export function isScriptRunner(path: string): boolean {
+  return SCRIPT_RUNNERS.has(family(path));
+}
+
+export function takesScriptFirst(path: string, args: readonly string[]): boolean {
+  return SCRIPT_FIRST.has(family(path)) && args[0]?.startsWith("-") === false;
+}
+
+export function loadsMoreCode(path: string, args: readonly string[]): boolean {
+  return args.some((arg) => CODE_LOADING[family(path)]?.test(arg));
+}
+
+/** For `strictInlineEval`. It errs towards yes: any option of an interpreter counts, as there are too many to list. */
+export function mayRunInlineCode(path: string, args: readonly string[]): boolean {
+  const name = family(path);
+  if (isShell(path)) return args.some((arg) => /^-\w*c/.test(arg));
+  if (!isInterpreter(path) || takesScriptFirst(path, args)) return false;
+  if (name === "find") return args.some((arg) => /^-(exec|ok)/.test(arg));
+  return TEXT_FIRST.has(name) || args[0] === "eval" || args.some((arg) => /^-(?!-(version|help)$)/.test(arg));
+}

@@ -1,0 +1,35 @@
+import type { Verdict } from "./decide.ts";
+import type { ResolvedCommand } from "./resolved.ts";
+import { rewritten, valuesOf, type Word } from "./word.ts";
+import { wordSet } from "./word-set.ts";
+
+/** Programs that a shell would replace with a builtin able to assign variables, as `printf -v PATH` does. */
+const SHADOWED_PROGRAMS = wordSet(`
+  printf print test [ wait set shift jobs fg bg type ulimit umask unalias history r sched stat vared which whence log
+  logout login limit watch complete bind shopt setopt functions getln integer float private
+`);
+
+/** In a login shell, a safe bin and a shadowed name, the text must name the very file that was judged. */
+function pinsOf(command: ResolvedCommand, safeBins: readonly Word[]): Map<Word, string> {
+  const pins = new Map<Word, string>();
+  for (const [word, { path }] of command.files) {
+    const isBareName = word.span && !word.value.includes("/");
+    // The shell's own echo is harmless, and reads escapes differently from the program.
+    if (!isBareName || word.value === "echo") continue;
+    if (command.login || safeBins.includes(word) || SHADOWED_PROGRAMS.has(word.value)) pins.set(word, path);
+  }
+  return pins;
+}
+
+/** The argv that starts an allowed command. */
+export function launchArgv(command: ResolvedCommand, verdict: Verdict & { kind: "allow" }): string[] {
+  const [step] = command.steps;
+  if (verdict.basis === "allowlist" && command.payload === undefined && step) {
+    // As upstream: the matched file itself, without its wrappers.
+    return [command.files.get(step.program)?.realPath ?? step.program.value, ...valuesOf(step.args)];
+  }
+  if (verdict.basis !== "allowlist" && verdict.basis !== "approval") return valuesOf(command.words);
+  const safeBins = verdict.covers.filter((cover) => cover.by === "safe-bin").map((cover) => cover.step.program);
+  const pins = pinsOf(command, safeBins);
+  return command.words.map((word) => rewritten(word, pins));
+}
