@@ -1,11 +1,13 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { codeOf } from "../base/failure.ts";
 import { forgetGroup, guardGroup } from "./watchdog.ts";
 
 /** No event tells that a group has emptied, so we look: often while ending it, seldom while it is left to run. */
-const ENDING_CHECK_MS = 5;
+const FIRST_CHECK_MS = 2;
+const SLOWEST_CHECK_MS = 64;
 const BACKGROUND_CHECK_MS = 1000;
 
-/** A process stuck in the kernel, or a zombie that nobody reaps, outlasts even SIGKILL. */
+/** A process stuck in the kernel outlasts even SIGKILL. */
 const KILL_WAIT_MS = 1000;
 
 /** A child's process group, guarded by the watchdog until it is seen empty and never signalled after that. */
@@ -41,7 +43,10 @@ export class ProcessGroup {
 
   async #waitUntilGone(limitMs: number): Promise<void> {
     const deadline = performance.now() + limitMs;
-    while (this.#isAlive() && performance.now() < deadline) await Bun.sleep(ENDING_CHECK_MS);
+    for (let pauseMs = FIRST_CHECK_MS; this.#isAlive() && performance.now() < deadline; pauseMs *= 2) {
+      if (this.#state === "leaderless" && holdsOnlyZombies(this.id)) return;
+      await Bun.sleep(Math.min(pauseMs, SLOWEST_CHECK_MS));
+    }
   }
 
   #signal(signal: NodeJS.Signals): void {
@@ -56,6 +61,27 @@ export class ProcessGroup {
       forgetGroup(this.id);
     }
     return this.#state !== "gone";
+  }
+}
+
+/** Linux counts zombies as members, and a container's init may reap them late or never. */
+function holdsOnlyZombies(groupId: number): boolean {
+  if (process.platform !== "linux") return false;
+  try {
+    return readdirSync("/proc").every((entry) => !/^\d+$/.test(entry) || groupOfLiving(entry) !== groupId);
+  } catch {
+    // Being out of descriptors must not stop us from reaching SIGKILL.
+    return false;
+  }
+}
+
+function groupOfLiving(pid: string): number | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+    const [state, , group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 3);
+    return state === "Z" ? undefined : Number(group);
+  } catch {
+    return undefined;
   }
 }
 

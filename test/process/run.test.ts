@@ -1,0 +1,105 @@
+import { expect, test } from "bun:test";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { KEPT_BYTES, TRUNCATION_MARK } from "../../src/process/capture.ts";
+import { runCommand } from "../../src/process/run.ts";
+import { isRunning } from "../support/processes.ts";
+import { scratchDir } from "../support/scratch.ts";
+import { waitFor } from "../support/wait.ts";
+
+const run = (script, options = {}) =>
+  runCommand({
+    argv: ["sh", "-c", script],
+    cwd: "/",
+    env: { PATH: process.env.PATH },
+    signal: new AbortController().signal,
+    ...options,
+  });
+
+test("gives the exit code and both streams, which can be opened by name; stdin is empty", async () => {
+  const cwd = scratchDir();
+  const result = await run("cat; pwd >/dev/stdout; echo err >/dev/stderr; exit 3", { cwd });
+  expect(result).toStrictEqual({ exitCode: 3, timedOut: false, stdout: `${cwd}\n`, stderr: "err\n" });
+});
+
+test("a signal is reported in place of an exit code", async () => {
+  expect(await run("kill -KILL $$")).toStrictEqual({ signal: "SIGKILL", timedOut: false, stdout: "", stderr: "" });
+});
+
+test("a launch error is thrown with its code, and no run leaves a descriptor open", async () => {
+  await run("true");
+  const before = readdirSync("/dev/fd").length;
+  for (let n = 0; n < 20; n++) {
+    expect(await run("", { argv: ["/no/such/program"] }).catch((error) => error.code)).toBe("ENOENT");
+    await run("echo hi");
+  }
+  await waitFor("descriptors to close", () => readdirSync("/dev/fd").length <= before);
+});
+
+test("a timeout ends the whole group and returns the output so far", async () => {
+  const result = await run("sleep 100 & echo $!; wait", { timeoutMs: 500 });
+  expect(result).toMatchObject({ timedOut: true, signal: "SIGTERM", stdout: expect.stringMatching(/^\d+\n$/) });
+  expect(isRunning(Number(result.stdout))).toBe(false);
+});
+
+test.each([0, 2 ** 40])("a timeout of %d ms does not fire at once", async (timeoutMs) => {
+  expect(await run("sleep 0.05", { timeoutMs })).toMatchObject({ exitCode: 0, timedOut: false });
+});
+
+test("an abort ends the group before it rejects, even while the consumer is stuck", async () => {
+  const [aborter, reason] = [new AbortController(), new Error("cancelled")];
+  let pid: number;
+  const onOutput = (_, bytes) => {
+    pid = Number(Buffer.from(bytes).toString());
+    aborter.abort(reason);
+    return new Promise(() => {});
+  };
+  const running = run("trap '' TERM; sleep 100 & echo $!; wait", { signal: aborter.signal, onOutput });
+  expect(await running.catch((error) => error)).toBe(reason);
+  expect(isRunning(pid)).toBe(false);
+});
+
+test("a consumer that fails ends the command", async () => {
+  const onOutput = (_, bytes) => Promise.reject(Number(Buffer.from(bytes).toString()));
+  const pid = await run("echo $$; exec sleep 100", { onOutput }).catch((thrown) => thrown);
+  expect(pid).toBeNumber();
+  expect(isRunning(pid)).toBe(false);
+});
+
+test("long output keeps its start and its end, while the consumer sees all of it", async () => {
+  let seen = 0;
+  const onOutput = async (_, bytes) => {
+    seen += bytes.length;
+  };
+  const { stdout } = await run("printf start; head -c 50000000 /dev/zero; printf end", { onOutput });
+  expect(stdout.replaceAll("\0", "")).toBe(`start${TRUNCATION_MARK}end`);
+  expect([stdout.length, seen]).toEqual([2 * KEPT_BYTES + TRUNCATION_MARK.length, 50_000_008]);
+});
+
+test("a stalled consumer holds the command back", async () => {
+  const cwd = scratchDir();
+  const options = { cwd, timeoutMs: 500, onOutput: () => waitFor("the timeout", () => existsSync(join(cwd, "ended"))) };
+  const result = await run("trap 'touch ended' TERM; head -c 5000000 /dev/zero && touch finished", options);
+  expect([result.timedOut, readdirSync(cwd)]).toEqual([true, ["ended"]]);
+});
+
+test("a background child holds up nothing, and can go on writing", async () => {
+  const cwd = scratchDir();
+  const background = "until [ -e go ]; do sleep 0.02; done; head -c 5000000 /dev/zero && echo more >&2 && touch wrote";
+  expect(await run(`(${background}) & echo started`, { cwd })).toMatchObject({ exitCode: 0, stdout: "started\n" });
+  writeFileSync(join(cwd, "go"), "");
+  await waitFor("the background child to finish writing", () => existsSync(join(cwd, "wrote")));
+});
+
+test("a slow consumer loses nothing to a background child that holds the pipe", async () => {
+  const script = "sleep 100 & echo $! >&2; for n in 1 2 3 4 5; do head -c 40000 /dev/zero; sleep 0.01; done";
+  const { stdout, stderr } = await run(script, { onOutput: () => Bun.sleep(120) });
+  process.kill(Number(stderr));
+  expect(stdout).toHaveLength(200_000);
+});
+
+test("a background child that never stops writing does not hold up the result", async () => {
+  const { exitCode, stderr } = await run("yes & echo $! >&2", { onOutput: () => Bun.sleep(1) });
+  expect([exitCode, isRunning(Number(stderr))]).toEqual([0, true]);
+  process.kill(Number(stderr));
+});
