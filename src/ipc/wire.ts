@@ -16,7 +16,7 @@ export function fdOf(socket: Bun.Socket<unknown>): number {
 
 /** Gathers a message in linear time and space, even when it comes a byte at a time. */
 export class FrameBuffer {
-  #bytes: Buffer = Buffer.alloc(0);
+  #bytes = new Uint8Array(0);
   #length = 0;
 
   get length(): number {
@@ -25,7 +25,7 @@ export class FrameBuffer {
 
   add(chunk: Uint8Array): void {
     const length = this.#length + chunk.length;
-    if (length > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes], Math.max(length, 2 * this.#length));
+    if (length > this.#bytes.length) this.#resize(Math.max(length, 2 * this.#length));
     this.#bytes.set(chunk, this.#length);
     this.#length = length;
   }
@@ -37,8 +37,13 @@ export class FrameBuffer {
   }
 
   clear(): void {
-    this.#bytes = Buffer.alloc(0);
+    this.#resize(0);
     this.#length = 0;
+  }
+
+  /** A transfer frees the old memory now. Left to the collector, a flood of dropped requests piles up. */
+  #resize(capacity: number): void {
+    this.#bytes = new Uint8Array(this.#bytes.buffer.transfer(capacity));
   }
 }
 
