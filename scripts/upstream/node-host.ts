@@ -25,7 +25,7 @@ export function startUpstreamNodeHost(options: NodeHostOptions): Promise<Upstrea
   const args = ["node", "run", "--host", "127.0.0.1", "--port", String(gateway.port), "--display-name", displayName];
   if (gateway.tlsFingerprint) args.push("--tls", "--tls-fingerprint", gateway.tlsFingerprint);
   const forwards = execHost === "app";
-  const forwarding = { OPENCLAW_NODE_EXEC_HOST: "app", OPENCLAW_NODE_EXEC_FALLBACK: "0" };
+  const forwarding = { OPENCLAW_NODE_EXEC_HOST: "app" };
   return startOpenClaw(stateDir, [...args, ...(options.args ?? [])], {
     proxyPort: gateway.port,
     nodeFlags: forwards ? ["--import", join(import.meta.dir, "forward-anywhere.mjs")] : [],

@@ -50,10 +50,16 @@ export class Channel {
       opened = true;
     };
     socket.onmessage = ({ data }) => this.receive(String(data));
+    socket.onerror = (event) => {
+      if (opened) return;
+      // Only this event has the cause. It follows the address, whose query may hold a secret.
+      const cause = "message" in event ? String(event.message).split("' failed: ")[1] : undefined;
+      this.fail(unreachable(endpoint, withoutSecrets(cause ?? "failed to connect")));
+    };
     socket.onclose = ({ code, reason }) => {
       const cause = withoutSecrets(`${code} ${reason}`.trim());
       const lost = new Failure("gateway_closed", `The connection to the Gateway closed (${cause}).`);
-      this.fail(opened ? lost : unreachable(endpoint, withoutSecrets(reason) || cause));
+      this.fail(opened ? lost : unreachable(endpoint, cause));
     };
   }
 

@@ -16,7 +16,7 @@ test("the real agent runs scripted commands on upstream's node host, with and wi
       execCall(name, "echo $((6 * 7))"),
       ([first]) => execCall(name, `echo $((${first.trim().split("\n").at(-1)} + 1))`),
     ]);
-    expect(results).toEqual([expect.stringContaining("42"), expect.stringContaining("43")]);
+    expect(results).toEqual([expect.stringMatching(/^42$/m), expect.stringMatching(/^43$/m)]);
 
     const { hash } = await operator.request("exec.approvals.node.get", { nodeId });
     const file = { version: 1, defaults: { security: "allowlist", ask: "on-miss", askFallback: "deny" } };
@@ -26,9 +26,9 @@ test("the real agent runs scripted commands on upstream's node host, with and wi
     expect(await operator.runOnNode(nodeId, ["/bin/echo", "hi"])).toMatchObject({ exitCode: 0, stdout: "hi\n" });
 
     const approvals = operator.answerApprovals("allow-once");
-    const approved = await model.runTurn(operator, [execCall(name, "/usr/bin/expr 50 + 5")]).finally(approvals.stop);
+    const approved = await model.runTurn(operator, [execCall(name, "echo approved")]).finally(approvals.stop);
     expect(approvals.seen).toMatchObject([{ request: { nodeId } }]);
-    expect(approved.results).toEqual([expect.stringContaining("55")]);
+    expect(approved.results).toEqual([expect.stringMatching(/^approved$/m)]);
   } finally {
     await host.stop();
   }
@@ -50,4 +50,4 @@ test("upstream's socket client is called, and can be cancelled", async () => {
     });
   expect(await call(["true"])).toEqual({ ok: true, payload: answer.payload });
   expect(await call(["hang"])).toBeNull();
-});
+}, 120_000);

@@ -13,8 +13,15 @@ let shared: Promise<SharedGateway> | undefined;
 
 /** The test run's one real Gateway. Others use it too: give each node a name of its own, and never stop it. */
 export function sharedGateway(): Promise<SharedGateway> {
-  shared ??= start();
+  shared = shared?.then(reviveIfKilled) ?? start();
   return shared;
+}
+
+/** When a test times out, Bun kills child processes. The tests after it should not fail for that. */
+async function reviveIfKilled(started: SharedGateway): Promise<SharedGateway> {
+  if (!started.operator.connection.signal.aborted) return started;
+  await started.gateway.restart();
+  return { ...started, operator: started.gateway.operator };
 }
 
 async function start(): Promise<SharedGateway> {

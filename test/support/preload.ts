@@ -8,4 +8,4 @@ setDefaultTimeout(120_000);
 afterAll(async () => {
   await stopSharedGateway();
   removeScratch();
-});
+}, 60_000);
