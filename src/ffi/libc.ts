@@ -3,7 +3,7 @@ import { constants } from "node:os";
 import { getSystemErrorName } from "node:util";
 
 const DARWIN = process.platform === "darwin";
-const LIBRARY = DARWIN ? "/usr/lib/libSystem.B.dylib" : "libc.so.6";
+export const LIBRARY = DARWIN ? "/usr/lib/libSystem.B.dylib" : "libc.so.6";
 
 const LOCK_EX = 2;
 const LOCK_NB = 4;

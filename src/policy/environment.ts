@@ -51,6 +51,15 @@ export function filterOverrides(requested: Readonly<Variables>, forShell: boolea
   return result;
 }
 
+/** Why a node refuses these overrides, in the words that upstream's agent knows. */
+export function rejectionOf({ blocked, invalid }: Overrides): string | undefined {
+  const details = [
+    blocked.length > 0 && `blocked override keys: ${blocked.join(", ")}`,
+    invalid.length > 0 && `invalid non-portable override keys: ${invalid.join(", ")}`,
+  ].filter(Boolean);
+  return details.length > 0 ? `SYSTEM_RUN_DENIED: environment override rejected (${details.join("; ")})` : undefined;
+}
+
 /** What every command inherits of our own environment. */
 export function inheritedEnvironment(own: Readonly<Record<string, string | undefined>>): Variables {
   const inherited: Variables = {};

@@ -55,7 +55,10 @@ export interface RunRequest {
   readonly env: Readonly<Variables>;
   readonly timeoutMs?: number;
   readonly needsScreenRecording: boolean;
+  /** Whose policy applies. Absent when the request names no agent, or none that can have a policy. */
   readonly agentId?: string;
+  /** The agent as the request named it. */
+  readonly agentName?: string;
   readonly sessionKey?: string;
   readonly runId?: string;
   readonly approval?: Approval;
@@ -148,6 +151,7 @@ export function readRunRequest(
     timeoutMs: fields.timeoutMs && fields.timeoutMs > 0 ? fields.timeoutMs : undefined,
     needsScreenRecording: fields.needsScreenRecording === true,
     agentId: agentId && !NOT_AGENTS.includes(agentId) ? agentId : undefined,
+    agentName: agentId,
     sessionKey: trimmed(fields.sessionKey),
     runId: trimmed(fields.runId),
     approval: readApproval(fields, plan?.policySnapshot ?? fields.policySnapshot ?? undefined),

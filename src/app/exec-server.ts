@@ -1,0 +1,153 @@
+import * as z from "zod/mini";
+import { codeOf, messageOf } from "../base/failure.ts";
+import { log } from "../base/log.ts";
+import { checkJson } from "../base/schema.ts";
+import type { Caller, Executor } from "../exec/executor.ts";
+import { asRefusal } from "../exec/judge.ts";
+import type { AskOwner } from "../exec/prompt.ts";
+import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } from "../ipc/envelope.ts";
+import { MAX_EXEC_REQUEST_BYTES, outcomeOf, type RunError, type RunOutcome, runErrorOf } from "../ipc/exec-wire.ts";
+import { type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
+import { type Decision, readRunRequest, runFieldsSchema } from "../policy/request.ts";
+import type { ApprovalsStore } from "../state/approvals-store.ts";
+
+const TTL_MS = 10_000;
+/** More than can be served within one TTL. */
+const MAX_LIVE_NONCES = 65_536;
+const DECISIONS: readonly Decision[] = ["allow-once", "allow-always", "deny"];
+
+const optionalText = z.nullish(z.string());
+
+const execMessageSchema = z.extend(envelopeSchema, { type: z.literal("exec") });
+const promptMessageSchema = z.object({
+  type: z.literal("request"),
+  id: z.string(),
+  token: z.string(),
+  request: z.object({
+    command: z.string(),
+    cwd: optionalText,
+    ask: optionalText,
+    agentId: optionalText,
+    resolvedPath: optionalText,
+    sessionKey: optionalText,
+    allowedDecisions: z.nullish(z.array(z.unknown())),
+  }),
+});
+const messageSchema = z.discriminatedUnion("type", [execMessageSchema, promptMessageSchema]);
+const requestSchema = z.extend(runFieldsSchema, { stream: z.optional(z.boolean()) });
+
+const invalid = (reason: string, message: string): RunError => ({ code: "INVALID_REQUEST", reason, message });
+const BUSY: RunError = { code: "UNAVAILABLE", reason: "busy", message: "The app is busy. Nothing ran; try again." };
+
+const ERRORS: Record<Exclude<Verification, "ok"> | Exclude<ListenerRefusal, "foreign-user">, RunError> = {
+  expired: invalid("ttl", "expired request"),
+  "bad-signature": invalid("hmac", "invalid auth"),
+  replayed: invalid("replay", "replayed request"),
+  "too-large": invalid("too-large", `request larger than ${MAX_EXEC_REQUEST_BYTES} bytes`),
+  idle: invalid("idle", "request not completed in time"),
+  busy: BUSY,
+};
+
+function execReply(id: string, outcome: RunOutcome): string {
+  return JSON.stringify({ type: "exec-res", id, ...outcome });
+}
+
+function decisionReply(id: string, decision: Decision): string {
+  return JSON.stringify({ type: "decision", id, decision });
+}
+
+/** Serves upstream's `exec` and `request` messages on the exec socket. */
+export class ExecServer {
+  private readonly verifier = new EnvelopeVerifier({ ttlMs: TTL_MS, maxLiveNonces: MAX_LIVE_NONCES });
+
+  constructor(
+    private readonly approvals: ApprovalsStore,
+    private readonly executor: Executor,
+    private readonly ask: AskOwner,
+  ) {}
+
+  async listen(): Promise<Listener> {
+    const path = await this.approvals.socket().then(
+      (socket) => socket.path,
+      (error: unknown) => {
+        // Listening all the same lets every caller learn why it is refused, and lets a repair take effect at once.
+        log.error(messageOf(error));
+        return this.approvals.defaultSocketPath;
+      },
+    );
+    const listener = listen({
+      path,
+      maxRequestBytes: MAX_EXEC_REQUEST_BYTES,
+      refusal: (reason) =>
+        reason === "foreign-user"
+          ? decisionReply(crypto.randomUUID(), "deny")
+          : execReply("", { ok: false, error: ERRORS[reason] }),
+      serve: (line, call) => this.serve(line, call),
+    });
+    log.info(`Listening on ${path}`);
+    return listener;
+  }
+
+  private async serve(line: string, call: Call): Promise<string | undefined> {
+    const message = checkJson(messageSchema, line);
+    if (!message.ok) {
+      // Upstream closes in silence, and its clients expect no more.
+      log.warn(`Dropped a message on the exec socket: ${message.problem}`);
+      return undefined;
+    }
+    const { value } = message;
+    return value.type === "exec" ? execReply(value.id, await this.exec(value, call)) : this.prompt(value, call.signal);
+  }
+
+  private async exec(envelope: z.infer<typeof execMessageSchema>, { signal, send }: Call): Promise<RunOutcome> {
+    let verification: Verification;
+    try {
+      verification = this.verifier.verify(envelope, (await this.approvals.socket(signal)).token);
+    } catch (error) {
+      return { ok: false, error: runErrorOf(asRefusal(error)) };
+    }
+    if (verification !== "ok") return { ok: false, error: ERRORS[verification] };
+    const fields = checkJson(requestSchema, envelope.requestJson);
+    if (!fields.ok) return { ok: false, error: { ...invalid("json", "invalid payload"), detail: fields.problem } };
+
+    const onOutput: Caller["onOutput"] = (stream, bytes) =>
+      send(JSON.stringify({ type: "exec-out", stream, base64: bytes.toBase64() }));
+    return outcomeOf(async () => {
+      const { stream } = fields.value;
+      const payload = await this.executor.run(readRunRequest(fields.value), {
+        signal,
+        onOutput: stream ? onOutput : undefined,
+      });
+      return stream ? { ...payload, stdout: "", stderr: "" } : payload;
+    });
+  }
+
+  /** Only asks. Without an answer there is no reply, so that the client cannot take it for a denial. */
+  private async prompt(
+    { id, token, request }: z.infer<typeof promptMessageSchema>,
+    signal: AbortSignal,
+  ): Promise<string | undefined> {
+    const offered = DECISIONS.filter((decision) => request.allowedDecisions?.includes(decision));
+    const byDefault = DECISIONS.filter((decision) => decision !== "allow-always" || request.ask !== "always");
+    const choices = offered.length > 0 ? offered : byDefault;
+    try {
+      if (!secretsEqual(token, (await this.approvals.socket(signal)).token)) return decisionReply(id, "deny");
+      const decision = await this.ask(
+        {
+          command: request.command,
+          cwd: request.cwd || undefined,
+          programs: request.resolvedPath ? [request.resolvedPath] : [],
+          agentId: request.agentId || undefined,
+          sessionKey: request.sessionKey || undefined,
+          variables: [],
+          choices,
+        },
+        signal,
+      );
+      return choices.includes(decision) ? decisionReply(id, decision) : undefined;
+    } catch (error) {
+      log.info(`A prompt ended without an answer (${codeOf(error)}).`);
+      return undefined;
+    }
+  }
+}

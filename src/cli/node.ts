@@ -1,0 +1,65 @@
+import { hostname } from "node:os";
+import { runNodeHost } from "../node/host.ts";
+import { hostTarget } from "../node/host-target.ts";
+import { State } from "../state/state.ts";
+import { integerFlag } from "./arguments.ts";
+import { command, type Flags, type Group } from "./command.ts";
+import { stopSignal } from "./signals.ts";
+
+export const NODE_FLAGS = {
+  host: { type: "string", description: "The Gateway's host (127.0.0.1)" },
+  port: { type: "string", description: "The Gateway's port (that of the local Gateway)" },
+  "context-path": { type: "string", valueHint: "path", description: "A path to append to the Gateway's address" },
+  tls: { type: "boolean", description: "Connect with TLS" },
+  "tls-fingerprint": {
+    type: "string",
+    valueHint: "sha256",
+    description: "Accept only the certificate with this fingerprint",
+  },
+  "display-name": { type: "string", valueHint: "name", description: "The node's name (this computer's)" },
+  commands: { type: "string", repeatable: true, valueHint: "a,b", description: "Offer only these commands" },
+  "exec-host": {
+    type: "enum",
+    options: ["app", "local"],
+    description: "Forward commands to the app (default), or run them here",
+  },
+} as const satisfies Flags;
+
+const run = command({
+  description:
+    "Connect to a Gateway and serve its system.* calls. Secrets come from OPENCLAW_GATEWAY_TOKEN or _PASSWORD",
+  examples: ["node run --host gateway.local --port 18789", "node run --pair oc-pair://CODE --exec-host local"],
+  args: {
+    ...NODE_FLAGS,
+    pair: {
+      type: "string",
+      valueHint: "code",
+      description: "Take the address and a first credential from a setup code",
+    },
+    "pair-if-needed": { type: "string", valueHint: "code", description: "The same as --pair" },
+  },
+  // As upstream's host, whose supervisors tell only success from failure.
+  exitCodeOf: () => 1,
+  async run({ args, profile, env }) {
+    const flags = {
+      host: args.host,
+      port: integerFlag("port", args.port, 1, 65535),
+      contextPath: args["context-path"],
+      tls: args.tls,
+      tlsFingerprint: args["tls-fingerprint"],
+      setupCode: args.pair ?? args["pair-if-needed"],
+    };
+    const names = args.commands.flatMap((list) => list.split(",").map((name) => name.trim())).filter(Boolean);
+    const options = {
+      ...hostTarget(flags, profile, env),
+      displayName: args["display-name"]?.trim() || hostname(),
+      execHost: args["exec-host"] ?? "app",
+      only: args.commands.length > 0 ? names : undefined,
+    };
+    using state = new State(profile, env);
+    await runNodeHost(state, options, stopSignal());
+    return 0;
+  },
+});
+
+export default { description: "The headless node host", commands: { run } } satisfies Group;

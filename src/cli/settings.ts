@@ -1,0 +1,52 @@
+import { SettingsFile, settingKey, settingValue } from "../state/settings.ts";
+import { command, type Group } from "./command.ts";
+import { jsonLine, printTable } from "./output.ts";
+
+const KEY = { type: "positional", required: true, description: "A setting's name" } as const;
+
+function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+const list = command({
+  description: "Show every setting",
+  examples: ["settings list"],
+  async run({ profile, json }) {
+    const settings = Object.entries(new SettingsFile(profile).current());
+    if (json) console.log(jsonLine(settings.map(([key, value]) => ({ key, value }))));
+    else printTable(settings.map(([key, value]) => [key, asText(value)]));
+    return 0;
+  },
+});
+
+const get = command({
+  description: "Show one setting",
+  examples: ["settings get approvals.timeoutSeconds"],
+  args: { key: KEY },
+  async run({ args, profile, json }) {
+    const value = new SettingsFile(profile).current()[settingKey(args.key)];
+    if (json) console.log(jsonLine(value));
+    else printTable([[asText(value)]]);
+    return 0;
+  },
+});
+
+const set = command({
+  description: "Change one setting. A running app follows",
+  examples: ["settings set camera.enabled true", `settings set exec.path '["~/bin", "/opt/tools"]'`],
+  args: { key: KEY, value: { type: "positional", required: true, description: "A word, a number, or JSON5" } },
+  async run({ args, profile, json }) {
+    const key = settingKey(args.key);
+    const value = settingValue(key, args.value);
+    new SettingsFile(profile).set(key, value);
+    if (json) console.log(jsonLine({ key, value }));
+    else printTable([[key, asText(value)]]);
+    return 0;
+  },
+});
+
+export default {
+  description: "Show and change the settings",
+  commands: { list, get, set },
+  fallback: "list",
+} satisfies Group;

@@ -1,0 +1,72 @@
+import { resolve } from "node:path";
+import { codeOf, messageOf } from "../base/failure.ts";
+import type { ParsedCommand } from "../policy/command.ts";
+import { decide, type Verdict } from "../policy/decide.ts";
+import type { ApprovalsDocument } from "../policy/document.ts";
+import { effectivePolicy, type Policy } from "../policy/effective.ts";
+import { inheritedEnvironment, type Variables } from "../policy/environment.ts";
+import { Refusal } from "../policy/refusal.ts";
+import type { RunRequest } from "../policy/request.ts";
+import type { ResolvedCommand } from "../policy/resolved.ts";
+import { expandHome } from "../state/profile.ts";
+import type { State } from "../state/state.ts";
+import { realPathOf, resolveCommand, type Surroundings } from "./resolve.ts";
+
+const FALLBACK_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
+
+export interface Situation {
+  command: ResolvedCommand;
+  where: Surroundings;
+  directoryExists: boolean;
+}
+
+export interface Judgement extends Situation {
+  policy: Policy;
+  verdict: Verdict;
+}
+
+/** When the policy cannot be read, nothing runs, and the caller learns why. Other errors pass through. */
+export function asRefusal(error: unknown): unknown {
+  const code = codeOf(error);
+  const options = { tellCaller: true };
+  if (code === "store_unavailable") return new Refusal("store-unavailable", messageOf(error), options);
+  const brokenPolicy = code === "malformed_policy" || code === "invalid_file" || code === "unreadable_file";
+  return brokenPolicy ? new Refusal("security-deny", messageOf(error), options) : error;
+}
+
+/** The one path from a request to a verdict. It reads, and changes nothing. */
+export class Judge {
+  private readonly inherited: Variables;
+
+  constructor(readonly state: State) {
+    this.inherited = inheritedEnvironment(state.env);
+  }
+
+  /** Ours, then the `exec.path` setting. A relative entry is left out: it would mean another program after each `cd`. */
+  searchPath(): string {
+    const extra = this.state.settings.current()["exec.path"].map((dir) => expandHome(dir, this.state.profile.home));
+    const dirs = [...(this.inherited.PATH || FALLBACK_PATH).split(":"), ...extra];
+    return [...new Set(dirs.filter((dir) => dir.startsWith("/")))].join(":") || FALLBACK_PATH;
+  }
+
+  environment({ searchPath }: Surroundings, overrides: Variables): Variables {
+    return { ...this.inherited, ...overrides, PATH: searchPath };
+  }
+
+  situate(command: ParsedCommand, cwd = "."): Situation {
+    const realCwd = realPathOf(resolve(cwd), "directory");
+    const where = { cwd: realCwd ?? resolve(cwd), home: this.state.profile.home, searchPath: this.searchPath() };
+    return { command: resolveCommand(command, where), where, directoryExists: realCwd !== undefined };
+  }
+
+  policy(document: ApprovalsDocument, agentId: string | undefined): Policy {
+    return effectivePolicy(document, this.state.execConfig(), agentId);
+  }
+
+  judge(request: RunRequest, document: ApprovalsDocument): Judgement {
+    const situation = this.situate(request.command, request.cwd);
+    const policy = this.policy(document, request.agentId);
+    const machine = { home: situation.where.home, platform: process.platform };
+    return { ...situation, policy, verdict: decide(request, situation.command, policy, machine) };
+  }
+}

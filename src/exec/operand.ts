@@ -1,0 +1,102 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Step } from "../policy/command.ts";
+import { isScriptRunner, loadsMoreCode } from "../policy/interpreters.ts";
+import { Refusal } from "../policy/refusal.ts";
+import type { ScriptOperand } from "../policy/request.ts";
+import type { Located, ResolvedCommand } from "../policy/resolved.ts";
+import { programName, valuesOf, type Word } from "../policy/word.ts";
+import { canAlter, hasAlterableLink, scriptWordsOf } from "./binding.ts";
+import { locateFile, type Surroundings } from "./resolve.ts";
+
+/** ELF, and Mach-O for one CPU or several. */
+const BINARY_MAGIC = /^(7f454c46|c[ef]faedfe|cafebab[ef])$/;
+
+function unbindable(why: string): Refusal {
+  const advice =
+    "Nobody was asked, so this is no denial. Try one program at a time, without redirection or inline code.";
+  return new Refusal("unbindable", `It cannot be tied to fixed files: ${why}. ${advice}`, { tellCaller: true });
+}
+
+function isAlterable({ path, realPath }: Located): boolean {
+  return [realPath, dirname(realPath), dirname(path)].some(canAlter) || hasAlterableLink(path);
+}
+
+function isBinary(path: string): boolean {
+  const magic = Buffer.alloc(4);
+  const fd = openSync(path, "r");
+  try {
+    readSync(fd, magic);
+  } finally {
+    closeSync(fd);
+  }
+  return BINARY_MAGIC.test(magic.toString("hex"));
+}
+
+function checkReadable(step: Step): void {
+  const name = programName(step.program.value);
+  const { shellCall } = step;
+  if (shellCall && (shellCall.text || !shellCall.plain))
+    throw unbindable(`${name} is started in a mode that we cannot read`);
+  if (name === "busybox" || name === "toybox") throw unbindable(`${name} is many programs in one file`);
+  if (name === "env" && step.args.some(({ value }) => /^-(\w*[CSP]|-chdir|-split)/.test(value))) {
+    throw unbindable("env changes where the program is found");
+  }
+}
+
+/** A plan can name one file, by its place in the argv. So nothing inside a shell's text may need one. */
+function checkShellText(command: ResolvedCommand, payload: string): void {
+  if (/[;&|<>]/.test(payload)) {
+    if (command.obstacle) throw unbindable(command.obstacle);
+    if (command.steps.length < 2) throw unbindable("an argument holds one of ; & | < >");
+  }
+  for (const step of command.steps) {
+    if (step.kind === "builtin") continue;
+    checkReadable(step);
+    const name = step.program.value;
+    const file = command.files.get(step.program);
+    if (step.shellCall || isScriptRunner(name) || name === "." || name === "source")
+      throw unbindable(`${name} runs a script`);
+    if (!file && command.steps.length > 1 && !command.obstacle) throw unbindable(`${name} was not found`);
+    if (name.includes("/") && (!file || isAlterable(file) || !isBinary(file.realPath))) {
+      throw unbindable(`${name} is a script, or can be changed`);
+    }
+  }
+}
+
+/** The word whose file a delayed approval must be tied to, if any. Refuses a command for which one file is not enough. */
+export function operandWordOf(command: ResolvedCommand, where: Surroundings): Word | undefined {
+  if (command.payload !== undefined) return void checkShellText(command, command.payload);
+  const [step] = command.steps;
+  if (!step) return undefined;
+  checkReadable(step);
+  const name = step.program.value;
+  const [script, another] = scriptWordsOf(step, where);
+  if (
+    isScriptRunner(name) &&
+    (!script || another || loadsMoreCode(name, valuesOf(step.args.slice(0, step.args.indexOf(script)))))
+  ) {
+    throw unbindable(`${programName(name)} is not given exactly one script file`);
+  }
+  if (script) return script;
+  const file = command.files.get(step.program);
+  if (!file) throw new Refusal("program-missing", `${name} was not found`);
+  return name.includes("/") && isAlterable(file) ? step.program : undefined;
+}
+
+export async function readOperand(
+  command: ResolvedCommand,
+  argvIndex: number,
+  where: Surroundings,
+): Promise<ScriptOperand | undefined> {
+  const word = command.words[argvIndex];
+  const path = word && locateFile(word, where)?.realPath;
+  if (!path) return undefined;
+  const hasher = new Bun.CryptoHasher("sha256");
+  try {
+    for await (const chunk of Bun.file(path).stream()) hasher.update(chunk);
+  } catch {
+    return undefined;
+  }
+  return { argvIndex, path, sha256: hasher.digest("hex") };
+}

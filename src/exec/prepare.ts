@@ -1,0 +1,113 @@
+import { parseCommand } from "../policy/command.ts";
+import type { Ask, Security } from "../policy/document.ts";
+import { type Grant, grantFor, NO_GRANT } from "../policy/grants.ts";
+import { Refusal } from "../policy/refusal.ts";
+import type { Plan, RunRequest, ScriptOperand } from "../policy/request.ts";
+import { takeSnapshot } from "../policy/snapshot.ts";
+import { valuesOf } from "../policy/word.ts";
+import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
+import type { Judge, Situation } from "./judge.ts";
+import { operandWordOf, readOperand } from "./operand.ts";
+
+/** Far more than the approvals that can be waiting at once. */
+const MAX_REMEMBERED_PLANS = 1024;
+
+/** What the Gateway's side of the policy says. */
+export interface CallerPolicy {
+  security?: string | null;
+  ask?: string | null;
+  strictInlineEval?: boolean | null;
+}
+
+export interface Prepared {
+  plan: Plan;
+  execPolicy: { security: Security; ask: Ask };
+  allowAlwaysCoverage: Grant;
+}
+
+function keyOf({ argv, cwd, agentId, sessionKey }: Plan): string {
+  return Bun.SHA256.hash(JSON.stringify([argv, cwd, agentId ?? null, sessionKey ?? null]), "hex");
+}
+
+/** Turns a request into the plan that the Gateway shows to a person, and holds the run to what they were shown. */
+export class Preparer {
+  /** A plan has room for one file, so the rest of what it was about is kept here. */
+  private readonly bindings = new Map<string, Binding>();
+
+  constructor(private readonly judge: Judge) {}
+
+  async prepare(request: RunRequest, caller: CallerPolicy, signal: AbortSignal): Promise<Prepared> {
+    const { document } = await this.judge.state.approvals.read(signal);
+    const policy = this.judge.policy(document, request.agentId);
+    const execPolicy = { security: policy.security.value, ask: policy.ask.value };
+    const strict = policy.strictInlineEval || caller.strictInlineEval === true;
+    const bound = strict || [execPolicy, caller].some(({ security, ask }) => security !== "full" || ask !== "off");
+
+    let situation = this.judge.situate(request.command, request.cwd);
+    if (bound) {
+      checkBindableDirectory(request.cwd ?? ".");
+      situation = this.pinned(situation);
+    } else if (!situation.directoryExists) throw new Refusal("cwd-missing", situation.where.cwd, { tellCaller: true });
+
+    const { command, where } = situation;
+    const binding = bound ? bindingOf(command, where) : undefined;
+    const plan: Plan = {
+      argv: valuesOf(command.words),
+      cwd: where.cwd,
+      commandText: command.text,
+      commandPreview: command.preview ?? null,
+      agentId: request.agentName ?? null,
+      sessionKey: request.sessionKey ?? null,
+      mutableFileOperand: bound ? await bindOperand(situation) : undefined,
+      policySnapshot: takeSnapshot(document, request.agentId),
+    };
+    this.remember(keyOf(plan), binding);
+    return { plan, execPolicy, allowAlwaysCoverage: bound ? grantFor(command, strict) : NO_GRANT };
+  }
+
+  /** Refuses an approved run whose directory or programs are no longer the ones that were prepared here. */
+  checkAgainstPrepared({ plan, approval, command, cwd }: RunRequest): void {
+    const prepared = plan && approval && this.bindings.get(keyOf(plan));
+    if (!prepared) return;
+    const now = this.judge.situate(command, cwd);
+    checkUnchanged(prepared, bindingOf(now.command, now.where));
+  }
+
+  private remember(key: string, binding: Binding | undefined): void {
+    this.bindings.delete(key);
+    if (binding) this.bindings.set(key, binding);
+    const [oldest = ""] = this.bindings.keys();
+    if (this.bindings.size > MAX_REMEMBERED_PLANS) this.bindings.delete(oldest);
+  }
+
+  /** As upstream, a program that is named directly is named by its real path from here on. */
+  private pinned(situation: Situation): Situation {
+    const { words, payload, carriers, obstacle, files } = situation.command;
+    const [program, ...args] = words;
+    if (!program || payload !== undefined || (carriers.length > 0 && !obstacle)) return situation;
+    const realPath = files.get(program)?.realPath;
+    if (!realPath) throw new Refusal("program-missing", `${program.value} was not found`);
+    const argv = [realPath, ...valuesOf(args)];
+    return this.judge.situate(parseCommand(argv, undefined, process.platform), situation.where.cwd);
+  }
+}
+
+async function bindOperand({ command, where }: Situation): Promise<ScriptOperand | undefined> {
+  const word = operandWordOf(command, where);
+  if (!word) return undefined;
+  const operand = await readOperand(command, command.words.indexOf(word), where);
+  if (!operand) throw new Refusal("script-missing", `${word.value} cannot be read`);
+  return operand;
+}
+
+/** Checks the script that a plan names. Gives the binding from before the check, which must still hold at the spawn. */
+export async function verifyPlan(plan: Plan, approved: boolean, { command, where }: Situation): Promise<Binding> {
+  const binding = bindingOf(command, where);
+  const expected = plan.mutableFileOperand;
+  if (expected) {
+    const actual = await readOperand(command, expected.argvIndex, where);
+    if (!Bun.deepEquals(actual, expected))
+      throw new Refusal("script-changed", `${expected.path} is not what was approved`);
+  } else if (approved && operandWordOf(command, where)) throw new Refusal("script-unbound", "the plan names no script");
+  return binding;
+}

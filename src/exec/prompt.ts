@@ -1,0 +1,16 @@
+import type { Decision } from "../policy/request.ts";
+
+/** What a person is asked. Every text in it may come from an agent: escape it for display. */
+export interface Prompt {
+  command: string;
+  cwd?: string;
+  programs: readonly string[];
+  agentId?: string;
+  sessionKey?: string;
+  /** The names of the variables that the request sets. */
+  variables: readonly string[];
+  choices: readonly Decision[];
+}
+
+/** Puts a prompt to the owner. Throws a Refusal when there is no answer, and the signal's reason when the request ends. */
+export type AskOwner = (prompt: Prompt, signal: AbortSignal) => Promise<Decision>;

@@ -1,0 +1,58 @@
+import { realpathSync, statSync } from "node:fs";
+import { type ParsedCommand, shellScriptOf } from "../policy/command.ts";
+import type { Located, ResolvedCommand } from "../policy/resolved.ts";
+import type { Word } from "../policy/word.ts";
+
+export interface Surroundings {
+  /** A real path. */
+  cwd: string;
+  home: string;
+  /** The PATH that the command will have. */
+  searchPath: string;
+}
+
+/** The real path of a file or a directory, if `path` leads to one. */
+export function realPathOf(path: string, kind: "file" | "directory"): string | undefined {
+  try {
+    const stat = statSync(path, { throwIfNoEntry: false });
+    if (!(kind === "file" ? stat?.isFile() : stat?.isDirectory())) return undefined;
+    const real = realpathSync.native(path);
+    // The runtime may cancel "link/.." as text, where the kernel follows the link.
+    return !path.includes("..") || statSync(real).ino === stat?.ino ? real : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The file that a word names as a path. `moved` means that the directory it is relative to is unknown. */
+export function locateFile(
+  { value, expansion }: Word,
+  { cwd, home }: Surroundings,
+  moved = false,
+): Located | undefined {
+  if (expansion !== "none" && expansion !== "home") return undefined;
+  const written = expansion === "home" ? home + value.slice(1) : value;
+  if (moved && !written.startsWith("/")) return undefined;
+  const path = written.startsWith("/") ? written : `${cwd}/${written}`;
+  const realPath = realPathOf(path, "file");
+  return realPath ? { path, realPath } : undefined;
+}
+
+function locateProgram(word: Word, where: Surroundings, moved = false): Located | undefined {
+  if (word.value.includes("/") || word.expansion !== "none") return locateFile(word, where, moved);
+  const found = word.value && Bun.which(word.value, { PATH: where.searchPath });
+  return found ? locateFile({ value: found, expansion: "none" }, where) : undefined;
+}
+
+/** The second stage of a verdict: finds the file behind every name. */
+export function resolveCommand(command: ParsedCommand, where: Surroundings): ResolvedCommand {
+  const files = new Map<Word, Located>();
+  const note = (word: Word, located: Located | undefined): unknown => located && files.set(word, located);
+  for (const carrier of command.carriers) note(carrier, locateProgram(carrier, where));
+  for (const step of command.steps) {
+    if (step.kind === "program") note(step.program, locateProgram(step.program, where, step.moved));
+    const [script] = shellScriptOf(step);
+    if (script) note(script, locateFile(script, where, step.moved));
+  }
+  return { ...command, cwd: where.cwd, files };
+}

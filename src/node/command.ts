@@ -1,0 +1,36 @@
+import type * as z from "zod/mini";
+import { check } from "../base/schema.ts";
+import type { Connection } from "../gateway/connection.ts";
+import { invalidRequest } from "../policy/request.ts";
+
+export interface Invocation {
+  /** Aborts on a cancel, at the Gateway's deadline, and when the connection ends. */
+  readonly signal: AbortSignal;
+  readonly connection: Pick<Connection, "request" | "hello">;
+  readonly idempotencyKey?: string;
+}
+
+/** One row of the table from which a node both advertises and serves. */
+export interface NodeCommand {
+  readonly name: string;
+  readonly capability: string;
+  /** A Failure whose code is in upper case reaches the Gateway as it is. */
+  run(params: unknown, invocation: Invocation): Promise<unknown>;
+}
+
+export function nodeCommand<Params>(
+  name: string,
+  capability: string,
+  schema: z.ZodMiniType<Params>,
+  handle: (params: Params, invocation: Invocation) => Promise<unknown>,
+): NodeCommand {
+  return {
+    name,
+    capability,
+    async run(params, invocation) {
+      const checked = check(schema, params ?? {});
+      if (!checked.ok) throw invalidRequest(`INVALID_REQUEST: ${checked.problem}`);
+      return handle(checked.value, invocation);
+    },
+  };
+}

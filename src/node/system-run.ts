@@ -1,0 +1,144 @@
+import * as z from "zod/mini";
+import { Failure } from "../base/failure.ts";
+import { launchFailure } from "../exec/executor.ts";
+import { asRefusal, type Judge } from "../exec/judge.ts";
+import { Preparer } from "../exec/prepare.ts";
+import { type RunError, type RunOutcome, type RunPayload, runErrorOf } from "../ipc/exec-wire.ts";
+import { filterOverrides, rejectionOf } from "../policy/environment.ts";
+import { Refusal } from "../policy/refusal.ts";
+import { invalidRequest, type RunFields, type RunRequest, readRunRequest, runFieldsSchema } from "../policy/request.ts";
+import { type Invocation, type NodeCommand, nodeCommand } from "./command.ts";
+import { SkillBins } from "./skill-bins.ts";
+
+const MAX_EVENT_OUTPUT = 20_000;
+const EVENT_REASONS = [
+  "security=deny",
+  "allowlist-miss",
+  "cwd-unavailable",
+  "permission:screenRecording",
+  "companion-unavailable",
+];
+
+/** Whoever judges and runs the command: the app behind its socket, or this process. */
+export type Runner = (fields: RunFields, request: RunRequest, signal: AbortSignal) => Promise<RunOutcome>;
+
+const commonFields = {
+  ...z.pick(runFieldsSchema, { rawCommand: true, cwd: true, env: true, agentId: true, sessionKey: true }).shape,
+  command: z.prefault(z.array(z.coerce.string()), []),
+};
+
+const runSchema = z.object({
+  ...z.omit(runFieldsSchema, { policySnapshot: true, skillBins: true }).shape,
+  ...commonFields,
+  approved: z.nullish(z.boolean()),
+  suppressNotifyOnExit: z.nullish(z.boolean()),
+});
+
+const prepareSchema = z.object({
+  ...commonFields,
+  security: z.nullish(z.string()),
+  ask: z.nullish(z.string()),
+  strictInlineEval: z.nullish(z.boolean()),
+});
+
+/** Unlike the app, which drops a filtered variable, a node refuses the request. */
+function readNodeRequest(fields: RunFields): RunRequest {
+  const request = readRunRequest(fields, { approvalNeedsPlan: true });
+  const rejection = rejectionOf(filterOverrides(request.env, request.command.startsShell));
+  if (rejection) throw invalidRequest(rejection);
+  return request;
+}
+
+/** Upstream's node words a few refusals differently from its app, and the Gateway's side knows the node's. */
+function asNodeOutcome(error: RunError, cwd: string | undefined): RunOutcome {
+  const refused = (reason: string, message = error.message): RunOutcome => ({
+    ok: false,
+    error: { ...error, reason, message },
+  });
+  switch (error.refusal) {
+    case "cwd-missing": {
+      const payload = launchFailure("ENOENT");
+      const missing = `node exec working directory does not exist on the node host: ${cwd} (os reported: ${payload.error})`;
+      return { ok: true, payload: { ...payload, error: missing } };
+    }
+    case "auto-review":
+      return refused("approval-state-write-failed", "SYSTEM_RUN_DENIED: approval state could not be persisted");
+    case "store-unavailable":
+      return refused("approval-state-write-failed");
+    case "cwd-unbound":
+      return refused("approval-required");
+    default:
+      return refused(EVENT_REASONS.find((reason) => reason === error.reason) ?? "approval-required");
+  }
+}
+
+function eventOutput({ stdout, stderr, error }: RunPayload): string {
+  const joined = [stdout, stderr, error].filter(Boolean).join("\n");
+  const output = joined.trim() || joined;
+  return output.length > MAX_EVENT_OUTPUT
+    ? `... (truncated) ${output.slice(-MAX_EVENT_OUTPUT).toWellFormed()}`
+    : output;
+}
+
+/** `system.run` and `system.run.prepare`. */
+export function runCommands(judge: Judge, runner: Runner): NodeCommand[] {
+  const preparer = new Preparer(judge);
+  const skillBins = new SkillBins(judge);
+
+  async function attempt(fields: RunFields, request: RunRequest, invocation: Invocation): Promise<RunOutcome> {
+    try {
+      const skills = { skillBins: await skillBins.trustedBy(request.agentId, invocation) };
+      preparer.checkAgainstPrepared(request);
+      return await runner({ ...fields, ...skills }, { ...request, ...skills }, invocation.signal);
+    } catch (error) {
+      return { ok: false, error: runErrorOf(asRefusal(error)) };
+    }
+  }
+
+  const run = nodeCommand("system.run", "system", runSchema, async (params, invocation) => {
+    const { approved, suppressNotifyOnExit, ...given } = params;
+    const decided = given.approvalDecision === "allow-always" || given.approvalDecision === "allow-once";
+    const fields: RunFields = {
+      ...given,
+      approvalDecision: decided ? given.approvalDecision : approved ? "allow-once" : undefined,
+      runId: given.runId?.trim() || crypto.randomUUID(),
+    };
+    const request = readNodeRequest(fields);
+    const answer = await attempt(fields, request, invocation);
+    invocation.signal.throwIfAborted();
+
+    // The Gateway reads frames in order, so the result need not wait for the event's acknowledgement.
+    const emit = (event: string, details: object): void => {
+      const context = {
+        sessionKey: request.sessionKey ?? "node",
+        runId: request.runId,
+        host: "node",
+        command: request.command.text,
+      };
+      const payloadJSON = JSON.stringify({
+        ...context,
+        ...details,
+        suppressNotifyOnExit: suppressNotifyOnExit === true,
+      });
+      invocation.connection.request("node.event", { event, payloadJSON }).catch(() => {});
+    };
+    const outcome = answer.ok ? answer : asNodeOutcome(answer.error, request.cwd);
+    if (!outcome.ok) {
+      const { reason, message } = outcome.error;
+      emit("exec.denied", { reason });
+      throw new Failure(reason === "companion-unavailable" ? "UNAVAILABLE" : "SYSTEM_RUN_DENIED", message);
+    }
+    const { exitCode, timedOut, success, stdout, stderr, error = null } = outcome.payload;
+    emit("exec.finished", { exitCode, timedOut, success, output: eventOutput(outcome.payload) });
+    return { exitCode, timedOut, success, stdout, stderr, error };
+  });
+
+  const prepare = nodeCommand("system.run.prepare", "system", prepareSchema, (params, { signal }) =>
+    preparer.prepare(readNodeRequest(params), params, signal).catch((cause: unknown) => {
+      const error = asRefusal(cause);
+      throw error instanceof Refusal ? invalidRequest(error.message) : error;
+    }),
+  );
+
+  return [run, prepare];
+}

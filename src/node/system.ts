@@ -1,0 +1,63 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { codeOf, messageOf } from "../base/failure.ts";
+import { isRecord } from "../base/schema.ts";
+import type { Executor } from "../exec/executor.ts";
+import type { Judge } from "../exec/judge.ts";
+import { runInApp } from "../ipc/exec-client.ts";
+import { outcomeOf } from "../ipc/exec-wire.ts";
+import type { State } from "../state/state.ts";
+import type { NodeCommand } from "./command.ts";
+import { approvalsCommands, badParams } from "./system-approvals.ts";
+import { type Runner, runCommands } from "./system-run.ts";
+
+/** Upstream gives the first phrase for all of these, although only the first promises that nothing ran. */
+const FORWARDING_FAILURES: Record<string, string> = {
+  unreachable: "macOS app exec host unreachable",
+  path_too_long: "macOS app exec host unreachable",
+  reply_lost: "the app's reply was lost",
+  reply_too_large: "the app's reply was lost",
+  deadline_passed: "the deadline passed without a reply from the app",
+};
+
+export function inProcess(executor: Executor): Runner {
+  return (_fields, request, signal) => outcomeOf(() => executor.run(request, { signal }));
+}
+
+export function forwardingToApp({ approvals, settings }: State): Runner {
+  return async (fields, _request, signal) => {
+    const socket = await approvals.socket(signal);
+    try {
+      return await runInApp(fields, { socket, promptSeconds: settings.current()["approvals.timeoutSeconds"], signal });
+    } catch (error) {
+      const phrase = FORWARDING_FAILURES[codeOf(error) ?? ""];
+      if (!phrase) throw error;
+      const message = `COMPANION_APP_UNAVAILABLE: ${phrase}\n${messageOf(error)}`;
+      return { ok: false, error: { code: "UNAVAILABLE", reason: "companion-unavailable", message } };
+    }
+  };
+}
+
+function whichCommand(judge: Judge): NodeCommand {
+  return {
+    name: "system.which",
+    capability: "system",
+    async run(params) {
+      if (!isRecord(params)) throw badParams("paramsJSON required");
+      const names = z.array(z.coerce.string()).safeParse(params.bins).data;
+      if (!names) throw badParams("bins required");
+      const dirs = judge.searchPath().split(":");
+      const found = names
+        .map((name) => name.trim())
+        .filter((name) => /^[^/\\\0]+$/.test(name))
+        .map((name) => [name, dirs.map((dir) => join(dir, name)).find(existsSync)]);
+      return { bins: Object.fromEntries(found) };
+    },
+  };
+}
+
+/** The `system.*` commands that need no desktop. */
+export function systemCommands(judge: Judge, runner: Runner): NodeCommand[] {
+  return [...runCommands(judge, runner), whichCommand(judge), ...approvalsCommands(judge.state.approvals)];
+}

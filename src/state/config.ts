@@ -1,0 +1,73 @@
+import { realpathSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import type * as z from "zod/mini";
+import { Failure } from "../base/failure.ts";
+import { check, isRecord } from "../base/schema.ts";
+import { cachedFromFiles, type ReadFile } from "./file-cache.ts";
+import { parseJson5, parseJson5Object } from "./json5.ts";
+import type { Environment, Profile } from "./profile.ts";
+
+const MAX_INCLUDE_DEPTH = 10;
+
+/** A reader of one part of openclaw.json, with its includes and `${VARIABLES}` resolved. It follows edits. */
+export function configReader<T>(profile: Profile, env: Environment, schema: z.ZodMiniType<T>): () => T {
+  const { configPath } = profile;
+  return cachedFromFiles((read) => {
+    const root = parseJson5Object(read(configPath) ?? "", configPath);
+    const config = check(schema, new Resolver(dirname(configPath), env, read).resolve(root, [configPath]));
+    if (config.ok) return config.value;
+    throw new Failure("invalid_file", `${configPath}: ${config.problem}. Correct it; it was left as it is.`);
+  });
+}
+
+class Resolver {
+  constructor(
+    private readonly configDir: string,
+    private readonly env: Environment,
+    private readonly read: ReadFile,
+  ) {}
+
+  /** `chain` holds the files that led here, the innermost last. */
+  resolve(value: unknown, chain: readonly string[]): unknown {
+    if (typeof value === "string") return this.expand(value);
+    if (Array.isArray(value)) return value.map((item) => this.resolve(item, chain));
+    if (!isRecord(value)) return value;
+    const { $include, ...siblings } = value;
+    const own = Object.fromEntries(Object.entries(siblings).map(([key, item]) => [key, this.resolve(item, chain)]));
+    if ($include === undefined) return own;
+    const included = [$include].flat().map((name) => this.include(name, chain));
+    return (Object.keys(own).length > 0 ? [...included, own] : included).reduce(merged, undefined);
+  }
+
+  /** An unset variable stays as it was written, so that only its user fails. */
+  private expand(text: string): string {
+    return text.replace(/\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g, (whole, escaped: string, name: string) =>
+      escaped ? whole.slice(1) : this.env[name] || whole,
+    );
+  }
+
+  private include(name: unknown, chain: readonly string[]): unknown {
+    const from = chain.at(-1) as string;
+    const refuse = (problem: string): Failure => new Failure("invalid_file", `${from}: $include ${problem}.`);
+    if (typeof name !== "string") throw refuse("must be a path or a list of paths");
+    const path = resolve(dirname(from), name);
+    if (chain.includes(path)) throw refuse(`of ${name} leads in a circle`);
+    if (chain.length > MAX_INCLUDE_DEPTH) throw refuse(`is nested more than ${MAX_INCLUDE_DEPTH} deep`);
+    const text = this.read(path);
+    if (text === undefined) throw refuse(`names ${path}, which does not exist`);
+    const roots = [this.configDir, ...(this.env.OPENCLAW_INCLUDE_ROOTS?.split(":").filter(Boolean) ?? [])];
+    if (!roots.some((root) => realpathSync(path).startsWith(`${realpathSync(root)}/`))) {
+      throw refuse(`names ${path}, which is outside ${this.configDir}`);
+    }
+    return this.resolve(parseJson5(text, path), [...chain, path]);
+  }
+}
+
+function merged(base: unknown, over: unknown): unknown {
+  if (Array.isArray(base) && Array.isArray(over)) return [...base, ...over];
+  if (!isRecord(base) || !isRecord(over)) return over;
+  return {
+    ...base,
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(base[key], value)])),
+  };
+}

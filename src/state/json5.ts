@@ -1,0 +1,51 @@
+import { JsonObjectNode, JsonParseError, JsonParser } from "@croct/json5-parser";
+import { Failure } from "../base/failure.ts";
+import { isRecord } from "../base/schema.ts";
+
+export type JsonValue = string | number | boolean | null | JsonValue[] | { [key: string]: JsonValue };
+
+const ONLY_COMMENTS = /^(?:\s|\/\/[^\n]*(?:\n|$)|\/\*(?:[^*]|\*(?!\/))*\*\/)*$/;
+
+/** Parses a file that people edit. One with nothing but comments is an empty object. */
+export function parseJson5(text: string, path: string): unknown {
+  try {
+    return Bun.JSON5.parse(text);
+  } catch {
+    if (ONLY_COMMENTS.test(text)) return {};
+    throw new Failure(
+      "invalid_file",
+      `${path} is not valid JSON5${placeOfError(text)}. Correct it; it was left as it is.`,
+    );
+  }
+}
+
+export function parseJson5Object(text: string, path: string): Record<string, unknown> {
+  const value = parseJson5(text, path);
+  if (isRecord(value)) return value;
+  throw new Failure("invalid_file", `${path} must hold an object, as in { key: value }.`);
+}
+
+/** Bun's parser is the faster, but does not say where it stopped. The text there may be a secret, so it is not quoted. */
+function placeOfError(text: string): string {
+  try {
+    JsonParser.parse(text);
+  } catch (error) {
+    if (error instanceof JsonParseError)
+      return ` at line ${error.location.start.line}, column ${error.location.start.column}`;
+  }
+  return "";
+}
+
+/** The text with one value set, and its comments, order and spacing kept. */
+export function withJson5Value(text: string, [...keys]: readonly string[], value: JsonValue): string {
+  const root = JsonParser.parse(ONLY_COMMENTS.test(text) ? `${text}${text && "\n"}{\n}\n` : text, JsonObjectNode);
+  let parent = root;
+  while (keys.length > 1 && parent.has(keys[0] as string)) parent = parent.get(keys.shift() as string, JsonObjectNode);
+  const [key = "", ...below] = keys;
+  parent.set(
+    key,
+    below.reduceRight<JsonValue>((inner, name) => ({ [name]: inner }), value),
+  );
+  const style = { indentationSize: 2, leadingIndentation: true, trailingIndentation: true, entryIndentation: true };
+  return root.toString({ object: { ...style, colonSpacing: true } });
+}

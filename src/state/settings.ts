@@ -1,0 +1,112 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { Failure } from "../base/failure.ts";
+import { check, isRecord } from "../base/schema.ts";
+import { cachedFromFiles } from "./file-cache.ts";
+import { readText, writePrivateFile } from "./files.ts";
+import { type JsonValue, parseJson5Object, withJson5Value } from "./json5.ts";
+import type { Profile } from "./profile.ts";
+
+const MAC = process.platform === "darwin";
+const MAX_PROMPT_SECONDS = 24 * 60 * 60;
+
+const path = z.string().check(z.regex(/^~?\//, 'must start with "/" or "~/"'));
+
+const settingsSchema = z.strictObject({
+  "approvals.terminal": z._default(z.boolean(), false),
+  "approvals.timeoutSeconds": z._default(z.number().check(z.positive(), z.lte(MAX_PROMPT_SECONDS)), 120),
+  "bridge.allowOwnCli": z._default(z.boolean(), false),
+  "bridge.clients": z._default(z.array(path), []),
+  "bridge.enabled": z._default(z.boolean(), false),
+  "bridge.socket": z._default(z.nullable(path), null),
+  "camera.enabled": z._default(z.boolean(), false),
+  "camera.inputs": z._default(z.array(z.unknown()), []),
+  "canvas.enabled": z._default(z.boolean(), true),
+  "computer.enabled": z._default(z.boolean(), true),
+  "exec.path": z._default(z.array(path), MAC ? ["/opt/homebrew/bin", "/usr/local/bin"] : []),
+  "gateway.command": z._default(
+    z.union([z.string().check(z.minLength(1)), z.array(z.string()).check(z.minLength(1))]),
+    "openclaw",
+  ),
+  "gateway.hostWithRemote": z._default(z.boolean(), false),
+  "peers.requireTeam": z._default(z.boolean(), false),
+  "policy.remoteLock": z._default(z.boolean(), false),
+  "secrets.store": z._default(z.enum(["keychain", "file"]), MAC ? "keychain" : "file"),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;
+export type SettingKey = keyof Settings;
+
+const KEYS = Object.keys(settingsSchema.shape) as SettingKey[];
+
+/** The key that a user means, in any letter case. */
+export function settingKey(typed: string, inFile?: string): SettingKey {
+  const key = KEYS.find((known) => known.toLowerCase() === typed.trim().toLowerCase());
+  if (key) return key;
+  const problem = `"${typed}" is not a setting. The settings are: ${KEYS.join(", ")}.`;
+  throw inFile ? new Failure("invalid_file", `${inFile}: ${problem}`) : new Failure("usage", problem);
+}
+
+/** Reads a value typed on a command line: as JSON5, else as a word, a text or a list of one. */
+export function settingValue(key: SettingKey, typed: string): JsonValue {
+  const text = typed.trim();
+  const readings: unknown[] = [text, text.toLowerCase(), [text]];
+  for (const spelling of [text.toLowerCase(), text]) {
+    try {
+      readings.unshift(Bun.JSON5.parse(spelling));
+    } catch {
+      // Not JSON5: one of the other readings may fit.
+    }
+  }
+  const results = readings.map((reading) => check<unknown>(settingsSchema.shape[key], reading));
+  const fitting = results.find((result) => result.ok) ?? results[0];
+  if (fitting?.ok) return fitting.value as JsonValue;
+  throw new Failure("usage", `That is not a value for ${key}. ${fitting?.problem}.`);
+}
+
+/** Our own settings, in `host/settings.json5`. A key may be written nested or with a dot. */
+export class SettingsFile {
+  readonly path: string;
+  /** What the file says now. Throws while it is broken. */
+  readonly current: () => Settings;
+
+  constructor(profile: Profile) {
+    this.path = join(profile.hostDir, "settings.json5");
+    this.current = cachedFromFiles((read) => this.validate(read(this.path) ?? ""));
+  }
+
+  set(key: SettingKey, value: JsonValue): void {
+    const text = readText(this.path) ?? "";
+    const written = this.entries(text);
+    const [group = "", name = ""] = key.split(".");
+    const sibling = [...written].find(([other, { place }]) => other.startsWith(`${group}.`) && place.length > 1);
+    const edited = withJson5Value(text, written.get(key)?.place ?? [sibling?.[1].place[0] ?? group, name], value);
+    this.validate(edited);
+    writePrivateFile(this.path, edited);
+  }
+
+  private entries(text: string): Map<SettingKey, { place: string[]; value: unknown }> {
+    const entries = new Map<SettingKey, { place: string[]; value: unknown }>();
+    for (const [outer, section] of Object.entries(parseJson5Object(text, this.path))) {
+      const found = isRecord(section)
+        ? Object.entries(section).map(([inner, value]) => ({ place: [outer, inner], value }))
+        : [{ place: [outer], value: section }];
+      for (const entry of found) {
+        const key = settingKey(entry.place.join("."), this.path);
+        if (entries.has(key)) throw new Failure("invalid_file", `${this.path} sets ${key} twice. Remove one.`);
+        entries.set(key, entry);
+      }
+    }
+    return entries;
+  }
+
+  private validate(text: string): Settings {
+    const flat = Object.fromEntries([...this.entries(text)].map(([key, { value }]) => [key, value]));
+    const settings = check(settingsSchema, flat);
+    if (settings.ok) return settings.value;
+    throw new Failure(
+      "invalid_file",
+      `${this.path}: ${settings.problem}. Correct it, or use "openclaw-mac settings set".`,
+    );
+  }
+}

@@ -1,0 +1,25 @@
+import { type ExecConfig, execConfigSchema } from "../policy/exec-config.ts";
+import { ApprovalsStore } from "./approvals-store.ts";
+import { configReader } from "./config.ts";
+import type { Environment, Profile } from "./profile.ts";
+import { SettingsFile } from "./settings.ts";
+
+/** What a profile has stored that bears on running commands. Nothing is opened before its first use. */
+export class State {
+  readonly approvals: ApprovalsStore;
+  readonly settings: SettingsFile;
+  readonly execConfig: () => ExecConfig;
+
+  constructor(
+    readonly profile: Profile,
+    readonly env: Environment,
+  ) {
+    this.approvals = new ApprovalsStore(profile, env);
+    this.settings = new SettingsFile(profile);
+    this.execConfig = configReader(profile, env, execConfigSchema);
+  }
+
+  [Symbol.dispose](): void {
+    this.approvals.close();
+  }
+}
