@@ -19,6 +19,7 @@ export async function runApp(state: State, _options: AppOptions, stop: AbortSign
   const prompts = new PromptQueue([new TerminalPrompter()], () => state.settings.current()["approvals.timeoutSeconds"]);
   const executor = new Executor(new Judge(state), { ask: prompts.ask });
   const execSocket = await new ExecServer(state.approvals, executor, prompts.ask).listen();
+  log.info("Ready.");
   if (!stop.aborted) await once(stop, "abort");
   log.info("Stopping.");
   await execSocket.stop();

@@ -1,9 +1,10 @@
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { connect as connectTcp, createServer } from "node:net";
 import { join } from "node:path";
 import { connectGateway } from "../../src/gateway/connection.ts";
+import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { nodeParams, standIn } from "./support.ts";
 
@@ -26,7 +27,7 @@ const attempt = (url, tlsFingerprint) =>
     (error) => error.code,
   );
 
-describe.skipIf(!Bun.which("openssl"))("pinning (needs openssl)", () => {
+describeWith(["openssl"], "pinning", () => {
   test("a pinned certificate is enough, also one from an unknown authority", async () => {
     const root = certificate();
     for (const { tls, pin } of [root, certificate(root)]) {

@@ -1,0 +1,22 @@
+import { existsSync } from "node:fs";
+
+/** The programs that tests run for real, each with its Debian package. A path stands for a file outside PATH. */
+export const PACKAGES = {
+  ps: "procps",
+  openssl: "openssl",
+  "dbus-run-session": "dbus",
+  "gnome-keyring-daemon": "gnome-keyring",
+  "/usr/share/doc/libsecret-1-0": "libsecret-1-0",
+} as const;
+
+export type Program = keyof typeof PACKAGES;
+
+/** The packages of those programs that are not here. */
+export function missingPackages(programs = Object.keys(PACKAGES) as Program[]): string[] {
+  const missing = programs.filter((program) => !(program.startsWith("/") ? existsSync(program) : Bun.which(program)));
+  return [...new Set(missing.map((program) => PACKAGES[program]))];
+}
+
+export function installCommand(packages: readonly string[]): string[] {
+  return ["apt-get", "install", "-y", "--no-install-recommends", ...packages];
+}
