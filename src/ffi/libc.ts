@@ -65,6 +65,11 @@ export function peerCredentials(fd: number): PeerCredentials | undefined {
   return { uid: ucred[1] as number, pid: ucred[0] };
 }
 
+/** Waits for an exclusive `flock`, which blocks the thread: only for locks that are held for a moment. */
+export function lock(fd: number): void {
+  if (libc.flock(fd, LOCK_EX) !== 0) throw systemError("flock");
+}
+
 /** Takes an exclusive `flock` without waiting. False when somebody else holds it. */
 export function tryLock(fd: number): boolean {
   if (libc.flock(fd, LOCK_EX | LOCK_NB) === 0) return true;

@@ -1,7 +1,8 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
+import { lockDirectory } from "./directory-lock.ts";
 import { cachedFromFiles } from "./file-cache.ts";
 import { readText, writePrivateFile } from "./files.ts";
 import { type JsonValue, parseJson5Object, withJson5Value } from "./json5.ts";
@@ -76,6 +77,7 @@ export class SettingsFile {
   }
 
   set(key: SettingKey, value: JsonValue): void {
+    using _turn = lockDirectory(dirname(this.path));
     const text = readText(this.path) ?? "";
     const written = this.entries(text);
     const [group = "", name = ""] = key.split(".");
