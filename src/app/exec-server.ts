@@ -10,6 +10,7 @@ import { MAX_EXEC_REQUEST_BYTES, outcomeOf, type RunError, type RunOutcome, runE
 import { type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
 import { type Decision, readRunRequest, runFieldsSchema } from "../policy/request.ts";
 import type { ApprovalsStore } from "../state/approvals-store.ts";
+import { namingFirstCopy } from "./first-copy.ts";
 
 const TTL_MS = 10_000;
 /** More than can be served within one TTL. */
@@ -75,7 +76,17 @@ export class ExecServer {
         return this.approvals.defaultSocketPath;
       },
     );
-    const listener = listen({
+    try {
+      const listener = this.listenAt(path);
+      log.info(`Listening on ${path}`);
+      return listener;
+    } catch (error) {
+      throw codeOf(error) === "lease_held" ? await namingFirstCopy(path, error) : error;
+    }
+  }
+
+  private listenAt(path: string): Listener {
+    return listen({
       path,
       maxRequestBytes: MAX_EXEC_REQUEST_BYTES,
       refusal: (reason) =>
@@ -84,8 +95,6 @@ export class ExecServer {
           : execReply("", { ok: false, error: ERRORS[reason] }),
       serve: (line, call) => this.serve(line, call),
     });
-    log.info(`Listening on ${path}`);
-    return listener;
   }
 
   private async serve(line: string, call: Call): Promise<string | undefined> {

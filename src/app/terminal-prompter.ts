@@ -1,5 +1,6 @@
 import { writeSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import type { Prompt } from "../exec/prompt.ts";
 import { discardTypedInput, isForegroundTerminal } from "../ffi/terminal.ts";
 import type { Decision } from "../policy/request.ts";
@@ -18,18 +19,20 @@ const ANSWERS: Record<Decision, string[]> = {
 /** Asks on the terminal that the app was started from. It writes there too, wherever the log goes. */
 export class TerminalPrompter implements Prompter {
   available(): boolean {
-    return isForegroundTerminal(STDIN) && !process.stdin.readableEnded;
+    return isForegroundTerminal(STDIN);
   }
 
   async ask(prompt: Prompt, signal: AbortSignal): Promise<Decision> {
-    // What was typed before the question cannot be its answer.
-    discardTypedInput(STDIN);
-    while (process.stdin.read() !== null);
-    const lines = createInterface({ input: process.stdin, terminal: false, signal });
     const keys = prompt.choices.map((choice) => `[${ANSWERS[choice][0]}] ${CHOICE_LABELS[choice]}`);
     const question = `${keys.join("  ")}  (Enter denies): `;
     const facts = promptFacts(prompt).map(([label, value]) => `  ${label.padEnd(10)} ${value}\n`);
-    show(`\nOpenClaw: allow this command?\n${facts.join("")}${question}`);
+    show(`\nOpenClaw: allow this command?\n${facts.join("")}`);
+    // What was typed before the question cannot be its answer.
+    discardTypedInput(STDIN);
+    show(question);
+    // A stream for each prompt: `process.stdin` would stay ended after one Ctrl-D.
+    const input = Readable.fromWeb(Bun.file(STDIN).stream());
+    const lines = createInterface({ input, terminal: false, signal });
     try {
       for await (const line of lines) {
         const typed = line.trim().toLowerCase();
@@ -39,9 +42,10 @@ export class TerminalPrompter implements Prompter {
       }
     } finally {
       lines.close();
+      input.destroy();
     }
-    if (signal.aborted) show("\nWithdrawn: the request has ended.\n");
-    throw new Error("the terminal closed without an answer");
+    show(signal.aborted ? "\nWithdrawn: the request has ended.\n" : "\n");
+    throw new Error("the terminal's input ended without an answer");
   }
 }
 

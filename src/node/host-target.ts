@@ -1,4 +1,5 @@
 import { Failure } from "../base/failure.ts";
+import { log } from "../base/log.ts";
 import type { LinkTarget } from "../gateway/link.ts";
 import { normalizeFingerprint } from "../gateway/pin.ts";
 import { decodeSetupCode } from "../gateway/setup-code.ts";
@@ -18,6 +19,15 @@ export interface TargetFlags {
 
 function text(value: unknown): string | undefined {
   return typeof value === "string" ? value.trim() || undefined : undefined;
+}
+
+/** A reference that could not be resolved is not sent in the secret's place. A paired node does without it. */
+function configuredSecret(name: "token" | "password", value: unknown): string | undefined {
+  if (value === undefined || (typeof value === "string" && !/\$\{[A-Z_][A-Z0-9_]*\}/.test(value))) return text(value);
+  log.warn(
+    `The Gateway's ${name} in openclaw.json names an unset variable or a secret provider, so it is not used. Set OPENCLAW_GATEWAY_${name.toUpperCase()}.`,
+  );
+  return undefined;
 }
 
 /** Where the node host connects and with what: the flags, then a setup code, then openclaw.json. */
@@ -46,8 +56,13 @@ export function hostTarget(
   const remote = URL.parse(gateway.remote?.url ?? "")?.href === url.href ? gateway.remote : undefined;
   const configured = remote ?? (isLocal ? gateway.auth : undefined);
   const given = { token: text(env.OPENCLAW_GATEWAY_TOKEN), password: text(env.OPENCLAW_GATEWAY_PASSWORD) };
-  const shared =
-    given.token || given.password ? given : { token: text(configured?.token), password: text(configured?.password) };
+  const shared = (): LinkTarget["auth"] =>
+    given.token || given.password
+      ? given
+      : {
+          token: configuredSecret("token", configured?.token),
+          password: configuredSecret("password", configured?.password),
+        };
   const fingerprint = pin ?? (tls ? remote?.tlsFingerprint : undefined);
   return {
     endpoint: {
@@ -55,6 +70,6 @@ export function hostTarget(
       trustPlainText,
       tlsFingerprint: fingerprint === undefined ? undefined : normalizeFingerprint(fingerprint),
     },
-    auth: code ? { bootstrapToken: code.bootstrapToken } : shared,
+    auth: code ? { bootstrapToken: code.bootstrapToken } : shared(),
   };
 }

@@ -18,6 +18,10 @@ export interface ExecSocket {
   token: string;
 }
 
+function fitsSocket(path: string): boolean {
+  return Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES;
+}
+
 export function hashOf({ json }: StoredApprovals): string {
   return `${json === undefined ? "missing:" : ""}${Bun.SHA256.hash(json ?? "", "hex")}`;
 }
@@ -61,7 +65,7 @@ export class ApprovalsStore {
 
   get defaultSocketPath(): string {
     const path = join(this.profile.stateDir, "exec-approvals.sock");
-    if (this.profile.name === "default" || Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES) return path;
+    if (this.profile.name === "default" || fitsSocket(path)) return path;
     return `/tmp/openclaw-${process.geteuid?.()}/exec-approvals-${Bun.SHA256.hash(path, "hex").slice(0, 16)}.sock`;
   }
 
@@ -92,15 +96,17 @@ export class ApprovalsStore {
   }
 
   async socket(signal?: AbortSignal): Promise<ExecSocket> {
-    const { path = "", token = "" } = (await this.ensure(signal)).document.socket;
+    const { path = this.defaultSocketPath, token = "" } = (await this.ensure(signal)).document.socket;
     return { path: expandHome(path, this.profile.home), token };
   }
 
   withSocket(document: ApprovalsDocument): ApprovalsDocument {
-    const { path, token } = document.socket;
-    if (path && token) return document;
+    // A path that cannot be bound is not stored, or moving to a shorter directory would not cure it.
+    const path = document.socket.path ?? [this.defaultSocketPath].find(fitsSocket);
+    const { token } = document.socket;
+    if (token && path === document.socket.path) return document;
     const newToken = crypto.getRandomValues(Buffer.alloc(24)).toString("base64url");
-    return { ...document, socket: { path: path ?? this.defaultSocketPath, token: token ?? newToken } };
+    return { ...document, socket: { path, token: token ?? newToken } };
   }
 
   close(): void {

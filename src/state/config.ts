@@ -1,5 +1,6 @@
-import { realpathSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { parseEnv } from "node:util";
 import type * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
@@ -14,13 +15,33 @@ export function configReader<T>(profile: Profile, env: Environment, schema: z.Zo
   const { configPath } = profile;
   return cachedFromFiles((read) => {
     const root = parseJson5Object(read(configPath) ?? "", configPath);
-    const config = check(schema, new Resolver(dirname(configPath), env, read).resolve(root, [configPath]));
+    const whole = new Includes(dirname(configPath), env, read).resolve(root, [configPath]);
+    // Upstream's order, less the working directory's .env, which anyone's project could supply.
+    const lookUp = (name: string): unknown =>
+      env[name] || parseEnv(read(join(profile.stateDir, ".env")) ?? "")[name] || inlineVariables(whole)[name];
+    const config = check(schema, expanded(whole, lookUp));
     if (config.ok) return config.value;
     throw new Failure("invalid_file", `${configPath}: ${config.problem}. Correct it; it was left as it is.`);
   });
 }
 
-class Resolver {
+function inlineVariables(config: unknown): Record<string, unknown> {
+  const section = isRecord(config) && isRecord(config.env) ? config.env : {};
+  return { ...section, ...(isRecord(section.vars) ? section.vars : {}) };
+}
+
+/** An unset variable stays as it was written, so that only its user fails. */
+function expanded(value: unknown, lookUp: (name: string) => unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => expanded(item, lookUp));
+  if (isRecord(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expanded(item, lookUp)]));
+  if (typeof value !== "string") return value;
+  return value.replace(/\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g, (whole, escaped: string, name: string) =>
+    escaped ? whole.slice(1) : String(lookUp(name) || whole),
+  );
+}
+
+class Includes {
   constructor(
     private readonly configDir: string,
     private readonly env: Environment,
@@ -29,7 +50,6 @@ class Resolver {
 
   /** `chain` holds the files that led here, the innermost last. */
   resolve(value: unknown, chain: readonly string[]): unknown {
-    if (typeof value === "string") return this.expand(value);
     if (Array.isArray(value)) return value.map((item) => this.resolve(item, chain));
     if (!isRecord(value)) return value;
     const { $include, ...siblings } = value;
@@ -37,13 +57,6 @@ class Resolver {
     if ($include === undefined) return own;
     const included = [$include].flat().map((name) => this.include(name, chain));
     return (Object.keys(own).length > 0 ? [...included, own] : included).reduce(merged, undefined);
-  }
-
-  /** An unset variable stays as it was written, so that only its user fails. */
-  private expand(text: string): string {
-    return text.replace(/\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g, (whole, escaped: string, name: string) =>
-      escaped ? whole.slice(1) : this.env[name] || whole,
-    );
   }
 
   private include(name: unknown, chain: readonly string[]): unknown {
@@ -55,7 +68,7 @@ class Resolver {
     if (chain.length > MAX_INCLUDE_DEPTH) throw refuse(`is nested more than ${MAX_INCLUDE_DEPTH} deep`);
     const text = this.read(path);
     if (text === undefined) throw refuse(`names ${path}, which does not exist`);
-    const roots = [this.configDir, ...(this.env.OPENCLAW_INCLUDE_ROOTS?.split(":").filter(Boolean) ?? [])];
+    const roots = [this.configDir, ...(this.env.OPENCLAW_INCLUDE_ROOTS?.split(":").filter(existsSync) ?? [])];
     if (!roots.some((root) => realpathSync(path).startsWith(`${realpathSync(root)}/`))) {
       throw refuse(`names ${path}, which is outside ${this.configDir}`);
     }

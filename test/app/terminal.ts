@@ -1,0 +1,55 @@
+import { binaryPath } from "../../scripts/product.ts";
+import { ASK_ON_MISS } from "../support/exec.ts";
+import { newProduct, setPolicy } from "../support/product.ts";
+import { waitFor } from "../support/wait.ts";
+
+export const QUESTION = "(Enter denies): ";
+
+/** The compiled app in a real pseudo-terminal, under a policy that asks. Hold it with `await using`. */
+export async function appInTerminal(policy: object = ASK_ON_MISS) {
+  const product = newProduct();
+  await setPolicy(product, policy);
+  const decoder = new TextDecoder();
+  let screen = "";
+  let read = 0;
+  const child = Bun.spawn([binaryPath("OpenClaw"), "--headless", "--attach-only"], {
+    env: product.env,
+    cwd: product.home,
+    terminal: {
+      data(_terminal, bytes) {
+        screen += decoder.decode(bytes, { stream: true });
+      },
+    },
+  });
+  /** What has appeared since the last call, up to and including `text`. */
+  async function until(text: string): Promise<string> {
+    await waitFor(
+      () => `"${text}" in:\n${screen.slice(read).slice(-2000)}`,
+      () => screen.includes(text, read),
+    );
+    const shown = screen.slice(read, screen.indexOf(text, read) + text.length);
+    read += shown.length;
+    return shown;
+  }
+  const type = (keys: string) => child.terminal.write(keys);
+  await until("Ready.");
+  return {
+    product,
+    exited: child.exited,
+    screen: () => screen,
+    until,
+    type,
+    /** Waits for the next question, answers it, and returns the prompt. */
+    async answer(line: string): Promise<string> {
+      const prompt = await until(QUESTION);
+      type(`${line}\r`);
+      return prompt;
+    },
+    async [Symbol.asyncDispose]() {
+      child.kill();
+      await child.exited;
+      child.terminal.close();
+      await product[Symbol.asyncDispose]();
+    },
+  };
+}
