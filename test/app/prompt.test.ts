@@ -75,6 +75,11 @@ test("an unanswered prompt times out, whatever askFallback says", async () => {
   expect(await askApp(app.product, command.argv)).toMatchObject(refused("prompt-timeout"));
   await app.until("Withdrawn");
   expect(command.ran()).toBe(false);
+
+  await app.product.cli(["settings", "set", "approvals.timeoutSeconds", "120"]);
+  const next = askApp(app.product, ["/bin/echo", "next"]);
+  await app.answer("o");
+  expect(await next).toMatchObject(printed("next\n"));
 });
 
 test("without a terminal there is nobody to ask", async () => {
@@ -125,9 +130,12 @@ test("control and invisible characters are shown escaped", async () => {
 test("a command longer than the terminal's buffer is shown whole", async () => {
   await using app = await appInTerminal();
   const long = "x".repeat(120_000);
-  const reply = askApp(app.product, ["/bin/echo", long]);
-  expect((await app.answer("o")).includes(long)).toBe(true);
-  expect((await reply).payload.stdout.length).toBe(long.length + 1);
+  // Twice, since reading the first answer could leave the terminal non-blocking.
+  for (let round = 0; round < 2; round++) {
+    const reply = askApp(app.product, ["/bin/echo", long]);
+    expect((await app.answer("o")).includes(long)).toBe(true);
+    expect((await reply).payload.stdout.length).toBe(long.length + 1);
+  }
 });
 
 test("a prompt is withdrawn when its caller leaves, and a late answer approves nothing", async () => {

@@ -1,0 +1,126 @@
+import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { nodeErrorOf } from "../../scripts/upstream/operator.ts";
+import { execCall } from "../../scripts/upstream/scripted-model.ts";
+import { connectGateway } from "../../src/gateway/connection.ts";
+import { ASK_ON_MISS, stubbornFamily, traced } from "../support/exec.ts";
+import { setPolicy } from "../support/product.ts";
+import { waitFor } from "../support/wait.ts";
+import { pairedNode } from "./support.ts";
+
+// The real Gateway fails calls that overlap a change of pairing, so every node is paired first and stays connected.
+const nodes = {};
+beforeAll(async () => {
+  nodes.app = await pairedNode();
+  nodes.local = await pairedNode({ execHost: "local" });
+  nodes.asking = await pairedNode({ policy: ASK_ON_MISS });
+  nodes.watched = await pairedNode();
+  nodes.losingApp = await pairedNode();
+}, 300_000);
+afterAll(() => Promise.all(Object.values(nodes).map((node) => node[Symbol.asyncDispose]())));
+
+// The tests overlap, so that the 25 s command costs no time of its own.
+describe.concurrent("the node host and the real Gateway", () => {
+  test("a command that outlasts upstream's 20 s returns its output", async () => {
+    const node = nodes.app;
+    const argv = ["/bin/sh", "-c", "echo begun; sleep 25; echo ended"];
+    const result = await node.operator.runOnNode(node.nodeId, argv, { timeoutMs: 100_000 });
+    expect(result).toMatchObject({ exitCode: 0, stdout: "begun\nended\n" });
+  });
+
+  test("under full/off the real agent gets the output of a child of our app", async () => {
+    const node = nodes.app;
+    const { results } = await node.model.runTurn(node.operator, [execCall(node.name, "echo $((6 * 7)) from $PPID")]);
+    expect(results).toEqual([expect.stringMatching(new RegExp(`^42 from ${node.app.pid}$`, "m"))]);
+  });
+
+  test("under allowlist/on-miss the real agent's command waits for a decision at the Gateway", async () => {
+    const node = nodes.asking;
+    const { operator, model, nodeId } = node;
+    const decisions = ["deny", "allow-once", "allow-always"];
+    const asked = [];
+    const stopAnswering = operator.onEvent((event, { id, request } = {}) => {
+      if (event !== "exec.approval.requested" || request.nodeId !== nodeId) return;
+      void operator.request("exec.approval.resolve", { id, decision: decisions[asked.length] ?? "deny" });
+      asked.push(request.command);
+    });
+    const denied = traced();
+    const commands = [`touch ${denied.path}`, "expr 40 + 1", "expr 40 + 2", "expr 40 + 2"];
+    const steps = commands.map((command) => execCall(node.name, command, { workdir: node.product.home }));
+    const { results } = await model.runTurn(operator, steps).finally(stopAnswering);
+    expect(results).toEqual([/denied/i, /^41$/m, /^42$/m, /^42$/m].map((pattern) => expect.stringMatching(pattern)));
+    expect(asked).toEqual(commands.slice(0, 3).map((command) => expect.stringContaining(command)));
+    expect(denied.ran()).toBe(false);
+  });
+
+  test("the Gateway accepts exec.finished and exec.denied, each sent before its result", async () => {
+    const node = nodes.watched;
+    await node.operator.runOnNode(node.nodeId, ["/bin/sh", "-c", "echo out; exit 3"]);
+    await setPolicy(node.product, { defaults: { security: "deny" } });
+    expect((await node.operator.runOnNode(node.nodeId, ["true"]).catch(nodeErrorOf)).code).toBe("SYSTEM_RUN_DENIED");
+
+    const sent = node.frames.filter(({ method }) => method === "node.event" || method === "node.invoke.result");
+    const order = sent.map(({ method, params }) => params.event ?? method);
+    expect(order).toEqual(["exec.finished", "node.invoke.result", "exec.denied", "node.invoke.result"]);
+    expect(JSON.parse(sent[0].params.payloadJSON)).toMatchObject({ exitCode: 3, success: false, output: "out" });
+    for (const event of [sent[0], sent[2]]) {
+      const answer = await waitFor("the answer", () => node.frames.find((f) => f.type === "res" && f.id === event.id));
+      // An event that matches no run is answered with `handled: false` and a reason.
+      expect(answer).toMatchObject({ ok: true });
+      expect(answer.payload).toEqual({ ok: true });
+    }
+  });
+
+  describe.each(["app", "local"])("with --exec-host %s", (execHost) => {
+    test("node.invoke.cancel ends the whole process group", async () => {
+      const node = nodes[execHost];
+      const family = stubbornFamily();
+      // The Gateway cancels when a caller of this kind leaves.
+      const caller = await connectGateway({
+        endpoint: { url: node.gateway.url },
+        auth: { token: node.gateway.token },
+        params: {
+          role: "operator",
+          scopes: ["operator.admin"],
+          client: { id: "cli", mode: "cli", version: "1", platform: process.platform },
+        },
+      });
+      const call = { nodeId: node.nodeId, command: "system.run", params: { command: family.argv }, timeoutMs: 600_000 };
+      caller.request("node.invoke", { ...call, idempotencyKey: "to-cancel" }, { timeoutMs: 600_000 }).catch(() => {});
+      await family.started();
+      expect(await family.survivors()).toHaveLength(2);
+      caller.close();
+      const { payload } = node.frames.find((frame) => frame.payload?.idempotencyKey === "to-cancel");
+      await waitFor("the cancel", () =>
+        node.frames.some((frame) => frame.payload?.invokeId === payload.id && frame.event === "node.invoke.cancel"),
+      );
+      await family.ended();
+      expect(await node.operator.runOnNode(node.nodeId, ["true"])).toMatchObject({ success: true });
+    });
+
+    test("the Gateway's deadline ends the whole process group", async () => {
+      const node = nodes[execHost];
+      const family = stubbornFamily();
+      const call = node.operator.invoke(node.nodeId, "system.run", { command: family.argv }, { timeoutMs: 20_000 });
+      expect((await call.catch(nodeErrorOf)).code).toBe("TIMEOUT");
+      await family.ended();
+    });
+  });
+
+  test("a lost app and an absent app are two errors, and the host never runs the command itself", async () => {
+    const node = nodes.losingApp;
+    const run = (argv) => node.operator.runOnNode(node.nodeId, argv).catch(nodeErrorOf);
+    const unavailable = (text) => ({ code: "UNAVAILABLE", message: expect.stringMatching(text) });
+    const family = stubbornFamily();
+    const lost = run(family.argv);
+    await family.started();
+    process.kill(node.app.pid, "SIGKILL");
+    expect(await lost).toEqual(unavailable(/^COMPANION_APP_UNAVAILABLE: .*reply was lost/));
+    await node.app.exited;
+
+    const command = traced();
+    expect(await run(command.argv)).toEqual(unavailable(/^COMPANION_APP_UNAVAILABLE: .*unreachable\n.*Start the app/));
+    await node.product.startApp();
+    expect(await run(["true"])).toMatchObject({ success: true });
+    expect(command.ran()).toBe(false);
+  });
+});
