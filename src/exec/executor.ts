@@ -55,7 +55,7 @@ export class Executor {
     }
     const planned = plan && (approval || plan.mutableFileOperand);
     const binding = planned
-      ? await verifyPlan(plan, !!approval, this.judge.situate(request.command, request.cwd))
+      ? await verifyPlan(plan, approval, this.judge.situate(request.command, request.cwd))
       : undefined;
     const first = await this.admit(request, binding, signal);
     if (first.kind === "launch") return first;

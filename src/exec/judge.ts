@@ -1,6 +1,6 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import { codeOf, messageOf } from "../base/failure.ts";
-import type { ParsedCommand } from "../policy/command.ts";
+import { type ParsedCommand, parseCommand } from "../policy/command.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
 import { effectivePolicy, type Policy } from "../policy/effective.ts";
@@ -8,9 +8,10 @@ import { inheritedEnvironment, type Variables } from "../policy/environment.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
+import { valuesOf } from "../policy/word.ts";
 import { expandHome } from "../state/profile.ts";
 import type { State } from "../state/state.ts";
-import { realPathOf, resolveCommand, type Surroundings } from "./resolve.ts";
+import { locateProgram, realPathOf, resolveCommand, type Surroundings } from "./resolve.ts";
 
 const FALLBACK_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
@@ -50,7 +51,7 @@ export class Judge {
   }
 
   environment({ searchPath }: Surroundings, overrides: Variables): Variables {
-    return { ...this.inherited, ...overrides, PATH: searchPath };
+    return { ...this.inherited, ...overrides, OPENCLAW_CLI: "1", PATH: searchPath };
   }
 
   situate(command: ParsedCommand, cwd = "."): Situation {
@@ -64,9 +65,26 @@ export class Judge {
   }
 
   judge(request: RunRequest, document: ApprovalsDocument): Judgement {
-    const situation = this.situate(request.command, request.cwd);
     const policy = this.policy(document, request.agentId);
-    const machine = { home: situation.where.home, platform: process.platform };
-    return { ...situation, policy, verdict: decide(request, situation.command, policy, machine) };
+    const judgeAs = (command: ParsedCommand): Judgement => {
+      const situation = this.situate(command, request.cwd);
+      const machine = { home: situation.where.home, platform: process.platform };
+      return { ...situation, policy, verdict: decide(request, situation.command, policy, machine) };
+    };
+    const asSent = judgeAs(request.command);
+    if (asSent.verdict.kind === "allow" || !request.fromUpstreamNode) return asSent;
+    const byName = bareSpellings(asSent).map(judgeAs);
+    return byName.find(({ verdict }) => verdict.kind === "allow") ?? asSent;
   }
+}
+
+/** The same command under each name that PATH resolves to its program, for entries that list a bare name. */
+function bareSpellings({ command, where, policy }: Judgement): ParsedCommand[] {
+  const [path = "", ...args] = valuesOf(command.words);
+  const names = new Set([basename(path), ...policy.allowlist.map(({ pattern }) => pattern.trim())]);
+  return [...names]
+    .filter(
+      (value) => /^[^/=\0]+$/.test(value) && locateProgram({ value, expansion: "none" }, where)?.realPath === path,
+    )
+    .map((name) => parseCommand([name, ...args], undefined, process.platform));
 }

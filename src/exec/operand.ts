@@ -3,14 +3,17 @@ import { dirname } from "node:path";
 import type { Step } from "../policy/command.ts";
 import { isScriptRunner, loadsMoreCode } from "../policy/interpreters.ts";
 import { Refusal } from "../policy/refusal.ts";
-import type { ScriptOperand } from "../policy/request.ts";
+import type { Approval, ScriptOperand } from "../policy/request.ts";
 import type { Located, ResolvedCommand } from "../policy/resolved.ts";
 import { programName, valuesOf, type Word } from "../policy/word.ts";
+import { MULTIPLEXERS } from "../policy/wrappers.ts";
 import { canAlter, hasAlterableLink, scriptWordsOf } from "./binding.ts";
 import { locateFile, type Surroundings } from "./resolve.ts";
 
 /** ELF, and Mach-O for one CPU or several. */
 const BINARY_MAGIC = /^(7f454c46|c[ef]faedfe|cafebab[ef])$/;
+
+const CHAINING = /[;&|<>]/;
 
 function unbindable(why: string): Refusal {
   const advice =
@@ -36,17 +39,17 @@ function isBinary(path: string): boolean {
 function checkReadable(step: Step): void {
   const name = programName(step.program.value);
   const { shellCall } = step;
-  if (shellCall && (shellCall.text || !shellCall.plain))
+  const onlyPrints = step.args.length === 1 && /^--(version|help)$/.test(step.args[0]?.value ?? "");
+  if (shellCall && !onlyPrints && (shellCall.text || !shellCall.plain))
     throw unbindable(`${name} is started in a mode that we cannot read`);
-  if (name === "busybox" || name === "toybox") throw unbindable(`${name} is many programs in one file`);
   if (name === "env" && step.args.some(({ value }) => /^-(\w*[CSP]|-chdir|-split)/.test(value))) {
     throw unbindable("env changes where the program is found");
   }
 }
 
 /** A plan can name one file, by its place in the argv. So nothing inside a shell's text may need one. */
-function checkShellText(command: ResolvedCommand, payload: string): void {
-  if (/[;&|<>]/.test(payload)) {
+function checkShellText(command: ResolvedCommand, payload: string, where: Surroundings): void {
+  if (CHAINING.test(payload)) {
     if (command.obstacle) throw unbindable(command.obstacle);
     if (command.steps.length < 2) throw unbindable("an argument holds one of ; & | < >");
   }
@@ -58,6 +61,9 @@ function checkShellText(command: ResolvedCommand, payload: string): void {
     if (step.shellCall || isScriptRunner(name) || name === "." || name === "source")
       throw unbindable(`${name} runs a script`);
     if (!file && command.steps.length > 1 && !command.obstacle) throw unbindable(`${name} was not found`);
+    if (command.steps.length === 1 && !name.includes("/") && locateFile(step.program, where)) {
+      throw unbindable(`${name} is also a file in the working directory`);
+    }
     if (name.includes("/") && (!file || isAlterable(file) || !isBinary(file.realPath))) {
       throw unbindable(`${name} is a script, or can be changed`);
     }
@@ -66,7 +72,10 @@ function checkShellText(command: ResolvedCommand, payload: string): void {
 
 /** The word whose file a delayed approval must be tied to, if any. Refuses a command for which one file is not enough. */
 export function operandWordOf(command: ResolvedCommand, where: Surroundings): Word | undefined {
-  if (command.payload !== undefined) return void checkShellText(command, command.payload);
+  const programs = [...command.carriers, ...command.steps.map((step) => step.program)];
+  const multiplexer = programs.find(({ value }) => MULTIPLEXERS.has(programName(value)));
+  if (multiplexer) throw unbindable(`${multiplexer.value} is many programs in one file`);
+  if (command.payload !== undefined) return void checkShellText(command, command.payload, where);
   const [step] = command.steps;
   if (!step) return undefined;
   checkReadable(step);
@@ -82,6 +91,13 @@ export function operandWordOf(command: ResolvedCommand, where: Surroundings): Wo
   const file = command.files.get(step.program);
   if (!file) throw new Refusal("program-missing", `${name} was not found`);
   return name.includes("/") && isAlterable(file) ? step.program : undefined;
+}
+
+/** Upstream prepares no chain. We do, but only for a person to approve. */
+export function checkApprover({ payload = "" }: ResolvedCommand, { kind }: Approval): void {
+  if ((kind === "ask-fallback" || kind === "auto-review") && CHAINING.test(payload)) {
+    throw new Refusal("unbindable", "Only a person can approve a chain or a pipeline.", { tellCaller: true });
+  }
 }
 
 export async function readOperand(

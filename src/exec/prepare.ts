@@ -2,12 +2,12 @@ import { parseCommand } from "../policy/command.ts";
 import type { Ask, Security } from "../policy/document.ts";
 import { type Grant, grantFor, NO_GRANT } from "../policy/grants.ts";
 import { Refusal } from "../policy/refusal.ts";
-import type { Plan, RunRequest, ScriptOperand } from "../policy/request.ts";
+import type { Approval, Plan, RunRequest, ScriptOperand } from "../policy/request.ts";
 import { takeSnapshot } from "../policy/snapshot.ts";
 import { valuesOf } from "../policy/word.ts";
 import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
 import type { Judge, Situation } from "./judge.ts";
-import { operandWordOf, readOperand } from "./operand.ts";
+import { checkApprover, operandWordOf, readOperand } from "./operand.ts";
 
 /** Far more than the approvals that can be waiting at once. */
 const MAX_REMEMBERED_PLANS = 1024;
@@ -101,13 +101,18 @@ async function bindOperand({ command, where }: Situation): Promise<ScriptOperand
 }
 
 /** Checks the script that a plan names. Gives the binding from before the check, which must still hold at the spawn. */
-export async function verifyPlan(plan: Plan, approved: boolean, { command, where }: Situation): Promise<Binding> {
+export async function verifyPlan(
+  plan: Plan,
+  approval: Approval | undefined,
+  { command, where }: Situation,
+): Promise<Binding> {
   const binding = bindingOf(command, where);
+  if (approval) checkApprover(command, approval);
   const expected = plan.mutableFileOperand;
   if (expected) {
     const actual = await readOperand(command, expected.argvIndex, where);
     if (!Bun.deepEquals(actual, expected))
       throw new Refusal("script-changed", `${expected.path} is not what was approved`);
-  } else if (approved && operandWordOf(command, where)) throw new Refusal("script-unbound", "the plan names no script");
+  } else if (approval && operandWordOf(command, where)) throw new Refusal("script-unbound", "the plan names no script");
   return binding;
 }

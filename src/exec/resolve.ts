@@ -38,7 +38,7 @@ export function locateFile(
   return realPath ? { path, realPath } : undefined;
 }
 
-function locateProgram(word: Word, where: Surroundings, moved = false): Located | undefined {
+export function locateProgram(word: Word, where: Surroundings, moved = false): Located | undefined {
   if (word.value.includes("/") || word.expansion !== "none") return locateFile(word, where, moved);
   const found = word.value && Bun.which(word.value, { PATH: where.searchPath });
   return found ? locateFile({ value: found, expansion: "none" }, where) : undefined;

@@ -24,7 +24,7 @@ export type Runner = (fields: RunFields, request: RunRequest, signal: AbortSigna
 
 const commonFields = {
   ...z.pick(runFieldsSchema, { rawCommand: true, cwd: true, env: true, agentId: true, sessionKey: true }).shape,
-  command: z.prefault(z.array(z.coerce.string()), []),
+  command: z.catch(z.array(z.coerce.string()), []),
 };
 
 const runSchema = z.object({

@@ -1,6 +1,7 @@
+import { launchesOthers } from "./interpreters.ts";
 import { readShellText } from "./shell-text.ts";
 import { readShellCall, type ShellCall } from "./shells.ts";
-import type { Word } from "./word.ts";
+import { valuesOf, type Word } from "./word.ts";
 import { wordSet } from "./word-set.ts";
 import { SHELL_KEYWORDS, type Unwrapped, unwrap } from "./wrappers.ts";
 
@@ -92,6 +93,7 @@ class StepReader {
   private addBuiltin(program: Word, args: Word[]): void {
     const isTest = program.value === "test" || program.value === "[";
     if (isTest && !isInertTest(args)) this.obstacle ??= "an operand of test could be evaluated";
+    if (program.value === "[" && args.at(-1)?.value !== "]") this.obstacle ??= "a [ is not closed";
     this.steps.push({ kind: "builtin", program, args, moved: this.moved });
     this.moved ||= program.value === "cd";
   }
@@ -102,6 +104,7 @@ class StepReader {
     if (firstProgram >= 0) this.carriers.push(...inner.wrappers.slice(firstProgram));
     const name = inner.words[0]?.value ?? "";
     if (UNREADABLE_BUILTINS.has(name) || name === "cd") this.obstacle ??= `the shell text uses ${name}`;
+    if (launchesOthers(name, valuesOf(inner.words))) this.obstacle ??= `${name} starts other programs`;
     this.addProgram(inner);
   }
 }

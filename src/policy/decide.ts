@@ -1,11 +1,12 @@
 import { commandMarker, type Machine } from "./allowlist.ts";
 import { type Cover, coverageOf } from "./coverage.ts";
 import { type Policy, type Sourced, stricterSecurity } from "./effective.ts";
-import { mayRunInlineCode } from "./interpreters.ts";
+import { isInterpreter, mayRunInlineCode } from "./interpreters.ts";
 import type { RefusalName } from "./refusal.ts";
 import type { RunRequest } from "./request.ts";
 import type { ResolvedCommand } from "./resolved.ts";
 import { valuesOf } from "./word.ts";
+import { isWrapper } from "./wrappers.ts";
 
 export type Verdict = { reasons: string[] } & (
   | { kind: "allow"; basis: "full" | "exact-command" | "approval" | "allowlist"; covers: Cover[] }
@@ -26,11 +27,21 @@ function describeCover(cover: Cover): string {
   return `${value} is ${cover.by === "skill" ? "a skill's program" : `a ${cover.by.replace("-", " ")}`}`;
 }
 
+/** Behind a wrapper that we cannot read, such as `sudo` or `env -S`, any word may be the program. */
+function hidesInlineCode(args: readonly string[]): boolean {
+  const words = args.flatMap((arg) => arg.replace(/^(-\w*?S|--s[\w-]*=)/, "").split(/[\s"']+|\\_/));
+  return [...new Set(words.filter(isInterpreter))].some((name) =>
+    mayRunInlineCode(name, words.slice(words.indexOf(name) + 1)),
+  );
+}
+
 function inlineCodeReason(command: ResolvedCommand): string | undefined {
-  const step = command.steps.find(({ program, args }) =>
-    [program.value, command.files.get(program)?.realPath].some(
-      (path) => path && mayRunInlineCode(path, valuesOf(args)),
-    ),
+  const step = command.steps.find(
+    ({ program, args }) =>
+      [program.value, command.files.get(program)?.realPath].some(
+        (path) => path && mayRunInlineCode(path, valuesOf(args)),
+      ) ||
+      (isWrapper(program.value) && hidesInlineCode(valuesOf(args))),
   );
   return step && `${step.program.value} may run inline code, and strictInlineEval is on`;
 }
@@ -72,8 +83,11 @@ export function decide(
       : { kind: "ask", reasons: [needsPerson] };
   }
   if (security.value === "full") return { kind: "allow", basis: "full", covers, reasons: [securityReason] };
-  if (gaps.length === 0)
+  if (gaps.length === 0) {
+    const absent = command.carriers.find((carrier) => !command.files.has(carrier));
+    if (absent) return { kind: "deny", refusal: "wrapper-missing", reasons: [`${absent.value} was not found`] };
     return { kind: "allow", basis: "allowlist", covers, reasons: [securityReason, ...covers.map(describeCover)] };
+  }
 
   const marker = commandMarker("=command", command.text);
   if (policy.allowlist.some((entry) => entry.pattern === marker && entry.source === "allow-always")) {

@@ -46,7 +46,7 @@ export function filterOverrides(requested: Readonly<Variables>, forShell: boolea
     else if (forShell && !SHELL_KEYS.has(key) && !key.startsWith("LC_")) result.unfitForShell.push(name);
     else result.accepted[name] = value;
   }
-  result.blocked.sort();
+  result.blocked = [...new Set(result.blocked)].sort();
   result.invalid.sort();
   return result;
 }

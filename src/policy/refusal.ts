@@ -21,6 +21,7 @@ const REFUSALS = {
   "script-missing": ["approval-required", `${DENIED} approval requires an existing script operand`],
   "script-unbound": ["approval-required", `${DENIED} approval missing script operand binding`],
   "program-missing": ["approval-required", `${DENIED} approval requires a stable executable path`],
+  "wrapper-missing": ["approval-required", `${DENIED} approval requires a resolved executable`],
   unbindable: ["approval-required", `${DENIED} approval cannot safely bind this interpreter/runtime command`],
   "screen-recording": ["permission:screenRecording", "PERMISSION_MISSING: screenRecording"],
   cancelled: ["cancelled", "SYSTEM_RUN_CANCELLED: execution cancelled"],

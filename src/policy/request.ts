@@ -64,6 +64,8 @@ export interface RunRequest {
   readonly approval?: Approval;
   readonly plan?: Plan;
   readonly skillBins: readonly string[];
+  /** It has the shape that upstream's node forwards, which has put a real path in the place of a bare name. */
+  readonly fromUpstreamNode?: boolean;
 }
 
 /** These would name another agent's section of the approvals document, or none at all. */
@@ -132,9 +134,9 @@ export function readRunRequest(
   { approvalNeedsPlan = false, platform = process.platform } = {},
 ): RunRequest {
   const command = readCommand(fields, platform);
-  const checked = check(z.nullish(planSchema), fields.systemRunPlan);
+  const checked = check(z.optional(planSchema), fields.systemRunPlan);
   if (!checked.ok) throw invalidRequest("systemRunPlan invalid");
-  const plan = checked.value ?? undefined;
+  const plan = checked.value;
 
   const { approvalSource, approvalDecision } = fields;
   const claimsApproval = approvalSource
@@ -157,5 +159,6 @@ export function readRunRequest(
     approval: readApproval(fields, plan?.policySnapshot ?? fields.policySnapshot ?? undefined),
     plan,
     skillBins: fields.skillBins ?? [],
+    fromUpstreamNode: fields.rawCommand === command.text && !!fields.sessionKey && fields.runId === undefined,
   };
 }

@@ -7,6 +7,8 @@ interface Profile {
   switches: ReadonlySet<string>;
   minOperands: number;
   maxOperands: number;
+  /** Refused flags that could be taken for the abbreviation of an allowed one. */
+  denied?: readonly string[];
 }
 
 /** Filters that need no entry while they can read nothing but their standard input. */
@@ -21,7 +23,9 @@ function profile(valueFlags: string, switches: string, minOperands = 0, maxOpera
 
 const QUIET_OR_VERBOSE = "--quiet --silent --verbose --zero-terminated -q -v -z";
 
-export const BUILT_IN_PROFILES: ReadonlyMap<string, Profile> = new Map(
+const DEFAULT_BINS = ["cut", "uniq", "head", "tail", "tr", "wc"];
+
+const BUILT_IN_PROFILES: ReadonlyMap<string, Profile> = new Map(
   Object.entries({
     cut: profile(
       "--bytes --characters --fields --delimiter --output-delimiter -b -c -f -d",
@@ -35,6 +39,18 @@ export const BUILT_IN_PROFILES: ReadonlyMap<string, Profile> = new Map(
     tail: profile("--lines --bytes --sleep-interval --max-unchanged-stats --pid -n -c", QUIET_OR_VERBOSE),
     tr: profile("", "--complement --delete --squeeze-repeats --truncate-set1 -C -c -d -s -t", 1, 2),
     wc: profile("", "--bytes --chars --lines --max-line-length --words -L -c -l -m -w"),
+    grep: {
+      ...profile(
+        `--regexp --max-count --after-context --before-context --context --devices --binary-files --exclude --include
+          --label -e -m -A -B -C -D`,
+        "",
+      ),
+      denied: ["--exclude-from", "--dereference-recursive", "--directories", "--recursive"],
+    },
+    sort: {
+      ...profile("--key --field-separator --buffer-size --parallel --batch-size -k -t -S", ""),
+      denied: ["--files0-from"],
+    },
   }),
 );
 
@@ -48,15 +64,11 @@ export function safeBinsOf(layers: readonly ExecConfigLayer[]): SafeBins {
   const known = new Map(BUILT_IN_PROFILES);
   for (const [name, custom] of layers.toReversed().flatMap((layer) => Object.entries(layer.safeBinProfiles ?? {}))) {
     const valueFlags = custom.allowedValueFlags?.filter((flag) => !custom.deniedFlags?.includes(flag)) ?? [];
-    known.set(
-      name.trim().toLowerCase(),
-      profile(valueFlags.join(" "), "", custom.minPositional, custom.maxPositional ?? Infinity),
-    );
+    const usage = profile(valueFlags.join(" "), "", custom.minPositional, custom.maxPositional ?? Infinity);
+    known.set(name.trim().toLowerCase(), { ...usage, denied: custom.deniedFlags });
   }
   const listed = layers.find((layer) => layer.safeBins !== undefined);
-  const enabled = listed
-    ? (listed.safeBins ?? []).map((name) => name.trim().toLowerCase())
-    : [...BUILT_IN_PROFILES.keys()];
+  const enabled = listed ? (listed.safeBins ?? []).map((name) => name.trim().toLowerCase()) : DEFAULT_BINS;
   const extraDirs = layers.flatMap((layer) => layer.safeBinTrustedDirs ?? []).filter(posix.isAbsolute);
   return {
     profiles: new Map([...known].filter(([name]) => enabled.includes(name) && !NEVER_SAFE.has(name))),
@@ -74,7 +86,7 @@ export function isSafeBinUse(safeBins: SafeBins, name: string, realPath: string,
 }
 
 function isPlainValue(value: string | undefined): boolean {
-  return !!value && !/^\s*(\.{0,2}\/|~)|[*?[\]]|\$[\w@!$#{(-]/.test(value);
+  return !!value && !/^\s*(\.{0,2}\/|~|[A-Za-z]:[\\/])|[*?[\]]|\$[\w@!$#{(-]/.test(value);
 }
 
 /** Undefined when a flag is unknown, or its value could name a file. */
@@ -100,7 +112,8 @@ function operandsOf(args: readonly string[], usage: Profile): string[] | undefin
 function splitLongFlag(arg: string, usage: Profile): [flag: string, value?: string] {
   const equals = arg.indexOf("=");
   const typed = equals < 0 ? arg : arg.slice(0, equals);
-  const [only, another] = [...usage.valueFlags, ...usage.switches].filter((flag) => flag.startsWith(typed));
+  const known = [...usage.valueFlags, ...usage.switches, ...(usage.denied ?? [])];
+  const [only, another] = known.filter((flag) => flag.startsWith(typed));
   return [only && !another ? only : typed, equals < 0 ? undefined : arg.slice(equals + 1)];
 }
 

@@ -59,6 +59,7 @@ export function readShellText(source: string): ShellText {
       text.incomplete = true;
       text.obstacle ??= "a syntax error";
     } else if (node.type === "Statement" && node.background) text.obstacle ??= "a background job";
+    else if (node.type === "Negation" && /^!\s+!\s/.test(source.slice(node.pos))) text.obstacle ??= "a double negation";
     else if (node.type === "Command" && node.name) {
       const words = [node.name, ...node.args].map(toWord);
       text.commands.push(words);

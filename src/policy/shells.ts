@@ -5,7 +5,7 @@ const READABLE_SHELLS = wordSet("sh ash bash dash fish ksh mksh yash zsh");
 const OTHER_SHELLS = wordSet("csh tcsh elvish nu osh xonsh cmd powershell pwsh");
 
 /** Options that change neither which program runs nor its environment. `-k` and `-O extglob`, for two, do. */
-const PLAIN_LETTERS = /^[cefnuvxo]*$/;
+const PLAIN_LETTERS = /^[aCcefnpruvxo]*$/;
 const PLAIN_NAMED_OPTIONS = wordSet("errexit nounset pipefail xtrace verbose noglob noclobber");
 const PLAIN_LONG_OPTIONS = wordSet("--norc --noprofile --posix --verbose");
 const LONG_OPTIONS_WITH_VALUE = wordSet("--rcfile --init-file");
@@ -36,6 +36,7 @@ export function readShellCall(words: readonly Word[]): ShellCall | undefined {
   let index = 0;
   for (; index < args.length; index++) {
     const option = args[index]?.value ?? "";
+    if (option.startsWith("--")) plain &&= !inline;
     if (option === "--") index++;
     if (option === "--" || !/^[-+]./.test(option)) break;
     if (option.startsWith("--")) {
@@ -45,6 +46,8 @@ export function readShellCall(words: readonly Word[]): ShellCall | undefined {
     }
     // Shells disagree on where the value of an "o" lies unless it ends its cluster.
     plain &&= PLAIN_LETTERS.test(option.slice(1)) && !/o./.test(option);
+    // Upstream takes the word right after "-c" for the text, so nothing may come between.
+    plain &&= !inline && !/^\+.*c/.test(option);
     inline ||= option.includes("c");
     for (const _ of option.matchAll(/o/gi)) {
       index++;

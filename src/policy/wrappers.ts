@@ -49,7 +49,7 @@ const OPAQUE = wordSet(`
   bwrap firejail proot setarch linux32 linux64 systemd-run proxychains proxychains4 torify torsocks catchsegv eatmydata
   unbuffer watch xvfb-run npx bunx
 `);
-const MULTIPLEXERS = wordSet("busybox toybox");
+export const MULTIPLEXERS = wordSet("busybox toybox");
 export const SHELL_KEYWORDS = wordSet("command builtin exec");
 
 /** Subcommands that run nothing named on the command line. Any other may be a program that the manager finds itself. */

@@ -32,7 +32,7 @@ export class StandInGateway {
   private readonly server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
-    fetch: (request, server) => void server.upgrade(request),
+    fetch: (request, server) => (server.upgrade(request) ? undefined : new Response(null, { status: 426 })),
     websocket: {
       open: (socket) => send(socket, { type: "event", event: "connect.challenge", payload: { nonce: "n", ts: 1 } }),
       message: (socket, text) => this.receive(socket, String(text)),

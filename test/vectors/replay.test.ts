@@ -1,6 +1,6 @@
 // Replays what upstream's node host was recorded doing, on the compiled binaries, behind a stand-in Gateway.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, chmodSync } from "node:fs";
 import { runInApp } from "../../src/ipc/exec-client.ts";
 import { ourAnswer } from "./differences.ts";
 import { Fixture, firstLines, vectors } from "./fixture.ts";
@@ -93,6 +93,7 @@ describe("what the node makes of an app's reply", () => {
     // A stand-in for the app, since ours cannot be made to give these replies.
     const reply = appReply === "close" ? "" : `${JSON.stringify({ type: "exec-res", id: "1", ...appReply })}\n`;
     using _app = Bun.listen({ unix: fixture.socket.path, socket: { data: (socket) => void socket.end(reply) } });
+    chmodSync(fixture.socket.path, 0o600);
     const expected = structuredClone(observed);
     // Upstream says "unreachable" even when the request was delivered, and so may have run.
     if (expected.error?.code === "UNAVAILABLE") {
