@@ -60,7 +60,7 @@ function endingOf({ exitCode, timedOut, error }: RunResult): { status: number; t
     const text = timedOut ? `It was ended after ${TIME_LIMIT_MINUTES} minutes` : `It exited with ${exitCode}`;
     return { status: exitCode, text };
   }
-  if (error?.includes("ENOENT")) return { status: NOT_FOUND, text: "There is no such program" };
+  if (error?.includes("ENOENT")) return { status: NOT_FOUND, text: "The app answered that there is no such program" };
   // The Gateway is not told which signal it was.
   return error ? { status: CANNOT_START, text: error } : { status: SIGNALLED, text: "A signal ended it" };
 }
