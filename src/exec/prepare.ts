@@ -62,7 +62,8 @@ export class Preparer {
       policySnapshot: takeSnapshot(document, request.agentId),
     };
     this.remember(keyOf(plan), binding);
-    return { plan, execPolicy, allowAlwaysCoverage: bound ? grantFor(command, strict) : NO_GRANT };
+    // As upstream, no coverage is promised for an interpreter, even where strictInlineEval lets a grant be stored.
+    return { plan, execPolicy, allowAlwaysCoverage: bound ? grantFor(command, false) : NO_GRANT };
   }
 
   /** Refuses an approved run whose directory or programs are no longer the ones that were prepared here. */

@@ -127,3 +127,10 @@ test("a path from upstream's node matches a bare name only if PATH leads to it",
   expect(await forward(fixture.place("bin/tool"))).toMatchObject({ ok: true });
   expect(await forward(fixture.place("work/tool"))).toMatchObject({ error: { reason: "allowlist-miss" } });
 });
+
+test("with strictInlineEval, always is stored for an interpreter's script, though the plan promises nothing", async () => {
+  const options = { allowlist: [], exec: { strictInlineEval: true }, approval: "allow-always" };
+  const { prepare, allowlistAfter } = await play("python3 safe.py", options);
+  expect(prepare.payload.allowAlwaysCoverage).toEqual({ complete: false, patterns: [] });
+  expect(allowlistAfter[0]).toMatchObject({ pattern: fixture.place("bin/python3"), source: "allow-always" });
+});
