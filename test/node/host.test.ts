@@ -54,6 +54,7 @@ describe.concurrent("the node host and the real Gateway", () => {
 
   test("the Gateway accepts exec.finished and exec.denied, each sent before its result", async () => {
     const node = nodes.watched;
+    node.frames.length = 0;
     await node.operator.runOnNode(node.nodeId, ["/bin/sh", "-c", "echo out; exit 3"]);
     await setPolicy(node.product, { defaults: { security: "deny" } });
     expect((await node.operator.runOnNode(node.nodeId, ["true"]).catch(nodeErrorOf)).code).toBe("SYSTEM_RUN_DENIED");
