@@ -1,4 +1,4 @@
-import { type RealGateway, startGateway } from "../scripts/upstream/gateway.ts";
+import { RealGateway } from "../scripts/upstream/gateway.ts";
 import type { NodeRow } from "../scripts/upstream/operator.ts";
 import { Failure } from "../src/base/failure.ts";
 import { scratchDir } from "../test/support/scratch.ts";
@@ -25,7 +25,8 @@ export interface BenchGateway extends Pick<RealGateway, "port" | "token" | "tlsF
 type Provider = (running: AsyncDisposableStack) => Promise<() => BenchGateway>;
 
 const real: Provider = async (running) => {
-  const gateway = running.adopt(await startGateway({ stateDir: scratchDir() }), (started) => started.stop());
+  const gateway = running.adopt(new RealGateway({ stateDir: scratchDir() }), (started) => started.stop());
+  await gateway.start();
   const { port, token, operator } = gateway;
   async function arrived(name: string, sinceMs: number): Promise<Arrival | undefined> {
     await Bun.sleep(POLL_MS);
