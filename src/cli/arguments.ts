@@ -1,5 +1,6 @@
 import { Failure } from "../base/failure.ts";
 import { type Command, type Context, type Flag, type Flags, GLOBAL_FLAGS } from "./command.ts";
+import { warn } from "./output.ts";
 
 export function usageError(message: string): Failure {
   return new Failure("usage", message);
@@ -36,6 +37,11 @@ function store(values: Values, name: string, flag: Flag, value: string | boolean
     );
 }
 
+function unknownFlag(typed: string, flags: ReadonlyMap<string, Flag>): string {
+  if (!flags.has(`${typed.slice(2)}-file`)) return `Unknown flag ${typed}.`;
+  return `${typed} would show the secret to every process. Use ${typed}-file or ${typed}-stdin.`;
+}
+
 /**
  * Strict, where citty's own parser would accept an unknown flag, a missing value or a surplus word in silence.
  * No value is quoted in an error: it may be a secret that was typed in the wrong place.
@@ -56,12 +62,16 @@ export function parseArguments(argv: readonly string[], command: Command): Pick<
       const name = flags.has(typed.slice(2)) ? typed.slice(2) : typed.replace(/^--no-/, "");
       const flag = typed.startsWith("--") ? flags.get(name) : undefined;
       const negated = typed !== `--${name}`;
-      if (!flag || flag.type === "positional" || (negated && flag.type !== "boolean"))
-        throw usageError(`Unknown flag ${typed}.`);
+      if (!flag || flag.type === "positional" || (negated && flag.type !== "boolean")) {
+        if (!command.lenient) throw usageError(unknownFlag(typed, flags));
+        warn(`Ignoring the unknown flag ${typed}.`);
+        continue;
+      }
       if (flag.type === "boolean" && attached !== undefined) throw usageError(`${typed} takes no value.`);
       const value = flag.type === "boolean" ? !negated : (attached ?? remaining.next().value);
       if (value === undefined || (attached === undefined && String(value).startsWith("--")))
         throw usageError(`${typed} needs a value.`);
+      if (command.lenient) values[name] = undefined;
       store(values, name, flag, value);
     }
   }
@@ -73,6 +83,7 @@ export function parseArguments(argv: readonly string[], command: Command): Pick<
       throw usageError(`Missing ${flag.type === "positional" ? name.toUpperCase() : `--${name}`}.`);
     values[name] ??= flag.default;
   }
-  if (words.length > 0) throw usageError(command.rest ? `Put ${command.rest} after "--".` : "Too many arguments.");
+  if (words.length > 0 && command.lenient) warn("Ignoring surplus arguments.");
+  else if (words.length > 0) throw usageError(command.rest ? `Put ${command.rest} after "--".` : "Too many arguments.");
   return { args: values as Context["args"], rest };
 }

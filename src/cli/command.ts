@@ -33,6 +33,8 @@ export interface Command<F extends Flags = Flags> {
   readonly args?: F;
   /** What the words after `--` are, if the command takes any. */
   readonly rest?: string;
+  /** As upstream's older commands: an unknown argument is only warned of, and the last of a repeated flag wins. */
+  readonly lenient?: true;
   /** The exit status for a failure's code, where it is not the usual one. */
   exitCodeOf?(code: string): number;
   /** Resolves with the exit status, or with nothing for 0. */

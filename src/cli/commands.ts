@@ -2,6 +2,9 @@ import type { Command, Group } from "./command.ts";
 
 /** Each is loaded only when it is used, so that a command pays for no other's dependencies. */
 export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command | Group }>>> = {
+  status: () => import("./status.ts"),
+  primary: () => import("./primary.ts"),
+  gateway: () => import("./gateway.ts"),
   daemon: () => import("./daemon.ts"),
   node: () => import("./node.ts"),
   exec: () => import("./exec.ts"),

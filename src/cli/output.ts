@@ -12,25 +12,52 @@ export function usesColour(env: Environment): boolean {
   return !env.NO_COLOR && env.TERM !== "dumb" && isTerminal(1);
 }
 
-/** One line with sorted keys, as upstream prints it. */
-export function jsonLine(value: unknown): string {
-  return JSON.stringify(value, (_key, inner: unknown) =>
-    typeof inner === "object" && inner !== null && !Array.isArray(inner)
-      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : inner,
+/** With sorted keys, as upstream prints it: one line, unless `indent` is given. */
+export function jsonLine(value: unknown, indent?: number): string {
+  return JSON.stringify(
+    value,
+    (_key, inner: unknown) =>
+      typeof inner === "object" && inner !== null && !Array.isArray(inner)
+        ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
+        : inner,
+    indent,
   );
 }
 
-/** Separated by tabs for a script, aligned for a person. */
-export function printTable(rows: readonly (readonly string[])[]): void {
-  const cells = rows.map((row) => row.map(escapeForDisplay));
-  const widths = (cells[0] ?? []).map((_, column) =>
-    cells.reduce((most, row) => Math.max(most, Bun.stringWidth(row[column] ?? "")), 0),
-  );
-  const pad = (cell: string, column: number): string =>
-    cell + " ".repeat((widths[column] ?? 0) - Bun.stringWidth(cell));
-  const aligned = isTerminal(1);
-  for (const row of cells) console.log(aligned ? row.map(pad).join("  ").trimEnd() : row.join("\t"));
+const COLOURS = { bold: 1, red: 31, green: 32, yellow: 33 };
+
+export type Cell = string | { text: string; colour?: keyof typeof COLOURS };
+
+/** Separated by tabs for a script. For a person it is aligned, and coloured when `env` is given and allows it. */
+export function printTable(rows: readonly (readonly Cell[])[], env?: Environment): void {
+  const textOf = (cell: Cell): string => escapeForDisplay(typeof cell === "string" ? cell : cell.text);
+  if (!isTerminal(1)) {
+    for (const row of rows) console.log(row.map(textOf).join("\t"));
+    return;
+  }
+  const coloured = env && usesColour(env);
+  // A row's last cell is not padded, so a note on a row of its own widens no column.
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.slice(0, -1).entries())
+      widths[column] = Math.max(widths[column] ?? 0, Bun.stringWidth(textOf(cell)));
+  }
+  const show = (cell: Cell, column: number): string => {
+    const text = textOf(cell);
+    const colour = coloured && typeof cell !== "string" && cell.colour;
+    const padding = " ".repeat(Math.max(0, (widths[column] ?? 0) - Bun.stringWidth(text)));
+    return (colour ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text) + padding;
+  };
+  for (const row of rows) console.log(row.map(show).join("  ").trimEnd());
+}
+
+export function header(...titles: string[]): Cell[] {
+  return titles.map((text) => ({ text, colour: "bold" }));
+}
+
+/** A notice on stderr, so that it never mixes with a result. */
+export function warn(notice: string): void {
+  writeSync(2, `${escapeForDisplay(notice)}\n`);
 }
 
 export function printFailure(program: string, json: boolean, code: string, message: string): void {

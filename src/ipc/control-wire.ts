@@ -1,0 +1,83 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+
+/** As upstream's, in both directions and including the line feed. */
+export const MAX_CONTROL_FRAME_BYTES = 65_536;
+/** Swift's dates count seconds from 2001. */
+export const SWIFT_EPOCH_MS = 978_307_200_000;
+
+export function controlSocketPath(profileDir: string): string {
+  return join(profileDir, "mac-control.sock");
+}
+
+/** Null is the same as absent. */
+function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniType<T | undefined> {
+  return z.pipe(
+    z.nullish(schema),
+    z.transform((value) => value ?? undefined),
+  );
+}
+
+const text = optional(z.string());
+
+export const controlRequestSchema = z.object({
+  operation: z.string(),
+  mode: text,
+  transport: text,
+  sshTarget: text,
+  identityPath: text,
+  hostKeyPolicy: text,
+  url: text,
+  token: text,
+  password: text,
+  tlsFingerprint: text,
+  name: text,
+  idOrName: text,
+  remotePort: optional(z.int()),
+  localPort: optional(z.int()),
+  browser: optional(z.boolean()),
+  deadline: optional(z.number()),
+});
+
+export type ControlRequest = Partial<z.infer<typeof controlRequestSchema>> & { operation: string };
+
+const connectionSchema = z.object({
+  state: z.enum(["disconnected", "connecting", "connected", "degraded", "unavailable"]),
+  gatewayVersion: z.optional(z.string()),
+  error: z.optional(z.string()),
+});
+
+export const primaryStatusSchema = z.object({
+  mode: z.enum(["unconfigured", "local", "remote"]),
+  transport: z.nullable(z.enum(["ssh", "direct"])),
+  url: z.string(),
+  sshTarget: z.optional(z.string()),
+  remotePort: z.optional(z.int()),
+  tunnel: z.object({ running: z.boolean(), localPort: z.optional(z.int()) }),
+  connection: connectionSchema,
+});
+
+export const gatewayStatusSchema = z.object({
+  kind: z.enum(["remote", "local"]),
+  id: z.string(),
+  name: z.string(),
+  url: z.string(),
+  auth: z.enum(["token", "password", "browser", "unavailable"]),
+  identity: z.optional(
+    z.object({ provider: z.literal("cloudflareAccess"), subject: z.string(), expiresAt: z.string() }),
+  ),
+  connection: connectionSchema,
+});
+
+export const appStatusSchema = z.object({
+  primary: primaryStatusSchema,
+  gateways: z.array(gatewayStatusSchema),
+  app: z.object({ version: z.string(), build: z.string(), profile: z.string() }),
+  /** Only beside a remote primary. */
+  localGateway: z.optional(z.object({ hosting: z.boolean(), port: z.int(), running: z.boolean() })),
+});
+
+export type ConnectionStatus = z.infer<typeof connectionSchema>;
+export type PrimaryStatus = z.infer<typeof primaryStatusSchema>;
+export type GatewayStatus = z.infer<typeof gatewayStatusSchema>;
+export type AppStatus = z.infer<typeof appStatusSchema>;
