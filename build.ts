@@ -13,11 +13,20 @@ const HARDENED = {
   autoloadBunfig: false,
 };
 
+// A tarball has no git history, and its build says "unknown".
+const commit =
+  (
+    await Bun.$`git rev-parse --short=12 HEAD`
+      .cwd(import.meta.dir)
+      .nothrow()
+      .text()
+  ).trim() || "unknown";
+
 for (const name of BINARIES) {
   await Bun.build({
     entrypoints: [join(import.meta.dir, "src/main.ts")],
     compile: { ...HARDENED, outfile: join(import.meta.dir, "dist", name) },
-    define: { BINARY: JSON.stringify(name) },
+    define: { BINARY: JSON.stringify(name), GIT_COMMIT: JSON.stringify(commit) },
     format: "esm",
     splitting: true,
     minify: true,
