@@ -8,15 +8,15 @@ import { Failure, messageOf } from "../src/base/failure.ts";
 import { stopSignal } from "../src/cli/signals.ts";
 import { removeScratch } from "../test/support/scratch.ts";
 import { Lab } from "./lab.ts";
-import type { Row } from "./measure.ts";
+import type { Comparison, Row } from "./measure.ts";
 import { MEASURES } from "./measures.ts";
-import { conditions, overLimit, table } from "./report.ts";
+import { conditions, overLimit, tables } from "./report.ts";
 
 const PAGE = Bun.file(join(import.meta.dir, "../docs/performance.md"));
 const FIGURES = /(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)/s;
 
-async function measure(lab: Lab, names: readonly string[]): Promise<Row[]> {
-  const rows: Row[] = [];
+async function measure(lab: Lab, names: readonly string[]): Promise<(Row | Comparison)[]> {
+  const rows: (Row | Comparison)[] = [];
   for (const [name, load] of Object.entries(MEASURES)) {
     if (names.length > 0 && !names.includes(name)) continue;
     console.error(`Measuring ${name}`);
@@ -44,10 +44,10 @@ async function bench(): Promise<number> {
   const rows = await Promise.race([measure(lab, names), stopped]);
 
   const nodeVersion = Bun.spawnSync([node, "-p", "process.versions.node"]).stdout.toString().trim();
-  const report = `\n${table(rows)}\n\n${conditions(nodeVersion, loads, (performance.now() - started) / 1000)}\n`;
+  const report = `\n${tables(rows)}${conditions(nodeVersion, loads, (performance.now() - started) / 1000)}\n`;
   console.log(report);
   if (values.write) await PAGE.write((await PAGE.text()).replace(FIGURES, () => `${report}\n`));
-  return rows.some(overLimit) ? 1 : 0;
+  return rows.some((row) => "samples" in row && overLimit(row)) ? 1 : 0;
 }
 
 const status = await bench().catch((error: unknown) => {

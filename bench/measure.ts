@@ -15,7 +15,18 @@ export interface Row {
   limit?: number;
 }
 
-export type Measure = (lab: Lab) => Promise<Row[]>;
+/** Ours beside something other than upstream's node host. Less is better. */
+export interface Comparison {
+  title: string;
+  unit: "ms" | "MB" | "%";
+  /** One value a round. */
+  ours: number[];
+  baseline?: { name: string; values: number[] };
+  /** The goal: a multiple of the baseline, or without one a value. */
+  atMost: number;
+}
+
+export type Measure = (lab: Lab) => Promise<(Row | Comparison)[]>;
 
 export const TRUE = [process.platform === "darwin" ? "/usr/bin/true" : "/bin/true"];
 
@@ -41,21 +52,38 @@ export async function interleave(
   return samples;
 }
 
+export async function medianMs(call: () => unknown, calls: number): Promise<number> {
+  const times: number[] = [];
+  while (times.length < calls) {
+    const started = performance.now();
+    await call();
+    times.push(performance.now() - started);
+  }
+  return median(times);
+}
+
+/** Each round's median time of two calls, which take turns, after a round that only warms up. */
+export async function sideBySide(
+  ours: () => unknown,
+  name: string,
+  baseline: () => unknown,
+  { rounds = 5, calls = 20 } = {},
+): Promise<Pick<Comparison, "unit" | "ours" | "baseline">> {
+  const [mine, theirs]: [number[], number[]] = [[], []];
+  for (let round = 0; round <= rounds; round++) {
+    mine.push(await medianMs(ours, calls));
+    theirs.push(await medianMs(baseline, calls));
+  }
+  return { unit: "ms", ours: mine.slice(1), baseline: { name, values: theirs.slice(1) } };
+}
+
 /** Each round's median time of `call`, made one at a time, after a round that only warms up. */
 export async function latency(
   contenders: readonly Contender[],
   call: (contender: Contender) => Promise<unknown>,
   { rounds = 5, calls = 30 } = {},
 ): Promise<Samples> {
-  const medianMs = async (contender: Contender): Promise<number> => {
-    const times: number[] = [];
-    while (times.length < calls) {
-      const started = performance.now();
-      await call(contender);
-      times.push(performance.now() - started);
-    }
-    return median(times);
-  };
-  await interleave(contenders, 1, medianMs);
-  return interleave(contenders, rounds, medianMs);
+  const sample = (contender: Contender): Promise<number> => medianMs(() => call(contender), calls);
+  await interleave(contenders, 1, sample);
+  return interleave(contenders, rounds, sample);
 }

@@ -3,6 +3,7 @@ import type { Measure } from "./measure.ts";
 /** They run in this order: `idle` before any load, and those that share a Gateway together. */
 export const MEASURES: Record<string, () => Promise<{ default: Measure }>> = {
   flood: () => import("./measures/flood.ts"),
+  cli: () => import("./measures/cli.ts"),
   start: () => import("./measures/start.ts"),
   idle: () => import("./measures/idle.ts"),
   run: () => import("./measures/run.ts"),

@@ -1,9 +1,10 @@
 import { availableParallelism, cpus, machine, totalmem, type } from "node:os";
 import { UPSTREAM_VERSION } from "../src/base/version.ts";
 import { SIDES } from "./contenders.ts";
-import { median, type Row } from "./measure.ts";
+import { type Comparison, median, type Row } from "./measure.ts";
 
 const HEADINGS = ["Measure", "Ours", "Upstream", "Floor", "Times better than upstream", "Goal"];
+const COMPARISON_HEADINGS = ["Measure", "Ours", "Beside", "Ratio", "Goal"];
 
 function figure(value: number): string {
   return value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
@@ -38,13 +39,25 @@ function cells(row: Row): string[] {
   return [title, ...values, samples.upstream ? withSpread(ratios(row), "×") : "", verdict(row)];
 }
 
+function comparisonCells({ title, unit, ours, baseline, atMost }: Comparison): string[] {
+  const judged = baseline ? ours.map((value, round) => value / (baseline.values[round] ?? Number.NaN)) : ours;
+  const goal = `at most ${atMost}${baseline ? "×" : ` ${unit}`}: ${median(judged) <= atMost ? "met" : "missed"}`;
+  if (!baseline) return [title, withSpread(ours, ` ${unit}`), "", "", goal];
+  const theirs = `${baseline.name}: ${figure(median(baseline.values))} ${unit}`;
+  return [title, `${figure(median(ours))} ${unit}`, theirs, withSpread(judged, "×"), goal];
+}
+
 /** Markdown, padded so that it also reads well in a terminal. */
-export function table(rows: readonly Row[]): string {
-  const body = rows.map(cells);
-  const widths = HEADINGS.map((heading, at) => Math.max(heading.length, ...body.map((line) => line[at]?.length ?? 0)));
-  return [HEADINGS, widths.map((width) => "-".repeat(width)), ...body]
-    .map((line) => `| ${line.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join(" | ")} |`)
-    .join("\n");
+function table(headings: string[], body: string[][]): string {
+  if (body.length === 0) return "";
+  const widths = headings.map((heading, at) => Math.max(heading.length, ...body.map((line) => line[at]?.length ?? 0)));
+  const lines = [headings, widths.map((width) => "-".repeat(width)), ...body];
+  return `${lines.map((line) => `| ${line.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join(" | ")} |`).join("\n")}\n\n`;
+}
+
+export function tables(results: readonly (Row | Comparison)[]): string {
+  const [rows, comparisons] = [results.filter((row) => "samples" in row), results.filter((row) => "ours" in row)];
+  return table(HEADINGS, rows.map(cells)) + table(COMPARISON_HEADINGS, comparisons.map(comparisonCells));
 }
 
 export function conditions(nodeVersion: string, loads: readonly number[], seconds: number): string {

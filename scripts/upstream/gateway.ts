@@ -49,7 +49,7 @@ export async function startGateway(options: GatewayOptions): Promise<RealGateway
 
 export class RealGateway {
   readonly port = freePort();
-  readonly token = crypto.randomUUID();
+  readonly token: string = crypto.randomUUID();
   readonly url: string;
   readonly stateDir: string;
   private child: UpstreamProcess | undefined;
