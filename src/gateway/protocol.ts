@@ -2,6 +2,11 @@ import * as z from "zod/mini";
 
 export const PROTOCOL_VERSION = 4;
 
+export const PLATFORM =
+  process.platform === "darwin"
+    ? { platform: "macos", deviceFamily: "Mac" }
+    : { platform: "linux", deviceFamily: "Linux" };
+
 export type Role = "node" | "operator";
 
 export interface ClientInfo {

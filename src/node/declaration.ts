@@ -1,11 +1,6 @@
 import { VERSION } from "../base/version.ts";
-import type { ConnectParams } from "../gateway/protocol.ts";
+import { type ConnectParams, PLATFORM } from "../gateway/protocol.ts";
 import type { NodeCommand } from "./command.ts";
-
-const PLATFORM =
-  process.platform === "darwin"
-    ? { platform: "macos", deviceFamily: "Mac" }
-    : { platform: "linux", deviceFamily: "Linux" };
 
 /** What a node says of itself. The id is "node-host" because the Gateway sends no cancels to "openclaw-linux". */
 export function nodeDeclaration(displayName: string, commands: readonly NodeCommand[], pathEnv: string): ConnectParams {

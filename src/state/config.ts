@@ -11,7 +11,12 @@ import type { Environment, Profile } from "./profile.ts";
 const MAX_INCLUDE_DEPTH = 10;
 
 /** A reader of one part of openclaw.json, with its includes and `${VARIABLES}` resolved. It follows edits. */
-export function configReader<T>(profile: Profile, env: Environment, schema: z.ZodMiniType<T>): () => T {
+export function configReader<T>(
+  profile: Profile,
+  env: Environment,
+  schema: z.ZodMiniType<T>,
+  readFile?: ReadFile,
+): () => T {
   const { configPath } = profile;
   return cachedFromFiles((read) => {
     const root = parseJson5Object(read(configPath) ?? "", configPath);
@@ -22,7 +27,7 @@ export function configReader<T>(profile: Profile, env: Environment, schema: z.Zo
     const config = check(schema, expanded(whole, lookUp));
     if (config.ok) return config.value;
     throw new Failure("invalid_file", `${configPath}: ${config.problem}. Correct it; it was left as it is.`);
-  });
+  }, readFile);
 }
 
 function inlineVariables(config: unknown): Record<string, unknown> {

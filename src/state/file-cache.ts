@@ -18,14 +18,14 @@ function stampOf(path: string): string {
 }
 
 /** A value derived from files, and derived again once one of them changes. An edit applies at the next use, with no watcher. */
-export function cachedFromFiles<T>(load: (read: ReadFile) => T): () => T {
+export function cachedFromFiles<T>(load: (read: ReadFile) => T, readFile: ReadFile = readText): () => T {
   let cached: { value: T; stamps: Map<string, string> } | undefined;
   return () => {
     if (cached && [...cached.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return cached.value;
     const stamps = new Map<string, string>();
     const value = load((path) => {
       stamps.set(path, stampOf(path));
-      return readText(path);
+      return readFile(path);
     });
     cached = { value, stamps };
     return value;

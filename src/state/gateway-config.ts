@@ -5,27 +5,45 @@ const port = z.int().check(z.gte(1), z.lte(65535));
 /** A text, or a reference to a secret that is kept elsewhere. */
 const secret = z.optional(z.unknown());
 
+const text = z.optional(z.string().check(z.trim()));
+
+const providerSchema = z.object({ path: text, mode: text, allowlist: z.optional(z.array(z.string())) });
+
 /** The part of openclaw.json that says where the Gateway is. */
 export const gatewayConfigSchema = z.object({
   gateway: z.prefault(
     z.object({
+      mode: z.optional(z.pipe(z.string().check(z.trim(), z.toLowerCase()), z.enum(["local", "remote"]))),
       port: z.optional(port),
-      tls: z.optional(z.object({ enabled: z.optional(z.boolean()) })),
-      auth: z.optional(z.object({ token: secret, password: secret })),
+      bind: text,
+      tls: z.optional(z.object({ enabled: z.optional(z.boolean()), certPath: text })),
+      auth: z.optional(z.object({ mode: text, token: secret, password: secret })),
       remote: z.optional(
         z.object({
-          url: z.optional(z.string()),
+          url: text,
+          transport: text,
+          remotePort: z.optional(port),
           token: secret,
           password: secret,
-          tlsFingerprint: z.optional(z.string()),
+          edgeAuth: z.optional(z.record(z.string(), z.unknown())),
+          tlsFingerprint: text,
+          sshTarget: text,
+          sshIdentity: text,
+          sshHostKeyPolicy: text,
         }),
       ),
     }),
     {},
   ),
+  secrets: z.optional(z.object({ providers: z.optional(z.record(z.string(), providerSchema)) })),
 });
 
 export type GatewayConfig = z.infer<typeof gatewayConfigSchema>["gateway"];
+export type SecretProviders = Record<string, z.infer<typeof providerSchema>>;
+
+export function gatewayMode({ mode, remote }: GatewayConfig): "unconfigured" | "local" | "remote" {
+  return mode ?? (remote?.url ? "remote" : "unconfigured");
+}
 
 export function parsePort(text: string | undefined): number | undefined {
   return /^\s*\d+\s*$/.test(text ?? "") ? port.safeParse(Number(text)).data : undefined;
