@@ -5,7 +5,8 @@ import type * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
 import { cachedFromFiles, type ReadFile } from "./file-cache.ts";
-import { parseJson5, parseJson5Object } from "./json5.ts";
+import { readText } from "./files.ts";
+import { type JsonValue, parseJson5, parseJson5Object } from "./json5.ts";
 import type { Environment, Profile } from "./profile.ts";
 
 const MAX_INCLUDE_DEPTH = 10;
@@ -20,7 +21,7 @@ export function configReader<T>(
   const { configPath } = profile;
   return cachedFromFiles((read) => {
     const root = parseJson5Object(read(configPath) ?? "", configPath);
-    const whole = new Includes(dirname(configPath), env, read).resolve(root, [configPath]);
+    const whole = withIncludes(root, profile, env, read);
     // Upstream's order, less the working directory's .env, which anyone's project could supply.
     const lookUp = (name: string): unknown =>
       env[name] || parseEnv(read(join(profile.stateDir, ".env")) ?? "")[name] || inlineVariables(whole)[name];
@@ -28,6 +29,17 @@ export function configReader<T>(
     if (config.ok) return config.value;
     throw new Failure("invalid_file", `${configPath}: ${config.problem}. Correct it; it was left as it is.`);
   }, readFile);
+}
+
+export function withIncludes(root: unknown, profile: Profile, env: Environment, read: ReadFile = readText): unknown {
+  return new Includes(dirname(profile.configPath), env, read).resolve(root, [profile.configPath]);
+}
+
+/** The value with whatever looks like a variable escaped, so that it reads back as it is. */
+export function asLiteral(value: JsonValue): JsonValue {
+  return JSON.parse(JSON.stringify(value), (_key, item: unknown) =>
+    typeof item === "string" ? item.replace(/\$\{[A-Z_][A-Z0-9_]*\}/g, (variable) => `$${variable}`) : item,
+  );
 }
 
 function inlineVariables(config: unknown): Record<string, unknown> {

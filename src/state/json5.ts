@@ -1,10 +1,10 @@
-import { JsonObjectNode, JsonParseError, JsonParser } from "@croct/json5-parser";
+import { JsonParseError, JsonParser } from "@croct/json5-parser";
 import { Failure } from "../base/failure.ts";
 import { isRecord } from "../base/schema.ts";
 
 export type JsonValue = string | number | boolean | null | JsonValue[] | { [key: string]: JsonValue };
 
-const ONLY_COMMENTS = /^(?:\s|\/\/[^\n]*(?:\n|$)|\/\*(?:[^*]|\*(?!\/))*\*\/)*$/;
+export const ONLY_COMMENTS = /^(?:\s|\/\/[^\n]*(?:\n|$)|\/\*(?:[^*]|\*(?!\/))*\*\/)*$/;
 
 /** Parses a file that people edit. One with nothing but comments is an empty object. */
 export function parseJson5(text: string, path: string): unknown {
@@ -34,18 +34,4 @@ function placeOfError(text: string): string {
       return ` at line ${error.location.start.line}, column ${error.location.start.column}`;
   }
   return "";
-}
-
-/** The text with one value set, and its comments, order and spacing kept. */
-export function withJson5Value(text: string, [...keys]: readonly string[], value: JsonValue): string {
-  const root = JsonParser.parse(ONLY_COMMENTS.test(text) ? `${text}${text && "\n"}{\n}\n` : text, JsonObjectNode);
-  let parent = root;
-  while (keys.length > 1 && parent.has(keys[0] as string)) parent = parent.get(keys.shift() as string, JsonObjectNode);
-  const [key = "", ...below] = keys;
-  parent.set(
-    key,
-    below.reduceRight<JsonValue>((inner, name) => ({ [name]: inner }), value),
-  );
-  const style = { indentationSize: 2, leadingIndentation: true, trailingIndentation: true, entryIndentation: true };
-  return root.toString({ object: { ...style, colonSpacing: true } });
 }

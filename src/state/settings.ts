@@ -5,7 +5,8 @@ import { check, isRecord } from "../base/schema.ts";
 import { lockDirectory } from "./directory-lock.ts";
 import { cachedFromFiles } from "./file-cache.ts";
 import { readText, writePrivateFile } from "./files.ts";
-import { type JsonValue, parseJson5Object, withJson5Value } from "./json5.ts";
+import { type JsonValue, parseJson5Object } from "./json5.ts";
+import { withJson5Value } from "./json5-edit.ts";
 import type { Profile } from "./profile.ts";
 
 const MAC = process.platform === "darwin";
