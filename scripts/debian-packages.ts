@@ -4,6 +4,8 @@ import { existsSync } from "node:fs";
 export const PACKAGES = {
   ps: "procps",
   openssl: "openssl",
+  ssh: "openssh-client",
+  "/usr/sbin/sshd": "openssh-server",
   "dbus-run-session": "dbus",
   "gnome-keyring-daemon": "gnome-keyring",
   "/usr/share/doc/libsecret-1-0": "libsecret-1-0",
