@@ -39,15 +39,17 @@ const add = command({
     name: { type: "positional", required: true, description: "A name for it" },
     url: { type: "string", required: true, description: "Its address" },
     browser: { type: "boolean", description: "Sign in through Cloudflare Access" },
+    "tls-fingerprint": { type: "string", valueHint: "sha256", description: "Accept only this certificate" },
     ...SECRET_FLAGS,
     ...CONTROL_FLAGS,
   },
   async run(context) {
-    const { name, url, browser } = context.args;
+    const { name, url, "tls-fingerprint": tlsFingerprint } = context.args;
     const secrets = readSecrets(context.args, context.profile.home);
     const hasSecret = secrets.token !== undefined || secrets.password !== undefined;
     if (!hasSecret) warn("Finish signing in in your browser.");
-    const request = { operation: "gateway.add", name, url, browser: browser === true || !hasSecret, ...secrets };
+    const browser = context.args.browser === true || !hasSecret;
+    const request = { operation: "gateway.add", name, url, browser, tlsFingerprint, ...secrets };
     const gateway = await control(context, request, gatewayStatusSchema, SIGN_IN_TIMEOUT_MS);
     return printResult(context, gateway, gatewayRows(gateway));
   },

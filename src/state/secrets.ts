@@ -1,4 +1,4 @@
-import { linkSync, rmSync } from "node:fs";
+import { existsSync, linkSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { readText, writePrivateFile } from "./files.ts";
@@ -17,7 +17,9 @@ export interface SecretBackend {
   delete(name: string): Promise<void>;
 }
 
-export function openSecretStore(kind: "file" | "keychain", profile: Profile): SecretStore {
+export type SecretStoreKind = "file" | "keychain";
+
+export function openSecretStore(kind: SecretStoreKind, profile: Profile): SecretStore {
   if (kind === "file") return new SecretStore(fileBackend(join(profile.hostDir, "secrets")));
   return new SecretStore(keychainBackend(`openclaw-mac.host.${profile.name}`));
 }
@@ -92,7 +94,11 @@ function fileBackend(dir: string): SecretBackend {
   return {
     get,
     set: async (name, value) => writePrivateFile(pathOf(name), value),
-    delete: async (name) => rmSync(pathOf(name), { force: true }),
+    async delete(name) {
+      // A write that was killed leaves a draft, whose name starts with the file's.
+      const paths = existsSync(dir) ? readdirSync(dir).map((file) => join(dir, file)) : [];
+      for (const path of paths) if (path.startsWith(pathOf(name))) rmSync(path, { force: true });
+    },
     async create(name, value) {
       const draft = join(dir, `${crypto.randomUUID()}.tmp`);
       writePrivateFile(draft, value);
@@ -113,21 +119,26 @@ function fileBackend(dir: string): SecretBackend {
 export function keychainBackend(service: string, keychain: typeof Bun.secrets = Bun.secrets): SecretBackend {
   const read = (name: string): Promise<string | null> => askKeychain(() => keychain.get({ service, name }));
   const set = (name: string, value: string): Promise<void> => askKeychain(() => keychain.set({ service, name, value }));
-  const remove = async (name: string): Promise<void> => {
-    await askKeychain(() => keychain.delete({ service, name }));
+  const remove = (name: string): Promise<boolean> => askKeychain(() => keychain.delete({ service, name }));
+  // A locked keyring looks empty but refuses writes, so "no such secret" can be believed only after a write.
+  const proveUnlocked = async (): Promise<void> => {
+    await set(UNLOCK_PROBE, "1");
+    await remove(UNLOCK_PROBE);
   };
   const get = async (name: string): Promise<string | undefined> => {
     const value = await read(name);
     if (value !== null) return value;
-    // A locked keyring reads as empty but refuses writes, so only a read after a write can be believed.
-    await set(UNLOCK_PROBE, "1");
-    await remove(UNLOCK_PROBE);
+    await proveUnlocked();
     return (await read(name)) ?? undefined;
   };
   return {
     get,
     set,
-    delete: remove,
+    async delete(name) {
+      if (await remove(name)) return;
+      await proveUnlocked();
+      await remove(name);
+    },
     async create(name, value) {
       const stored = await get(name);
       if (stored === undefined) await set(name, value);

@@ -1,12 +1,14 @@
 import { type ExecConfig, execConfigSchema } from "../policy/exec-config.ts";
 import { ApprovalsStore } from "./approvals-store.ts";
 import { configReader } from "./config.ts";
+import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
 import { SettingsFile } from "./settings.ts";
 
 /** What a profile has stored that bears on running commands. Nothing is opened before its first use. */
 export class State {
   readonly approvals: ApprovalsStore;
+  readonly database: HostDatabase;
   readonly settings: SettingsFile;
   readonly execConfig: () => ExecConfig;
 
@@ -15,11 +17,13 @@ export class State {
     readonly env: Environment,
   ) {
     this.approvals = new ApprovalsStore(profile, env);
+    this.database = new HostDatabase(profile);
     this.settings = new SettingsFile(profile);
     this.execConfig = configReader(profile, env, execConfigSchema);
   }
 
   [Symbol.dispose](): void {
     this.approvals.close();
+    this.database.close();
   }
 }

@@ -1,0 +1,125 @@
+import { Database } from "bun:sqlite";
+import { closeSync, mkdirSync, openSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { codeOf, Failure, messageOf } from "../base/failure.ts";
+import { lockDirectory } from "./directory-lock.ts";
+import type { Profile } from "./profile.ts";
+
+/** The wait stalls the event loop, but only our own short transactions ever hold the lock. */
+const BUSY_TIMEOUT_MS = 5000;
+
+/** The file's version is the number of these that it has had. Append; never edit or reorder. */
+const MIGRATIONS: readonly string[] = [
+  `CREATE TABLE saved_gateways (
+     id TEXT NOT NULL PRIMARY KEY,
+     name TEXT NOT NULL,
+     url TEXT NOT NULL,
+     auth TEXT NOT NULL CHECK (auth IN ('none', 'token', 'password', 'browser')),
+     tlsFingerprint TEXT,
+     subject TEXT,
+     expiresAtMs INTEGER,
+     store TEXT NOT NULL,
+     revision TEXT NOT NULL
+   ) STRICT;
+   CREATE TABLE secret_revisions (revision TEXT NOT NULL PRIMARY KEY, store TEXT NOT NULL) STRICT`,
+];
+
+const ADVICE: [code: RegExp, advice: string][] = [
+  [/^SQLITE_(CORRUPT|NOTADB)/, "It is damaged. Restore it from a backup, or move it away to start afresh."],
+  [/^(SQLITE_FULL|ENOSPC|EDQUOT)/, "Free some disk space and try again."],
+  [/^SQLITE_(BUSY|LOCKED)/, "Another program keeps it locked. Try again."],
+];
+
+/** Our own database, shared by the app and the node host. Whatever is wrong with the file, it is never replaced. */
+export class HostDatabase {
+  readonly path: string;
+  private opened: { db: Database; inode: number | undefined } | undefined;
+
+  constructor(
+    profile: Profile,
+    private readonly migrations = MIGRATIONS,
+  ) {
+    this.path = join(profile.hostDir, "host.sqlite");
+  }
+
+  /** Undefined while there is no file: reading creates none. */
+  read<T>(work: (db: Database) => T): T | undefined {
+    return this.reporting(() => (this.inode() === undefined ? undefined : this.transact("deferred", work)));
+  }
+
+  /** One transaction, which is on the disk when this returns. */
+  write<T>(work: (db: Database) => T): T {
+    return this.reporting(() => this.transact("immediate", work));
+  }
+
+  close(): void {
+    this.opened?.db.close();
+    this.opened = undefined;
+  }
+
+  private transact<T>(mode: "deferred" | "immediate", work: (db: Database) => T): T {
+    const db = this.connection();
+    const checked = db.transaction(() => {
+      // A newer release may have migrated the file since we opened it.
+      this.knownVersion(db);
+      return work(db);
+    });
+    return checked[mode]();
+  }
+
+  private reporting<T>(action: () => T): T {
+    try {
+      return action();
+    } catch (error) {
+      const code = codeOf(error);
+      if (error instanceof Failure || code === undefined) throw error;
+      this.close();
+      const advice = ADVICE.find(([pattern]) => pattern.test(code))?.[1] ?? "Check its permissions and the disk.";
+      throw new Failure("store_unavailable", `Cannot use ${this.path}: ${messageOf(error)}. ${advice}`);
+    }
+  }
+
+  private connection(): Database {
+    // A reset or a restore puts another file in its place.
+    if (this.opened && this.opened.inode === this.inode()) return this.opened.db;
+    this.close();
+    if (this.inode() === undefined) {
+      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      // SQLite would make it readable by everyone.
+      closeSync(openSync(this.path, "a", 0o600));
+    }
+    const db = new Database(this.path, { strict: true });
+    try {
+      db.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
+      if (this.knownVersion(db) < this.migrations.length) this.migrate(db);
+    } catch (error) {
+      db.close();
+      throw error;
+    }
+    this.opened = { db, inode: this.inode() };
+    return db;
+  }
+
+  private migrate(db: Database): void {
+    // Two processes that switch to WAL at once get SQLITE_BUSY without any wait.
+    using _turn = lockDirectory(dirname(this.path));
+    db.run("PRAGMA journal_mode = WAL");
+    db.transaction(() => {
+      for (const migration of this.migrations.slice(this.knownVersion(db))) db.run(migration);
+      db.run(`PRAGMA user_version = ${this.migrations.length}`);
+    }).immediate();
+  }
+
+  private knownVersion(db: Database): number {
+    const version = db.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
+    if (version <= this.migrations.length) return version;
+    throw new Failure(
+      "store_unavailable",
+      `${this.path} has version ${version}, and this release knows only ${this.migrations.length}. Install the newer release again.`,
+    );
+  }
+
+  private inode(): number | undefined {
+    return statSync(this.path, { throwIfNoEntry: false })?.ino;
+  }
+}
