@@ -1,19 +1,248 @@
-import type { AppStatus, ControlRequest, GatewayStatus, PrimaryStatus } from "../../ipc/control-wire.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import type { Connection } from "../../gateway/connection.ts";
+import type { LinkState } from "../../gateway/link-state.ts";
+import type { AppStatus, ConnectionStatus, ControlRequest, GatewayStatus, PrimaryStatus } from "../../ipc/control-wire.ts";
+import { editConfig } from "../../state/config-edit.ts";
 import type { State } from "../../state/state.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Identity } from "../identity.ts";
+import { Hosting } from "./hosting.ts";
+import { type Intent, IntentReader } from "./intent.ts";
+import { type Plan, tunnelPort } from "./plan.ts";
+import { changesToClear, changesToSet } from "./request.ts";
+import { type Route, Session, type SessionOptions } from "./session.ts";
 
 export interface PrimaryOptions {
   state: State;
   identity: Identity;
   attachOnly: boolean;
+  /** See `setApprover`. */
+  approver?: boolean;
+  platform?: NodeJS.Platform;
 }
 
-export interface Primary {
-  status(): PrimaryStatus;
-  localGatewayStatus(): AppStatus["localGateway"];
-  hostedEntry(): GatewayStatus | undefined;
-  set(request: ControlRequest, attempt: Attempt): Promise<PrimaryStatus>;
-  clear(): Promise<PrimaryStatus>;
-  stop(): Promise<void>;
+/** "route": the earlier route must no longer be used; there may be a new one. "state": the link's state changed. */
+export type PrimaryChange = { kind: "route" | "state" } | { kind: "connection"; connection: Connection };
+
+const READER = { scopes: ["operator.read"] };
+const APPROVER = { scopes: ["operator.admin"], caps: ["exec-approvals"] };
+const MAX_WAIT_MS = 120_000;
+/** For a caller that names no deadline: less than the 15 s that upstream's clients allow. */
+const DEFAULT_WAIT_MS = 10_000;
+
+/** The primary connection and the local Gateway. They follow openclaw.json and the settings. */
+export class Primary {
+  private readonly listeners = new Set<(change: PrimaryChange) => void>();
+  private readonly reader: IntentReader;
+  private readonly hosting: Hosting;
+  /** The last that could be read. A slip of the hand in an editor stops nothing that runs. */
+  private intent: Intent | undefined;
+  private fileProblem: string | undefined;
+  private session: Session | undefined;
+  private beside: Session | undefined;
+  private retired: Promise<unknown> = Promise.resolve();
+  private approver: boolean;
+  private paused = false;
+  private stopped = false;
+
+  constructor(private readonly options: PrimaryOptions) {
+    const { state, attachOnly, approver = false, platform = process.platform } = options;
+    this.approver = approver;
+    this.reader = new IntentReader(state, () => this.refresh());
+    this.hosting = new Hosting({
+      state,
+      attachOnly,
+      platform,
+      env: () => this.reader.environmentFor(this.intent?.local.url),
+      onTokenCreated: () => this.refresh(),
+      onExit: () => (this.beside ?? this.session)?.link.reconnect(),
+    });
+    this.refresh();
+  }
+
+  get connection(): Connection | undefined {
+    return this.session?.link.connection;
+  }
+
+  /** Undefined while there is no route. */
+  get linkState(): LinkState | undefined {
+    return this.session?.link.state;
+  }
+
+  /** Whether the primary is a Gateway that the app started. */
+  get hostsGateway(): boolean {
+    return this.session?.destination.local !== undefined && this.hosting.owned;
+  }
+
+  /** Where the primary is and its shared secret, with its tunnel or local Gateway up. Throws when there is none. */
+  async route(signal: AbortSignal): Promise<Route> {
+    const { error = 'There is no primary Gateway. Run "openclaw-mac primary set".' } = this.status().connection;
+    if (this.session) return this.session.route(signal);
+    throw new Failure("no_primary", this.paused ? "The app is paused." : error);
+  }
+
+  /** Returns the function that removes the listener. */
+  onChange(listener: (change: PrimaryChange) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  /** While an approver is connected the Gateway waits for its answers, so only one who gives them may be one. */
+  setApprover(approver: boolean): void {
+    if (approver === this.approver) return;
+    this.approver = approver;
+    this.session?.link.reconnect();
+  }
+
+  /** Paused, there is no connection, no tunnel and no Gateway of ours. */
+  pause(paused: boolean): void {
+    this.paused = paused;
+    this.refresh();
+  }
+
+  status(): PrimaryStatus {
+    this.refresh();
+    const description = this.intent?.description ?? { mode: "unconfigured", transport: null, url: "" };
+    const localPort = this.session?.tunnel?.localPort;
+    return {
+      ...description,
+      url: this.session?.url ?? description.url,
+      tunnel: { running: localPort !== undefined, localPort },
+      connection: this.connectionStatus(),
+    };
+  }
+
+  localGatewayStatus(): AppStatus["localGateway"] {
+    this.refresh();
+    if (this.intent?.description.mode !== "remote") return undefined;
+    const { wanted, port } = this.intent.local;
+    const kind = this.beside?.link.state.kind;
+    return { hosting: wanted, port, running: kind === "connected" || kind === "pairing" || kind === "unauthorized" };
+  }
+
+  hostedEntry(): GatewayStatus | undefined {
+    this.refresh();
+    const { beside: plan, local } = this.intent ?? {};
+    if (!plan || !local) return undefined;
+    const entry = { kind: "local", id: "local", name: "This Mac", url: local.url } as const;
+    if ("problem" in plan) return { ...entry, auth: "unavailable", connection: { state: "unavailable", error: plan.problem } };
+    const { state, ...details } = this.beside?.status() ?? {};
+    return {
+      ...entry,
+      auth: plan.auth.password && !plan.auth.token ? "password" : "token",
+      connection: { state: state === "connected" ? state : "disconnected", ...details },
+    };
+  }
+
+  async set(request: ControlRequest, attempt: Attempt): Promise<PrimaryStatus> {
+    const { profile, env } = this.options.state;
+    editConfig(profile, env, () => {
+      const { gateway, sources } = this.reader.current();
+      return changesToSet(request, gateway, tunnelPort(gateway, sources));
+    });
+    this.hosting.gateway?.forgetSetbacks();
+    this.refresh({ redial: true });
+    const chosen = this.intent?.description;
+    await this.firstOutcome(attempt);
+    const status = this.status();
+    if (Bun.deepEquals(chosen, this.intent?.description)) return status;
+    throw new Failure("superseded", 'The primary was changed again meanwhile. Run "openclaw-mac primary show".');
+  }
+
+  async clear(): Promise<PrimaryStatus> {
+    const { profile, env } = this.options.state;
+    editConfig(profile, env, changesToClear);
+    this.refresh();
+    await this.retired;
+    return this.status();
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.reader.close();
+    const sessions = [this.session?.stop(), this.beside?.stop()];
+    this.session = this.beside = undefined;
+    this.emit({ kind: "route" });
+    await Promise.all([...sessions, this.hosting.stop(), this.retired]);
+  }
+
+  private connectionStatus(): ConnectionStatus {
+    const plan = this.intent?.primary;
+    const error = this.fileProblem ?? (plan && "problem" in plan ? plan.problem : undefined);
+    if (error && !this.paused) return { state: "degraded", error };
+    return this.session?.status() ?? { state: "disconnected" };
+  }
+
+  private async firstOutcome({ signal, patienceMs }: Attempt): Promise<void> {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const end = (): void => resolve();
+    const look = (): void => {
+      if (signal.aborted || this.connectionStatus().state !== "connecting") resolve();
+    };
+    const timer = setTimeout(end, Number.isFinite(patienceMs) ? Math.min(patienceMs, MAX_WAIT_MS) : DEFAULT_WAIT_MS);
+    const stopLooking = this.onChange(look);
+    signal.addEventListener("abort", end);
+    look();
+    await promise;
+    clearTimeout(timer);
+    stopLooking();
+    signal.removeEventListener("abort", end);
+  }
+
+  /** Makes what runs match the files. While they are unchanged it costs a `stat` of each. */
+  private refresh({ redial = false } = {}): void {
+    if (this.stopped) return;
+    try {
+      this.intent = this.reader.read();
+      this.fileProblem = undefined;
+    } catch (error) {
+      if (messageOf(error) !== this.fileProblem) log.warn(messageOf(error));
+      this.fileProblem = messageOf(error);
+    }
+    if (!this.intent) return;
+    const { primary, beside, local } = this.intent;
+    const previous = this.session;
+    this.session = this.keptFor(redial ? undefined : primary, this.session);
+    this.beside = this.keptFor(beside, this.beside);
+    this.retired = this.hosting.want(local.wanted && !this.paused ? local.port : undefined, this.retired);
+    this.beside ??= this.open(beside, { name: "Local Gateway", operator: () => READER });
+    this.session ??= this.open(primary, {
+      name: "Primary",
+      operator: () => (this.approver ? APPROVER : READER),
+      onConnection: (connection) => this.emit({ kind: "connection", connection }),
+      onState: () => this.emit({ kind: "state" }),
+    });
+    if (this.session !== previous) this.emit({ kind: "route" });
+  }
+
+  private keptFor(plan: Plan | undefined, session: Session | undefined): Session | undefined {
+    if (!session || (!this.paused && Bun.deepEquals(plan, session.destination))) return session;
+    this.retired = Promise.allSettled([this.retired, session.stop()]).then(() => {});
+    return undefined;
+  }
+
+  private open(
+    plan: Plan | undefined,
+    role: Pick<SessionOptions, "name" | "operator" | "onConnection" | "onState">,
+  ): Session | undefined {
+    if (!plan || "problem" in plan || this.paused) return undefined;
+    return new Session(plan, {
+      ...role,
+      identity: this.options.identity,
+      env: this.reader.environmentFor(undefined),
+      after: this.retired,
+      ensureLocal: async () => this.hosting.gateway?.ensure(),
+    });
+  }
+
+  private emit(change: PrimaryChange): void {
+    for (const listener of this.listeners) {
+      try {
+        listener(change);
+      } catch (error) {
+        log.error(`Could not follow a change of the primary: ${messageOf(error)}`);
+      }
+    }
+  }
 }

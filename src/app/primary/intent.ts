@@ -1,0 +1,84 @@
+import { configReader } from "../../state/config.ts";
+import { FileWatcher } from "../../state/file-watcher.ts";
+import { readText } from "../../state/files.ts";
+import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../../state/gateway-config.ts";
+import { secretFromEnvironment } from "../../state/gateway-secret.ts";
+import type { Environment } from "../../state/profile.ts";
+import type { State } from "../../state/state.ts";
+import { type Description, describePrimary, localPlan, localUrl, type Plan, type PlanSources, remotePlan } from "./plan.ts";
+
+/** What openclaw.json and the settings ask for. */
+export interface Intent {
+  description: Description;
+  primary?: Plan;
+  /** The local Gateway beside a remote primary. */
+  beside?: Plan;
+  local: { port: number; url: string; wanted: boolean };
+}
+
+/** Reads the intent, and tells when a file that it came from has changed. */
+export class IntentReader {
+  private readonly watcher: FileWatcher;
+  private readonly config;
+  /** The environment's secret was meant for the first primary, and goes to no other Gateway. */
+  private firstAddress: string | undefined;
+
+  constructor(
+    private readonly state: State,
+    onChange: () => void,
+  ) {
+    this.watcher = new FileWatcher(onChange);
+    this.watcher.add(state.settings.path);
+    this.config = configReader(state.profile, state.env, gatewayConfigSchema, this.readWatched);
+  }
+
+  /** Throws while a file is broken, as `read` does. */
+  current(): { gateway: GatewayConfig; sources: PlanSources } {
+    const { profile, env, settings } = this.state;
+    const { gateway, secrets } = this.config();
+    const sources: PlanSources = {
+      profile,
+      env,
+      providers: secrets?.providers,
+      read: this.readWatched,
+      hostWithRemote: settings.current()["gateway.hostWithRemote"],
+      override: (address) => {
+        this.firstAddress ??= address;
+        return address === this.firstAddress ? secretFromEnvironment(env) : undefined;
+      },
+    };
+    return { gateway, sources };
+  }
+
+  read(): Intent {
+    const { gateway, sources } = this.current();
+    const description = describePrimary(gateway, sources);
+    const { mode } = description;
+    const hostsBeside = mode === "remote" && sources.hostWithRemote;
+    return {
+      description,
+      primary: mode === "unconfigured" ? undefined : (mode === "local" ? localPlan : remotePlan)(gateway, sources),
+      beside: hostsBeside ? localPlan(gateway, sources) : undefined,
+      local: {
+        port: localGatewayPort(gateway, sources.profile, sources.env),
+        url: localUrl(gateway, sources),
+        wanted: mode === "local" || hostsBeside,
+      },
+    };
+  }
+
+  /** The app's environment, less a secret that is not meant for this address. */
+  environmentFor(address: string | undefined): Environment {
+    const { OPENCLAW_GATEWAY_TOKEN: _token, OPENCLAW_GATEWAY_PASSWORD: _password, ...rest } = this.state.env;
+    return address !== undefined && address === this.firstAddress ? this.state.env : rest;
+  }
+
+  close(): void {
+    this.watcher.close();
+  }
+
+  private readonly readWatched = (path: string): string | undefined => {
+    this.watcher.add(path);
+    return readText(path);
+  };
+}

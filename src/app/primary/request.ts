@@ -1,0 +1,111 @@
+import { Failure } from "../../base/failure.ts";
+import { isRecord } from "../../base/schema.ts";
+import { directUrl, remoteTransport } from "../../gateway/configured.ts";
+import { normalizeFingerprint } from "../../gateway/pin.ts";
+import { parseSshTarget } from "../../gateway/ssh-target.ts";
+import { DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
+import type { ControlRequest } from "../../ipc/control-wire.ts";
+import { type GatewayConfig, parsePort } from "../../state/gateway-config.ts";
+import { cleanSecret, variableIn } from "../../state/gateway-secret.ts";
+import type { JsonValue } from "../../state/json5.ts";
+
+export interface Change {
+  path: string[];
+  value: JsonValue | undefined;
+}
+
+/** Keys of `gateway.remote`. Undefined deletes a key; one that is not named stays as it was written. */
+type RemoteKeys = Record<string, string | number | undefined>;
+
+const FIELDS = {
+  local: ["mode"],
+  direct: ["transport", "url", "token", "password", "tlsFingerprint"],
+  ssh: ["transport", "sshTarget", "remotePort", "localPort", "identityPath", "hostKeyPolicy", "token", "password"],
+} as const;
+
+/** The edits of openclaw.json that a `primary.set` asks for. Throws unless all of it is valid. */
+export function changesToSet(request: ControlRequest, config: GatewayConfig, tunnelPort: number): Change[] {
+  const kind = kindOf(request);
+  if (kind === "local") return [{ path: ["gateway", "mode"], value: "local" }];
+  const keys: RemoteKeys = {
+    transport: kind,
+    ...(kind === "direct" ? directKeys(request, config) : sshKeys(request, config, tunnelPort)),
+    token: storable("The token", request.token),
+    password: storable("The password", request.password),
+  };
+  return [
+    { path: ["gateway", "mode"], value: "remote" },
+    ...Object.entries(keys).map(([key, value]) => ({ path: ["gateway", "remote", key], value })),
+  ];
+}
+
+export function changesToClear({ gateway }: Record<string, unknown>): Change[] {
+  const ours = ["mode", "remote"];
+  const emptied = isRecord(gateway) && Object.keys(gateway).every((key) => ours.includes(key));
+  const paths = emptied ? [["gateway"]] : ours.map((key) => ["gateway", key]);
+  return paths.map((path) => ({ path, value: undefined }));
+}
+
+function kindOf(request: ControlRequest): keyof typeof FIELDS {
+  const { mode, transport } = request;
+  const kind = mode === "local" ? mode : transport === "direct" || transport === "ssh" ? transport : undefined;
+  if (!kind) throw new Failure("invalid_request", 'Give mode "local", or transport "direct" or "ssh" with no mode.');
+  const own: readonly string[] = FIELDS[kind];
+  const foreign = Object.values(FIELDS)
+    .flat()
+    .find((field) => request[field] !== undefined && !own.includes(field));
+  if (foreign) throw new Failure("invalid_request", `${foreign} does not go with a ${kind} primary. Leave it out.`);
+  return kind;
+}
+
+function directKeys(request: ControlRequest, config: GatewayConfig): RemoteKeys {
+  if (request.url === undefined) throw new Failure("invalid_request", "A direct primary needs a url.");
+  if (/[?#]/.test(request.url))
+    throw new Failure("invalid_gateway_url", "A primary's address takes no ?query or #fragment. Give secrets apart.");
+  const url = directUrl(request.url);
+  const pin = request.tlsFingerprint?.trim() ? normalizeFingerprint(request.tlsFingerprint) : undefined;
+  if (pin && !url.startsWith("wss:"))
+    throw new Failure("invalid_gateway_url", `A TLS fingerprint needs a wss:// address, not ${url}.`);
+  const sameHost = remoteTransport(config) === "direct" && URL.parse(config.remote?.url ?? "")?.origin === new URL(url).origin;
+  return {
+    url,
+    tlsFingerprint: pin,
+    remotePort: undefined,
+    sshTarget: undefined,
+    sshIdentity: undefined,
+    sshHostKeyPolicy: undefined,
+    ...(!sameHost && { edgeAuth: undefined }),
+  };
+}
+
+function sshKeys(request: ControlRequest, config: GatewayConfig, tunnelPort: number): RemoteKeys {
+  const { remotePort, localPort = tunnelPort, identityPath, hostKeyPolicy } = request;
+  const sshTarget = request.sshTarget?.trim();
+  if (sshTarget === undefined) throw new Failure("invalid_request", "An ssh primary needs an sshTarget.");
+  if (hostKeyPolicy !== undefined && hostKeyPolicy !== "strict" && hostKeyPolicy !== "openssh")
+    throw new Failure("invalid_request", 'The host-key policy is "strict" or "openssh".');
+  parseSshTarget(sshTarget);
+  if ([remotePort, localPort].some((port) => port !== undefined && !parsePort(String(port))))
+    throw new Failure("invalid_port", "A port is a number from 1 to 65535.");
+  const sameHost = remoteTransport(config) === "ssh" && config.remote?.sshTarget === sshTarget;
+  const fresh = { remotePort: DEFAULT_GATEWAY_PORT, sshHostKeyPolicy: "strict", sshIdentity: undefined };
+  return {
+    url: `ws://127.0.0.1:${localPort}`,
+    sshTarget,
+    tlsFingerprint: undefined,
+    ...(!sameHost && { ...fresh, edgeAuth: undefined }),
+    ...(remotePort !== undefined && { remotePort }),
+    ...(hostKeyPolicy !== undefined && { sshHostKeyPolicy: hostKeyPolicy }),
+    ...(identityPath !== undefined && { sshIdentity: cleanSecret("The identity path", identityPath) }),
+  };
+}
+
+/** Read back as a variable, it would send some other secret in its place. */
+function storable(name: string, text: string | undefined): string | undefined {
+  const secret = cleanSecret(name, text);
+  if (!secret || !variableIn(secret)) return secret;
+  throw new Failure(
+    "invalid_secret",
+    `${name} would be read from openclaw.json as the name of a variable. To use a variable, write it there yourself.`,
+  );
+}

@@ -1,0 +1,109 @@
+import { Failure } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import { certificateFingerprint } from "../../gateway/configured.ts";
+import type { Connection } from "../../gateway/connection.ts";
+import { GatewayLink } from "../../gateway/link.ts";
+import { describeLinkState } from "../../gateway/link-state.ts";
+import { type OperatorRequest, operatorParams } from "../../gateway/operator-params.ts";
+import type { Endpoint } from "../../gateway/socket.ts";
+import { Tunnel } from "../../gateway/tunnel.ts";
+import { addressOf, formatGatewayUrl } from "../../gateway/url.ts";
+import type { ConnectionStatus } from "../../ipc/control-wire.ts";
+import type { SharedSecret } from "../../state/gateway-secret.ts";
+import type { Environment } from "../../state/profile.ts";
+import type { Identity } from "../identity.ts";
+import { type Destination, shownUrl } from "./plan.ts";
+
+export interface Route {
+  endpoint: Endpoint;
+  auth: SharedSecret;
+}
+
+export interface SessionOptions {
+  /** For the log. */
+  name: string;
+  identity: Identity;
+  env: Environment;
+  /** Resolves once whatever came before has let go of its ports. */
+  after: Promise<unknown>;
+  operator(): OperatorRequest;
+  ensureLocal(): Promise<void>;
+  onConnection?(connection: Connection): void;
+  onState?(): void;
+}
+
+/** The operator connection to one destination, with its tunnel. It keeps trying until it is stopped. */
+export class Session {
+  readonly link: GatewayLink;
+  readonly tunnel: Tunnel | undefined;
+  private readonly retiring = new AbortController();
+  private lastNotice = "";
+
+  constructor(
+    readonly destination: Destination,
+    private readonly options: SessionOptions,
+  ) {
+    this.tunnel = destination.ssh && new Tunnel({ ...destination.ssh, env: options.env });
+    this.link = new GatewayLink({
+      signal: this.retiring.signal,
+      target: async (signal) => ({
+        ...(await this.route(signal)),
+        device: await unlessAborted(options.identity.device(), signal),
+        params: operatorParams(options.operator()),
+      }),
+      onConnection: options.onConnection,
+      onState: (state) => {
+        if (this.retiring.signal.aborted) return;
+        const notice = describeLinkState(state);
+        if (notice !== this.lastNotice) log.info(`${options.name}: ${notice}`);
+        this.lastNotice = notice;
+        options.onState?.();
+      },
+    });
+  }
+
+  get url(): string {
+    return shownUrl(this.urlAt(this.tunnel?.localPort));
+  }
+
+  status(): ConnectionStatus {
+    const { state } = this.link;
+    if (state.kind === "connected") return { state: "connected", gatewayVersion: state.version };
+    if (state.kind === "stopped") return { state: "disconnected" };
+    if (state.kind === "connecting" || (state.kind === "failed" && state.error.code === "gateway_starting"))
+      return { state: "connecting" };
+    return { state: "degraded", error: describeLinkState(state) };
+  }
+
+  /** Makes the destination reachable, by starting its tunnel or its Gateway. */
+  async route(caller: AbortSignal): Promise<Route> {
+    const signal = AbortSignal.any([caller, this.retiring.signal]);
+    const { endpoint, auth, local } = this.destination;
+    await unlessAborted(this.options.after, signal);
+    signal.throwIfAborted();
+    if (local) await unlessAborted(this.options.ensureLocal(), signal);
+    const url = this.urlAt(await this.tunnel?.ensure(signal));
+    signal.throwIfAborted();
+    const pin = local?.certificatePath ? certificateFingerprint(local.certificatePath) : endpoint.tlsFingerprint;
+    return { endpoint: { ...endpoint, url, tlsFingerprint: pin }, auth };
+  }
+
+  async stop(): Promise<void> {
+    this.retiring.abort(new Failure("superseded", "The primary Gateway has changed."));
+    await Promise.all([this.link.done, this.tunnel?.stop()]);
+  }
+
+  private urlAt(port: number | undefined): string {
+    const { url } = this.destination.endpoint;
+    return port === undefined ? url : formatGatewayUrl({ ...addressOf(new URL(url)), port });
+  }
+}
+
+/** Stops waiting, and leaves the work to those who share it. */
+async function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  const { promise, reject } = Promise.withResolvers<never>();
+  const abort = (): void => reject(signal.reason);
+  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  return Promise.race([promise, work]).finally(() => signal.removeEventListener("abort", abort));
+}
