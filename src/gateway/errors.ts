@@ -16,7 +16,7 @@ const CREDENTIAL_PROBLEMS = new Map([
   ["AUTH_DEVICE_TOKEN_MISMATCH", "The Gateway no longer accepts this device's token. Pair again."],
 ]);
 
-/** The Gateway's own "no". `code` is `gateway_auth`, `gateway_pairing` or `gateway_error`. */
+/** The Gateway's own "no". `code` is `gateway_auth`, `gateway_pairing`, `gateway_starting` or `gateway_error`. */
 export class GatewayError extends Failure {
   /** `details.code` is the precise cause; `details.nodeError` is a node's own error. */
   readonly details: Record<string, unknown>;
@@ -28,7 +28,8 @@ export class GatewayError extends Failure {
     const details = isRecord(remote.details) ? remote.details : {};
     const problem = CREDENTIAL_PROBLEMS.get(String(details.code));
     const refusal = `The Gateway refused ${method}: ${remote.message}`;
-    const otherCode = details.code === "PAIRING_REQUIRED" ? "gateway_pairing" : "gateway_error";
+    const plainCode = details.reason === "startup-sidecars" ? "gateway_starting" : "gateway_error";
+    const otherCode = details.code === "PAIRING_REQUIRED" ? "gateway_pairing" : plainCode;
     super(problem ? "gateway_auth" : otherCode, problem ?? refusal);
     this.details = details;
   }

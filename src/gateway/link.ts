@@ -82,7 +82,7 @@ export class GatewayLink {
     this.current = connection;
     notify(() => this.options.onConnection?.(connection));
     const token = connection.hello.auth?.deviceToken;
-    if (token) await device?.saveToken(endpoint.url, params.role, token).catch(warnOfTokenStore);
+    if (token) await device?.saveToken(endpoint.farEnd ?? endpoint.url, params.role, token).catch(warnOfTokenStore);
     if (!connection.signal.aborted)
       this.enter({ kind: "connected", version: connection.hello.server.version, deviceId: device?.id });
     const reason = await connection.closed;
@@ -103,7 +103,7 @@ async function connectWithBestCredential(target: LinkTarget, signal: AbortSignal
   const connect = (auth: Auth): Promise<Connection> => connectGateway({ ...target, auth, signal });
   if (!bootstrapToken && (token || password))
     return connect({ token: token || undefined, password: password || undefined });
-  const { href } = parseGatewayUrl(endpoint.url, endpoint.trustPlainText);
+  const href = endpoint.farEnd ?? parseGatewayUrl(endpoint.url, endpoint.trustPlainText).href;
   const deviceToken = await device?.token(href, params.role);
   if (deviceToken) {
     try {

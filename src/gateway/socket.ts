@@ -4,6 +4,8 @@ import { parseGatewayUrl, redactUrl } from "./url.ts";
 
 export interface Endpoint {
   url: string;
+  /** When `url` is the near end of a tunnel: names the Gateway, so that its device token goes to no other. */
+  farEnd?: string;
   /** With a pin, that certificate alone is accepted. Without one, the system's trust decides. */
   tlsFingerprint?: string;
   /** For the upgrade request, such as an access proxy's token. Treated as secrets. */

@@ -1,11 +1,13 @@
-import { Failure } from "../base/failure.ts";
+import { Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { certificateFingerprint, configuredSecret, localCertificatePath } from "../gateway/configured.ts";
 import type { LinkTarget } from "../gateway/link.ts";
 import { normalizeFingerprint } from "../gateway/pin.ts";
 import { decodeSetupCode } from "../gateway/setup-code.ts";
 import { addressOf, formatGatewayUrl, isLoopbackHost, parseGatewayUrl } from "../gateway/url.ts";
 import { configReader } from "../state/config.ts";
-import { gatewayConfigSchema, localGatewayPort } from "../state/gateway-config.ts";
+import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../state/gateway-config.ts";
+import { type SecretSources, type SharedSecret, secretFromEnvironment } from "../state/gateway-secret.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 
 export interface TargetFlags {
@@ -17,17 +19,14 @@ export interface TargetFlags {
   setupCode?: string;
 }
 
-function text(value: unknown): string | undefined {
-  return typeof value === "string" ? value.trim() || undefined : undefined;
-}
-
-/** A reference that could not be resolved is not sent in the secret's place. A paired node does without it. */
-function configuredSecret(name: "token" | "password", value: unknown): string | undefined {
-  if (value === undefined || (typeof value === "string" && !/\$\{[A-Z_][A-Z0-9_]*\}/.test(value))) return text(value);
-  log.warn(
-    `The Gateway's ${name} in openclaw.json names an unset variable or a secret provider, so it is not used. Set OPENCLAW_GATEWAY_${name.toUpperCase()}.`,
-  );
-  return undefined;
+/** A secret that cannot be resolved is left out. A paired node does without it. */
+function secretIfAny(config: GatewayConfig, of: "auth" | "remote", sources: SecretSources): SharedSecret {
+  try {
+    return configuredSecret(config, of, sources);
+  } catch (error) {
+    log.warn(`${messageOf(error)} Going on without it; OPENCLAW_GATEWAY_TOKEN or _PASSWORD would take its place.`);
+    return {};
+  }
 }
 
 /** Where the node host connects and with what: the flags, then a setup code, then openclaw.json. */
@@ -36,7 +35,7 @@ export function hostTarget(
   profile: Profile,
   env: Environment,
 ): Pick<LinkTarget, "endpoint" | "auth"> {
-  const { gateway } = configReader(profile, env, gatewayConfigSchema)();
+  const { gateway, secrets } = configReader(profile, env, gatewayConfigSchema)();
   const code = flags.setupCode === undefined ? undefined : decodeSetupCode(flags.setupCode);
   const coded = code && addressOf(new URL(code.url));
   const localPort = localGatewayPort(gateway, profile, env);
@@ -54,16 +53,13 @@ export function hostTarget(
   );
   // A secret from the config goes only to the Gateway that the config gives it for.
   const remote = URL.parse(gateway.remote?.url ?? "")?.href === url.href ? gateway.remote : undefined;
-  const configured = remote ?? (isLocal ? gateway.auth : undefined);
-  const given = { token: text(env.OPENCLAW_GATEWAY_TOKEN), password: text(env.OPENCLAW_GATEWAY_PASSWORD) };
-  const shared = (): LinkTarget["auth"] =>
-    given.token || given.password
-      ? given
-      : {
-          token: configuredSecret("token", configured?.token),
-          password: configuredSecret("password", configured?.password),
-        };
-  const fingerprint = pin ?? (tls ? remote?.tlsFingerprint : undefined);
+  const section = remote ? "remote" : isLocal ? "auth" : undefined;
+  const shared = (): SharedSecret =>
+    secretFromEnvironment(env) ??
+    (section ? secretIfAny(gateway, section, { profile, env, providers: secrets?.providers }) : {});
+  const ownPin = (): string | undefined =>
+    isLocal && gateway.tls?.enabled ? certificateFingerprint(localCertificatePath(gateway, profile)) : undefined;
+  const fingerprint = pin ?? (tls ? remote?.tlsFingerprint || ownPin() : undefined);
   return {
     endpoint: {
       url: url.href,

@@ -35,7 +35,9 @@ export class Hosting {
     };
     if (attachOnly) return;
     this.runner =
-      platform === "darwin" ? new LaunchdRunner(state.profile, program, this.quitting.signal) : new ChildRunner(program);
+      platform === "darwin"
+        ? new LaunchdRunner(state.profile, program, this.quitting.signal)
+        : new ChildRunner(program);
   }
 
   get gateway(): LocalGateway | undefined {
@@ -57,7 +59,9 @@ export class Hosting {
       .catch((error: unknown) => log.warn(`Could not stop the local Gateway: ${messageOf(error)}`));
     const { runner, options } = this;
     const beforeStart = (): void => this.createTokenIfNone();
-    const gateway = port ? new LocalGateway({ port, runner, after: freed, beforeStart, onExit: options.onExit }) : undefined;
+    const gateway = port
+      ? new LocalGateway({ port, runner, after: freed, beforeStart, onExit: options.onExit })
+      : undefined;
     this.current = { port, gateway };
     return freed;
   }

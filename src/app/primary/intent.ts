@@ -5,7 +5,15 @@ import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../..
 import { secretFromEnvironment } from "../../state/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { State } from "../../state/state.ts";
-import { type Description, describePrimary, localPlan, localUrl, type Plan, type PlanSources, remotePlan } from "./plan.ts";
+import {
+  type Description,
+  describePrimary,
+  localPlan,
+  localUrl,
+  type Plan,
+  type PlanSources,
+  remotePlan,
+} from "./plan.ts";
 
 /** What openclaw.json and the settings ask for. */
 export interface Intent {

@@ -56,7 +56,7 @@ export class LocalGateway {
     const { port, runner, after } = this.options;
     await after;
     if (await isListening(port)) {
-      this.attached = !this.launched || !this.launched.ended;
+      this.attached = !this.launched?.ended;
       return;
     }
     this.closing.signal.throwIfAborted();

@@ -65,7 +65,7 @@ export function tunnelPort(config: GatewayConfig, { profile, env, hostWithRemote
 }
 
 /** Names a Gateway behind a tunnel, whose own address every tunnel may share. */
-export function sshAddress(target: string, remotePort: number): string {
+function sshAddress(target: string, remotePort: number): string {
   return `ssh:/${encodeURIComponent(target)}/${remotePort}`;
 }
 

@@ -2,7 +2,13 @@ import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import type { LinkState } from "../../gateway/link-state.ts";
-import type { AppStatus, ConnectionStatus, ControlRequest, GatewayStatus, PrimaryStatus } from "../../ipc/control-wire.ts";
+import type {
+  AppStatus,
+  ConnectionStatus,
+  ControlRequest,
+  GatewayStatus,
+  PrimaryStatus,
+} from "../../ipc/control-wire.ts";
 import { editConfig } from "../../state/config-edit.ts";
 import type { State } from "../../state/state.ts";
 import type { Attempt } from "../attempt.ts";
@@ -126,7 +132,8 @@ export class Primary {
     const { beside: plan, local } = this.intent ?? {};
     if (!plan || !local) return undefined;
     const entry = { kind: "local", id: "local", name: "This Mac", url: local.url } as const;
-    if ("problem" in plan) return { ...entry, auth: "unavailable", connection: { state: "unavailable", error: plan.problem } };
+    if ("problem" in plan)
+      return { ...entry, auth: "unavailable", connection: { state: "unavailable", error: plan.problem } };
     const { state, ...details } = this.beside?.status() ?? {};
     return {
       ...entry,

@@ -5,14 +5,9 @@ import { normalizeFingerprint } from "../../gateway/pin.ts";
 import { parseSshTarget } from "../../gateway/ssh-target.ts";
 import { DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
 import type { ControlRequest } from "../../ipc/control-wire.ts";
+import type { ConfigEdit } from "../../state/config-edit.ts";
 import { type GatewayConfig, parsePort } from "../../state/gateway-config.ts";
 import { cleanSecret, variableIn } from "../../state/gateway-secret.ts";
-import type { JsonValue } from "../../state/json5.ts";
-
-export interface Change {
-  path: string[];
-  value: JsonValue | undefined;
-}
 
 /** Keys of `gateway.remote`. Undefined deletes a key; one that is not named stays as it was written. */
 type RemoteKeys = Record<string, string | number | undefined>;
@@ -24,7 +19,7 @@ const FIELDS = {
 } as const;
 
 /** The edits of openclaw.json that a `primary.set` asks for. Throws unless all of it is valid. */
-export function changesToSet(request: ControlRequest, config: GatewayConfig, tunnelPort: number): Change[] {
+export function changesToSet(request: ControlRequest, config: GatewayConfig, tunnelPort: number): ConfigEdit[] {
   const kind = kindOf(request);
   if (kind === "local") return [{ path: ["gateway", "mode"], value: "local" }];
   const keys: RemoteKeys = {
@@ -39,7 +34,7 @@ export function changesToSet(request: ControlRequest, config: GatewayConfig, tun
   ];
 }
 
-export function changesToClear({ gateway }: Record<string, unknown>): Change[] {
+export function changesToClear({ gateway }: Record<string, unknown>): ConfigEdit[] {
   const ours = ["mode", "remote"];
   const emptied = isRecord(gateway) && Object.keys(gateway).every((key) => ours.includes(key));
   const paths = emptied ? [["gateway"]] : ours.map((key) => ["gateway", key]);
@@ -66,7 +61,8 @@ function directKeys(request: ControlRequest, config: GatewayConfig): RemoteKeys 
   const pin = request.tlsFingerprint?.trim() ? normalizeFingerprint(request.tlsFingerprint) : undefined;
   if (pin && !url.startsWith("wss:"))
     throw new Failure("invalid_gateway_url", `A TLS fingerprint needs a wss:// address, not ${url}.`);
-  const sameHost = remoteTransport(config) === "direct" && URL.parse(config.remote?.url ?? "")?.origin === new URL(url).origin;
+  const sameHost =
+    remoteTransport(config) === "direct" && URL.parse(config.remote?.url ?? "")?.origin === new URL(url).origin;
   return {
     url,
     tlsFingerprint: pin,
