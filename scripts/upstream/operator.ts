@@ -101,10 +101,19 @@ export class Operator {
       const node = (await this.nodes()).find(
         (row) => row.connected && row.approvalState === "approved" && matches(row),
       );
-      if (node) return node;
+      if (node && (await this.isRecorded(node))) return node;
       await Bun.sleep(50);
     }
     throw new Failure("node_not_found", `No node matching ${match} connected within ${timeoutMs} ms.`);
+  }
+
+  /** The Gateway records each connection just after its hello, and fails calls meanwhile. */
+  private async isRecorded({ nodeId, commands }: NodeRow): Promise<boolean> {
+    if (!commands.includes("system.which")) return true;
+    return this.invoke(nodeId, "system.which", { bins: ["sh"] }).then(
+      () => true,
+      (error: unknown) => !messageOf(error).includes("requires a current worker publication"),
+    );
   }
 
   async setupCode(publicUrl: string): Promise<string> {

@@ -5,7 +5,7 @@ import { nodeErrorOf } from "../../scripts/upstream/operator.ts";
 import { ASK_ON_MISS, storedIn, stubbornFamily } from "../support/exec.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
-import { onceRecorded, pairedNode } from "./support.ts";
+import { pairedNode } from "./support.ts";
 
 test("a setup code pairs the host, which then needs no secret", async () => {
   const { gateway, operator } = await sharedGateway();
@@ -16,7 +16,7 @@ test("a setup code pairs the host, which then needs no secret", async () => {
     const host = product.start("openclaw-mac", ["node", "run", "--exec-host", "local", ...flags]);
     await host.waitForOutput(/Connected to Gateway/);
     const [, nodeId] = await host.waitForOutput(/Node ([0-9a-f]{64})/);
-    expect(await onceRecorded(() => operator.runOnNode(nodeId, ["echo", "paired"]))).toMatchObject({
+    expect(await operator.runOnNode(nodeId, ["echo", "paired"])).toMatchObject({
       stdout: "paired\n",
     });
     expect((await host.stop()).exitCode).toBe(0);
@@ -66,7 +66,7 @@ test("upstream's node host runs commands in our app, with and without approval",
   try {
     const { nodeId } = await operator.waitForNode(displayName, 240_000);
     const run = (argv, approval) => operator.runOnNode(nodeId, argv, { approval, agentId: "main", cwd: product.home });
-    expect(await onceRecorded(() => run(["/bin/sh", "-c", "echo $PPID; exit 3"]))).toMatchObject({
+    expect(await run(["/bin/sh", "-c", "echo $PPID; exit 3"])).toMatchObject({
       exitCode: 3,
       stdout: `${app.pid}\n`,
     });

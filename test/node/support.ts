@@ -1,15 +1,5 @@
 import { sharedGateway } from "../support/gateway.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
-import { waitFor } from "../support/wait.ts";
-
-/** The real Gateway records each connection just after its hello, and fails calls meanwhile. Only that is retried. */
-export function onceRecorded(call) {
-  return waitFor("the Gateway to record the connection", () =>
-    call().catch((error) => {
-      if (!error.message.includes("requires a current worker publication")) throw error;
-    }),
-  );
-}
 
 /** Our compiled node host, paired with the real Gateway, and in "app" mode our app. Hold it with `await using`. */
 export async function pairedNode({ policy = {}, execHost = "app" } = {}) {
@@ -22,7 +12,6 @@ export async function pairedNode({ policy = {}, execHost = "app" } = {}) {
   const target = { port: relay.port, token: gateway.token };
   const host = product.startNodeHost({ gateway: target, displayName: name, execHost });
   const { nodeId } = await operator.waitForNode(name);
-  await onceRecorded(() => operator.invoke(nodeId, "system.which", { bins: ["sh"] }));
   const dispose = () => product[Symbol.asyncDispose]().finally(relay.stop);
   return {
     gateway,
