@@ -2,9 +2,15 @@ import { once } from "node:events";
 import { log } from "../base/log.ts";
 import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
+import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../ipc/control-wire.ts";
+import { type Operation, serveOperations } from "../ipc/operation-server.ts";
 import type { State } from "../state/state.ts";
+import { controlOperations } from "./control-operations.ts";
 import { ExecServer } from "./exec-server.ts";
+import { Identity } from "./identity.ts";
+import { Primary } from "./primary/primary.ts";
 import { PromptQueue } from "./prompt-queue.ts";
+import { SavedGateways } from "./saved/saved-gateways.ts";
 import { TerminalPrompter } from "./terminal-prompter.ts";
 
 export interface AppOptions {
@@ -15,12 +21,30 @@ export interface AppOptions {
 }
 
 /** Runs the app until `stop` aborts. Throws "lease_held" when another copy serves this profile. */
-export async function runApp(state: State, _options: AppOptions, stop: AbortSignal): Promise<void> {
+export async function runApp(state: State, { attachOnly }: AppOptions, stop: AbortSignal): Promise<void> {
   const prompts = new PromptQueue([new TerminalPrompter()], () => state.settings.current()["approvals.timeoutSeconds"]);
   const executor = new Executor(new Judge(state), { ask: prompts.ask });
+  await using running = new AsyncDisposableStack();
   const execSocket = await new ExecServer(state.approvals, executor, prompts.ask).listen();
+  running.defer(execSocket.stop);
+
+  // Filled in once both leases are ours, so that a second copy starts no tunnel and no Gateway.
+  const operations: Record<string, Operation> = {};
+  const controlSocket = serveOperations({
+    path: controlSocketPath(state.profile.profileDir),
+    maxRequestBytes: MAX_CONTROL_FRAME_BYTES,
+    maxReplyBytes: MAX_CONTROL_FRAME_BYTES,
+    operations,
+  });
+  running.defer(controlSocket.stop);
+  const identity = new Identity(state);
+  const primary = new Primary({ state, identity, attachOnly });
+  const saved = new SavedGateways({ state, identity });
+  Object.assign(operations, controlOperations(state.profile.name, primary, saved));
+
   log.info("Ready.");
   if (!stop.aborted) await once(stop, "abort");
   log.info("Stopping.");
-  await execSocket.stop();
+  // The control lease goes last: a successor must not find our tunnel or our Gateway still on their ports.
+  await Promise.all([execSocket.stop(), primary.stop(), saved.stop()]);
 }

@@ -16,6 +16,7 @@ test("a setup code pairs the host, which then needs no secret", async () => {
     const host = product.start("openclaw-mac", ["node", "run", "--exec-host", "local", ...flags]);
     await host.waitForOutput(/Connected to Gateway/);
     const [, nodeId] = await host.waitForOutput(/Node ([0-9a-f]{64})/);
+    await operator.waitForNode(nodeId);
     expect(await operator.runOnNode(nodeId, ["echo", "paired"])).toMatchObject({
       stdout: "paired\n",
     });
