@@ -4,6 +4,9 @@ import { existsSync } from "node:fs";
 export const PACKAGES = {
   ps: "procps",
   openssl: "openssl",
+  ip: "iproute2",
+  unshare: "util-linux",
+  nsenter: "util-linux",
   ssh: "openssh-client",
   "/usr/sbin/sshd": "openssh-server",
   "dbus-run-session": "dbus",

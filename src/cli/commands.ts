@@ -5,6 +5,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   status: () => import("./status.ts"),
   primary: () => import("./primary.ts"),
   gateway: () => import("./gateway.ts"),
+  discover: () => import("./discover.ts"),
   daemon: () => import("./daemon.ts"),
   node: () => import("./node.ts"),
   exec: () => import("./exec.ts"),
