@@ -1,9 +1,11 @@
+import type * as z from "zod/mini";
 import { configReader } from "../../state/config.ts";
 import { FileWatcher } from "../../state/file-watcher.ts";
 import { readText } from "../../state/files.ts";
 import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../../state/gateway-config.ts";
 import { secretFromEnvironment } from "../../state/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
+import type { Settings } from "../../state/settings.ts";
 import type { State } from "../../state/state.ts";
 import {
   type Description,
@@ -21,13 +23,13 @@ export interface Intent {
   primary?: Plan;
   /** The local Gateway beside a remote primary. */
   beside?: Plan;
-  local: { port: number; url: string; wanted: boolean };
+  local: { port: number; url: string; wanted: boolean; command: Settings["gateway.command"] };
 }
 
 /** Reads the intent, and tells when a file that it came from has changed. */
 export class IntentReader {
   private readonly watcher: FileWatcher;
-  private readonly config;
+  private readonly config: () => z.infer<typeof gatewayConfigSchema>;
   /** The environment's secret was meant for the first primary, and goes to no other Gateway. */
   private firstAddress: string | undefined;
 
@@ -71,6 +73,7 @@ export class IntentReader {
         port: localGatewayPort(gateway, sources.profile, sources.env),
         url: localUrl(gateway, sources),
         wanted: mode === "local" || hostsBeside,
+        command: this.state.settings.current()["gateway.command"],
       },
     };
   }

@@ -26,6 +26,7 @@ export class LocalGateway {
   private attempt: Promise<void> | undefined;
   private launched: { ended?: AbortSignal } | undefined;
   private attached = false;
+  private returnDeadline = 0;
   private setback: { error: unknown; until: number } | undefined;
   private restartMs = FIRST_RESTART_MS;
 
@@ -39,11 +40,17 @@ export class LocalGateway {
     return this.attempt;
   }
 
-  /** The user has changed something, so the next attempt need not wait. */
-  forgetSetbacks(): void {
+  /** The user has changed something, so a failed start may be tried again at once. */
+  forgetFailures(): void {
     this.setback = undefined;
-    this.attached = false;
     this.restartMs = FIRST_RESTART_MS;
+  }
+
+  /** The user asks for a Gateway now, whoever ran the last one. */
+  waitForNobody(): void {
+    this.forgetFailures();
+    this.attached = false;
+    this.returnDeadline = 0;
   }
 
   /** Starts nothing more. What runs is the runner's to stop. */
@@ -62,11 +69,10 @@ export class LocalGateway {
     this.closing.signal.throwIfAborted();
     const absent = `No Gateway listens on port ${port}`;
     if (!runner) throw new Failure("gateway_unreachable", `${absent}, and --attach-only starts none. Start it.`);
-    if (this.attached) {
-      const error = new Failure("gateway_unreachable", `${absent} any more. The app starts one unless it comes back.`);
-      this.setback = { error, until: performance.now() + RETURN_GRACE_MS };
-      this.attached = false;
-    }
+    if (this.attached) this.returnDeadline = performance.now() + RETURN_GRACE_MS;
+    this.attached = false;
+    if (performance.now() < this.returnDeadline)
+      throw new Failure("gateway_unreachable", `${absent} any more. The app starts one unless it comes back.`);
     if (this.setback && performance.now() < this.setback.until) throw this.setback.error;
     if (!this.launched?.ended) await this.start(runner);
     await this.untilListening(this.launched?.ended);

@@ -148,7 +148,7 @@ export class Primary {
       const { gateway, sources } = this.reader.current();
       return changesToSet(request, gateway, tunnelPort(gateway, sources));
     });
-    this.hosting.gateway?.forgetSetbacks();
+    this.hosting.gateway?.waitForNobody();
     this.refresh({ redial: true });
     const chosen = this.intent?.description;
     await this.firstOutcome(attempt);
@@ -201,7 +201,9 @@ export class Primary {
   private refresh({ redial = false } = {}): void {
     if (this.stopped) return;
     try {
-      this.intent = this.reader.read();
+      const intent = this.reader.read();
+      if (!Bun.deepEquals(intent, this.intent)) this.hosting.gateway?.forgetFailures();
+      this.intent = intent;
       this.fileProblem = undefined;
     } catch (error) {
       if (messageOf(error) !== this.fileProblem) log.warn(messageOf(error));

@@ -5,6 +5,7 @@ import type { Connection } from "../../gateway/connection.ts";
 import { GatewayLink } from "../../gateway/link.ts";
 import { describeLinkState } from "../../gateway/link-state.ts";
 import { type OperatorRequest, operatorParams } from "../../gateway/operator-params.ts";
+import { RETRY_DELAYS } from "../../gateway/retry.ts";
 import type { Endpoint } from "../../gateway/socket.ts";
 import { Tunnel } from "../../gateway/tunnel.ts";
 import { addressOf, formatGatewayUrl } from "../../gateway/url.ts";
@@ -13,6 +14,9 @@ import type { SharedSecret } from "../../state/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { Identity } from "../identity.ts";
 import { type Destination, shownUrl } from "./plan.ts";
+
+/** A local Gateway reads an edited secret a moment after we do. */
+const LOCAL_RETRY_DELAYS = { ...RETRY_DELAYS, refusedMs: 5000 };
 
 export interface Route {
   endpoint: Endpoint;
@@ -46,6 +50,7 @@ export class Session {
     this.tunnel = destination.ssh && new Tunnel({ ...destination.ssh, env: options.env });
     this.link = new GatewayLink({
       signal: this.retiring.signal,
+      retryDelays: destination.local && LOCAL_RETRY_DELAYS,
       target: async (signal) => ({
         ...(await this.route(signal)),
         device: await unlessAborted(options.identity.device(), signal),
