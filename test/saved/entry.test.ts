@@ -20,7 +20,17 @@ test("addresses and ids are upstream's", () => {
 });
 
 test("a bad addition is refused without being quoted", () => {
-  const urls = ["ws://example.com", "ftp://a", "wss://u:hidden@a", "a/?hidden", "a#hidden", "a:0", "a:65536", "a\nb", " "];
+  const urls = [
+    "ws://example.com",
+    "ftp://a",
+    "wss://u:hidden@a",
+    "a/?hidden",
+    "a#hidden",
+    "a:0",
+    "a:65536",
+    "a\nb",
+    " ",
+  ];
   const faults = [
     ...urls.map((url) => ({ url })),
     ...[{ name: " " }, { name: "a\x1bb" }, { name: "n".repeat(129) }, { token: " " }, { token: "hidden\nmore" }],
@@ -48,6 +58,10 @@ test("each claim of the metadata and of the token is checked", () => {
     ...[{ type: "org" }, { iss: "https://u.cloudflareaccess.com" }, { aud: ["y"] }, { aud: "xx" }, { sub: "" }],
     ...[{ exp: now }, { exp: 1e300 }, { nbf: now + 900 }, { padding: "p".repeat(32_768) }],
   ];
-  for (const token of [...faults.map((fault) => jwt({ ...claims, ...fault })), jwt(claims, "none"), `${jwt(claims)}\nx`])
+  for (const token of [
+    ...faults.map((fault) => jwt({ ...claims, ...fault })),
+    jwt(claims, "none"),
+    `${jwt(claims)}\nx`,
+  ])
     expect(() => parseSession(token, application)).toThrow("is refused");
 });

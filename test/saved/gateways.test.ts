@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { Cloudflared } from "../../src/gateway/access-cloudflared.ts";
 import { nowSeconds, ProxiedGateway, StandInAccess, StandInCloudflared } from "../support/access.ts";
@@ -20,7 +20,8 @@ test("token and password entries are added, listed, matched, reconnected and rem
   const { url, token } = (await sharedGateway()).gateway;
   await using product = newProduct();
   const app = await product.startApp();
-  const add = (name, address, kind, secret) => gateway(product, ["add", name, "--url", address, `--${kind}-stdin`], secret);
+  const add = (name, address, kind, secret) =>
+    gateway(product, ["add", name, "--url", address, `--${kind}-stdin`], secret);
 
   const wrong = await add("Typo", url, "token", "not-the-token");
   expect(wrong.connection).toEqual({ state: "disconnected", error: expect.stringContaining("refused the token") });
@@ -50,6 +51,26 @@ test("token and password entries are added, listed, matched, reconnected and rem
   expect(await gateway(product, ["reconnect", "sTuDiO"])).toEqual(studio);
   await gateway(product, ["remove", "studio", "--yes"]);
   expect(savedSecrets(product.home)).toEqual([]);
+});
+
+test("an entry and a primary with the same address leave each other alone", async () => {
+  const { url, token } = (await sharedGateway()).gateway;
+  await using product = newProduct();
+  const app = await product.startApp();
+  const primary = async () => JSON.parse((await product.cli(["status", "--json", "--no-launch"])).stdout).primary;
+  await gateway(product, ["add", "Twin", "--url", url, "--token-stdin"], token);
+  await product.cli(["primary", "set", "--direct-url", url, "--token-stdin", "--no-launch"], { stdin: token });
+  expect((await primary()).connection).toEqual(CONNECTED);
+  expect((await gateway(product, ["reconnect", "twin"])).connection).toEqual(CONNECTED);
+  const secrets = () => readdirSync(join(product.profile.hostDir, "secrets")).sort();
+  const ofPrimary = secrets().filter((file) => !file.startsWith("saved."));
+  expect(ofPrimary).toContainEqual(expect.stringMatching(/^device-token/));
+  await gateway(product, ["remove", "twin", "--yes"]);
+  expect(secrets()).toEqual(ofPrimary);
+  expect((await primary()).connection).toEqual(CONNECTED);
+  await app.stop();
+  await product.startApp();
+  await waitFor("the primary", async () => (await primary()).connection.state === "connected");
 });
 
 describeWith(["openssl", "ps"], "browser sign-in, through stand-ins for Cloudflare", () => {

@@ -28,7 +28,8 @@ test("a migration keeps the rows, a failed one changes nothing, and an older rel
   expect(older.read(rows)).toEqual([{ a: 1 }]);
   const newer = new HostDatabase(profile, [FIRST, SECOND]);
   expect(newer.read(rows)).toEqual([{ a: 1, b: 2 }]);
-  for (const old of [older, new HostDatabase(profile, [FIRST])]) expect(() => old.write(insert)).toThrow("has version 2");
+  for (const old of [older, new HostDatabase(profile, [FIRST])])
+    expect(() => old.write(insert)).toThrow("has version 2");
   expect(newer.read(rows)).toHaveLength(1);
 });
 

@@ -85,7 +85,12 @@ test("a store that refuses changes nothing, and is asked again when the user act
 });
 
 test("an entry's device token is its own, and goes with it", async () => {
-  const hello = { type: "hello-ok", protocol: 4, server: { version: "1" }, auth: { scopes: [], deviceToken: "issued" } };
+  const hello = {
+    type: "hello-ok",
+    protocol: 4,
+    server: { version: "1" },
+    auth: { scopes: [], deviceToken: "issued" },
+  };
   const payload = { ...hello, policy: { maxPayload: 1e6, tickIntervalMs: 30_000 } };
   using server = standIn({ onConnect: (socket, { id }) => send(socket, { type: "res", id, ok: true, payload }) });
   const home = scratchDir();
@@ -125,9 +130,17 @@ describeWith(["dbus-run-session", "gnome-keyring-daemon", "/usr/share/doc/libsec
     expect(await stored()).toContain("kept-in-the-keyring");
 
     await product.cli(["settings", "set", "secrets.store", "file"]);
-    await product.startApp(undefined, { env });
+    const second = await product.startApp(undefined, { env });
     expect((await gateway(product, ["reconnect", "A"])).connection.state).toBe("connected");
     expect(server.frames.map(({ params }) => params.auth.token)).toEqual(Array(2).fill("kept-in-the-keyring"));
+    await second.stop();
+
+    const withoutKeyring = await product.startApp(undefined, { env: { DBUS_SESSION_BUS_ADDRESS: "disabled:" } });
+    expect((await gateway(product, ["reconnect", "A"])).message).toContain("keychain cannot be used");
+    expect((await gateway(product, ["remove", "A", "--yes"])).removed).toBe(true);
+    await withoutKeyring.stop();
+    expect(await stored()).toContain("kept-in-the-keyring");
+    await product.startApp(undefined, { env });
     await gateway(product, ["remove", "A", "--yes"]);
     expect(await stored()).toBe("null\n");
   });
