@@ -45,6 +45,7 @@ test("a missing program and a Gateway that exits are named, and starts back off"
   const { port, options, calls } = hosting("exit 78");
   await using app = newPrimary({ ...options, settings: { "gateway.command": "no-such-openclaw" } });
   await app.until(/no program "no-such-openclaw"/);
+  expect(app.config()).toEqual(options.config);
   const changedAt = performance.now();
   app.state.settings.set("gateway.command", options.settings["gateway.command"]);
   await app.until(/status 78, refusing its configuration.*gateway\.log/);

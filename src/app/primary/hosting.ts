@@ -9,7 +9,7 @@ import type { State } from "../../state/state.ts";
 import { ChildRunner } from "./child-runner.ts";
 import { LaunchdRunner } from "./launchd-runner.ts";
 import { LocalGateway } from "./local-gateway.ts";
-import type { GatewayProgram, Runner } from "./runner.ts";
+import { type GatewayProgram, gatewayCall, type Runner } from "./runner.ts";
 
 export interface HostingOptions {
   state: State;
@@ -29,15 +29,11 @@ export class Hosting {
 
   constructor(private readonly options: HostingOptions) {
     const { state, attachOnly, platform } = options;
-    const program = (): GatewayProgram => {
-      const { "gateway.command": command, "exec.path": searchPath } = state.settings.current();
-      return { profile: state.profile, env: options.env(), command, searchPath };
-    };
     if (attachOnly) return;
     this.runner =
       platform === "darwin"
-        ? new LaunchdRunner(state.profile, program, this.quitting.signal)
-        : new ChildRunner(program);
+        ? new LaunchdRunner(state.profile, this.program, this.quitting.signal)
+        : new ChildRunner(this.program);
   }
 
   get gateway(): LocalGateway | undefined {
@@ -72,7 +68,15 @@ export class Hosting {
     await this.runner?.leave();
   }
 
+  private readonly program = (): GatewayProgram => {
+    const { profile, settings } = this.options.state;
+    const { "gateway.command": command, "exec.path": searchPath } = settings.current();
+    return { profile, env: this.options.env(), command, searchPath };
+  };
+
   private createTokenIfNone(): void {
+    // Throws when there is no program, and then nothing should be written.
+    gatewayCall(this.program(), []);
     const { profile } = this.options.state;
     const env = this.options.env();
     const { mode = "token", token, password } = configReader(profile, env, gatewayConfigSchema)().gateway.auth ?? {};
