@@ -107,8 +107,7 @@ export function runCommands(judge: Judge, runner: Runner): NodeCommand[] {
     const answer = await attempt(fields, request, invocation);
     invocation.signal.throwIfAborted();
 
-    // The Gateway reads frames in order, so the result need not wait for the event's acknowledgement.
-    const emit = (event: string, details: object): void => {
+    const emit = (event: string, details: object): Promise<unknown> => {
       const context = {
         sessionKey: request.sessionKey ?? "node",
         runId: request.runId,
@@ -120,16 +119,17 @@ export function runCommands(judge: Judge, runner: Runner): NodeCommand[] {
         ...details,
         suppressNotifyOnExit: suppressNotifyOnExit === true,
       });
-      invocation.connection.request("node.event", { event, payloadJSON }).catch(() => {});
+      return invocation.connection.request("node.event", { event, payloadJSON }).catch(() => {});
     };
     const outcome = answer.ok ? answer : asNodeOutcome(answer.error, request.cwd);
     if (!outcome.ok) {
       const { reason, message } = outcome.error;
-      emit("exec.denied", { reason });
+      // A failed result makes the Gateway forget the run, so only this event has to arrive first.
+      await emit("exec.denied", { reason });
       throw new Failure(reason === "companion-unavailable" ? "UNAVAILABLE" : "SYSTEM_RUN_DENIED", message);
     }
     const { exitCode, timedOut, success, stdout, stderr, error = null } = outcome.payload;
-    emit("exec.finished", { exitCode, timedOut, success, output: eventOutput(outcome.payload) });
+    void emit("exec.finished", { exitCode, timedOut, success, output: eventOutput(outcome.payload) });
     return { exitCode, timedOut, success, stdout, stderr, error };
   });
 

@@ -1,8 +1,8 @@
-import { afterAll, beforeAll, expect, test } from "bun:test";
+import { beforeAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { Cloudflared } from "../../src/gateway/access-cloudflared.ts";
-import { nowSeconds, ProxiedGateway, StandInAccess, StandInCloudflared } from "../support/access.ts";
+import { nowSeconds, StandInAccess, StandInCloudflared, sharedProxiedGateway } from "../support/access.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { isRunning } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
@@ -12,9 +12,10 @@ import { waitFor } from "../support/wait.ts";
 import { filesHolding, gateway, PATIENT, savedSecrets } from "./support.ts";
 
 const CONNECTED = { state: "connected", gatewayVersion: "2026.9.6" };
-const proxied = new ProxiedGateway();
-beforeAll(() => Promise.all([proxied.start(), sharedGateway()]), 240_000);
-afterAll(() => proxied.stop());
+let proxied: Awaited<ReturnType<typeof sharedProxiedGateway>>;
+beforeAll(async () => {
+  [proxied] = await Promise.all([sharedProxiedGateway(), sharedGateway()]);
+}, 240_000);
 
 test("token and password entries are added, listed, matched, reconnected and removed", async () => {
   const { url, token } = (await sharedGateway()).gateway;

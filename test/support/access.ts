@@ -19,7 +19,7 @@ export function jwt(claims: object, alg = "RS256"): string {
 }
 
 /** The real Gateway, trusting a proxy as it does behind Access. A direct caller needs `password`. */
-export class ProxiedGateway extends RealGateway {
+class ProxiedGateway extends RealGateway {
   constructor(readonly password = crypto.randomUUID()) {
     const trustedProxy = { userHeader: "x-forwarded-user", allowLoopback: true, deviceAutoApprove: { enabled: true } };
     const auth = { mode: "trusted-proxy", token: null, password, trustedProxy };
@@ -29,6 +29,22 @@ export class ProxiedGateway extends RealGateway {
   override connectOperator(): Promise<Operator> {
     return Operator.connect({ url: this.url, headers: PROXY_HEADERS }, "");
   }
+}
+
+let proxied: Promise<ProxiedGateway> | undefined;
+
+/** One for the whole test run. */
+export function sharedProxiedGateway(): Promise<ProxiedGateway> {
+  proxied ??= (async () => {
+    const gateway = new ProxiedGateway();
+    await gateway.start();
+    return gateway;
+  })();
+  return proxied;
+}
+
+export async function stopProxiedGateway(): Promise<void> {
+  await (await proxied?.catch(() => undefined))?.stop();
 }
 
 /** A `cloudflared` in `dir`, which belongs on the app's PATH or in its `exec.path`. */

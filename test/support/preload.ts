@@ -1,4 +1,5 @@
 import { afterAll, setDefaultTimeout } from "bun:test";
+import { stopProxiedGateway } from "./access.ts";
 import { stopSharedGateway } from "./gateway.ts";
 import { removeScratch } from "./scratch.ts";
 
@@ -6,6 +7,6 @@ import { removeScratch } from "./scratch.ts";
 setDefaultTimeout(120_000);
 
 afterAll(async () => {
-  await stopSharedGateway();
+  await Promise.all([stopSharedGateway(), stopProxiedGateway()]);
   removeScratch();
 }, 60_000);
