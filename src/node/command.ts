@@ -13,14 +13,16 @@ export interface Invocation {
 /** One row of the table from which a node both advertises and serves. */
 export interface NodeCommand {
   readonly name: string;
-  readonly capability: string;
+  readonly capability?: string;
+  /** Whether it is switched on and can work just now. If not, it is not advertised, and `run` says why. */
+  offered?(): boolean;
   /** A Failure whose code is in upper case reaches the Gateway as it is. */
   run(params: unknown, invocation: Invocation): Promise<unknown>;
 }
 
 export function nodeCommand<Params>(
   name: string,
-  capability: string,
+  capability: string | undefined,
   schema: z.ZodMiniType<Params>,
   handle: (params: Params, invocation: Invocation) => Promise<unknown>,
 ): NodeCommand {

@@ -7,7 +7,7 @@ export function nodeDeclaration(displayName: string, commands: readonly NodeComm
   return {
     role: "node",
     client: { id: "node-host", mode: "node", version: VERSION, displayName, ...PLATFORM },
-    caps: [...new Set(commands.map((command) => command.capability))],
+    caps: [...new Set(commands.flatMap((command) => command.capability ?? []))],
     commands: commands.map((command) => command.name),
     pathEnv,
   };

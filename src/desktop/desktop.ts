@@ -1,0 +1,219 @@
+// What a platform lends the agent. A back end only translates: defaults, clamps, queues and permission checks live
+// above it. Methods are async and take and return plain data, since on macOS some cross a thread or a process.
+import type { Key, Modifier } from "./keys.ts";
+
+/** In global points, with the origin at the main display's top left. */
+export interface Point {
+  x: number;
+  y: number;
+}
+
+export interface Size {
+  width: number;
+  height: number;
+}
+
+export interface Rect extends Point, Size {}
+
+export const PERMISSIONS = [
+  "screenRecording",
+  "camera",
+  "microphone",
+  "speechRecognition",
+  "appleScript",
+  "accessibility",
+  "notifications",
+] as const;
+
+export type Permission = (typeof PERMISSIONS)[number];
+/** A state that the system cannot report is left out. */
+export type PermissionMap = Partial<Record<Permission, boolean>>;
+
+export interface Permissions {
+  /** Never raises a prompt. */
+  check(): Promise<PermissionMap>;
+  /** May raise the system's prompt. Resolves with whether the permission is now granted. */
+  request(permission: Permission, signal: AbortSignal): Promise<boolean>;
+  /** Calls back when `check` may give a new answer. Returns the function that stops it. */
+  watch(changed: () => void): () => void;
+}
+
+/** All of its text is already escaped for display, and is shown whole and as plain text. */
+export interface Dialog {
+  title: string;
+  heading: string;
+  body: string;
+  /** The last one is the default, which Return, Escape and closing the window all choose. */
+  buttons: string[];
+}
+
+export interface Dialogs {
+  /** Resolves with the chosen button's index. Rejects if it failed to show or died unanswered. Settles only once the window is gone. */
+  ask(dialog: Dialog, signal: AbortSignal): Promise<number>;
+}
+
+export interface Notice {
+  title: string;
+  body: string;
+  sound?: string;
+  priority: "passive" | "active" | "timeSensitive";
+}
+
+export interface Notifications {
+  notify(notice: Notice, signal: AbortSignal): Promise<void>;
+  /** A toast of our own, which needs no permission. */
+  overlay?(notice: Notice): Promise<void>;
+}
+
+export interface Display {
+  id: number;
+  name?: string;
+  bounds: Rect;
+  /** Pixels for each point. */
+  scale: number;
+}
+
+export type LockState = "locked" | "unlocked" | "unknown";
+
+export interface Recording {
+  display: Display;
+  durationMs: number;
+  fps: number;
+  includeAudio: boolean;
+  /** An MP4 file to make, in a private directory that the caller removes. */
+  path: string;
+}
+
+export interface Screen {
+  /** Sorted by id. */
+  displays(): Promise<Display[]>;
+  /** An area or one window at its native resolution, in any format that `Bun.Image` decodes. */
+  capture(target: { area: Rect } | { windowId: number }, signal: AbortSignal): Promise<Uint8Array>;
+  record?(recording: Recording, signal: AbortSignal): Promise<{ hasAudio: boolean }>;
+  lockState(): Promise<LockState>;
+  /** Returns the function that stops it. */
+  watchLock(changed: (state: LockState) => void): () => void;
+}
+
+export type Button = "left" | "right" | "middle";
+
+/** One step. `modifiers` are those that count as held during it. */
+export type InputEvent =
+  /** `held` makes it a drag. */
+  | { kind: "move"; to: Point; held?: Button; modifiers: Modifier[] }
+  /** `clicks` is 2 for the second press of a double click. */
+  | { kind: "button"; button: Button; down: boolean; at: Point; clicks: number; modifiers: Modifier[] }
+  /** In wheel ticks; up and left are positive. */
+  | { kind: "scroll"; vertical: number; horizontal: number; modifiers: Modifier[] }
+  | { kind: "key"; key: Key; down: boolean; modifiers: Modifier[] }
+  /** One grapheme, pressed and released, whatever the keyboard's layout. */
+  | { kind: "text"; grapheme: string };
+
+export interface Input {
+  cursor(): Promise<Point>;
+  /** A modifier is pressed and released by "key" events of its own, before and after the events that name it. */
+  post(event: InputEvent): Promise<void>;
+}
+
+export interface RunningApp {
+  pid: number;
+  name: string;
+  bundleId?: string;
+  path?: string;
+  active: boolean;
+  hidden: boolean;
+}
+
+export interface AppWindow {
+  id: number;
+  pid: number;
+  appName: string;
+  title: string;
+  bounds: Rect;
+  onScreen: boolean;
+  minimized: boolean;
+  focused: boolean;
+}
+
+export interface Apps {
+  list(): Promise<RunningApp[]>;
+  /** Ordinary windows, the frontmost first. */
+  windows(): Promise<AppWindow[]>;
+  /** An installed application by its name or id, never a path or a command line. Throws "app_not_found". It outlives us. */
+  launch(name: string, signal: AbortSignal): Promise<void>;
+  activate(pid: number): Promise<void>;
+  quit(pid: number, force: boolean): Promise<void>;
+  raise(window: AppWindow): Promise<void>;
+}
+
+export interface Camera {
+  id: string;
+  name: string;
+  position: "front" | "back" | "unspecified";
+  deviceType: string;
+}
+
+export interface Clip {
+  camera: Camera;
+  durationMs: number;
+  includeAudio: boolean;
+  /** An MP4 file to make, in a private directory that the caller removes. */
+  path: string;
+}
+
+export type PtzAxis = "pan" | "tilt" | "zoom";
+/** In the device's own units: arcseconds for pan and tilt. */
+export type PtzValues = Partial<Record<PtzAxis, number>>;
+
+export interface PtzRange {
+  current: number;
+  min: number;
+  max: number;
+  step: number;
+  default?: number;
+}
+
+export interface Ptz {
+  /** The writable axes, read through a fresh handle: the one that wrote may only echo its target. */
+  read(camera: Camera, signal: AbortSignal): Promise<Partial<Record<PtzAxis, PtzRange>>>;
+  /** One control a call: pan and tilt together, or zoom. */
+  write(camera: Camera, values: PtzValues, signal: AbortSignal): Promise<void>;
+}
+
+export interface Cameras {
+  /** The default camera first. */
+  list(signal: AbortSignal): Promise<Camera[]>;
+  /** A picture taken after `delayMs` of warming up, in any format that `Bun.Image` decodes. */
+  snap(camera: Camera, delayMs: number, signal: AbortSignal): Promise<Uint8Array>;
+  clip(clip: Clip, signal: AbortSignal): Promise<{ hasAudio: boolean }>;
+  ptz?: Ptz;
+}
+
+export interface CanvasView {
+  /** An http(s) URL, which may hold a capability, or a file: URL. Absent keeps the page. */
+  url?: string;
+  /** For a file: URL, the one directory that the page may read. */
+  root?: string;
+  /** The certificate to accept for an https: URL, besides what the system trusts. */
+  tlsFingerprint?: string;
+  placement?: Partial<Rect>;
+}
+
+export interface Canvas {
+  show(view: CanvasView, signal: AbortSignal): Promise<void>;
+  /** The page stays loaded. */
+  hide(): Promise<void>;
+}
+
+/** A part that is absent cannot work here, and its commands are not advertised. */
+export interface Desktop {
+  permissions: Permissions;
+  dialogs?: Dialogs;
+  notifications?: Notifications;
+  screen?: Screen;
+  input?: Input;
+  apps?: Apps;
+  cameras?: Cameras;
+  canvas?: Canvas;
+  close(): Promise<void>;
+}
