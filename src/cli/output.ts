@@ -14,13 +14,18 @@ export function usesColour(env: Environment): boolean {
 
 /** With sorted keys, as upstream prints it: one line, unless `indent` is given. */
 export function jsonLine(value: unknown, indent?: number): string {
-  return JSON.stringify(
+  const json = JSON.stringify(
     value,
     (_key, inner: unknown) =>
       typeof inner === "object" && inner !== null && !Array.isArray(inner)
         ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
         : inner,
     indent,
+  );
+  // JSON escapes only the first 32 controls, and these too can steer a terminal or reorder a line.
+  return json.replace(
+    /[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 }
 

@@ -85,6 +85,14 @@ test("--json is the bare result on one line, with sorted keys", async () => {
   expect(app.requests[0].deadline * 1000 + SWIFT_EPOCH_MS).toBeWithin(Date.now(), Date.now() + 60_001);
 });
 
+test("--json escapes what could steer a terminal, and still parses to the same text", async () => {
+  const name = "a\u009b2J\u202eb";
+  await using app = standIn(async () => JSON.stringify({ ok: true, result: [{ ...GATEWAY, name }] }));
+  const { stdout } = await app.cli(["gateway", "list", "--json"]);
+  expect(stdout).toContain("a\\u009b2J\\u202eb");
+  expect(JSON.parse(stdout)[0].name).toBe(name);
+});
+
 test("a terminal gets aligned columns, the error, and colour unless NO_COLOR is set", async () => {
   await using app = standIn();
   const plain = (await app.inTerminal(["status"], { env: { NO_COLOR: "1" } })).screen;
