@@ -107,10 +107,10 @@ export class Operator {
     throw new Failure("node_not_found", `No node matching ${match} connected within ${timeoutMs} ms.`);
   }
 
-  /** The Gateway records each connection just after its hello, and fails calls meanwhile. */
+  /** The Gateway records each connection just after its hello, and fails calls meanwhile. The node need not answer. */
   private async isRecorded({ nodeId, commands }: NodeRow): Promise<boolean> {
     if (!commands.includes("system.which")) return true;
-    return this.invoke(nodeId, "system.which", { bins: ["sh"] }).then(
+    return this.invoke(nodeId, "system.which", { bins: ["sh"] }, { timeoutMs: 250 }).then(
       () => true,
       (error: unknown) => !messageOf(error).includes("requires a current worker publication"),
     );
