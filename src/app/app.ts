@@ -1,13 +1,18 @@
 import { once } from "node:events";
 import { log } from "../base/log.ts";
+import { openDesktop } from "../desktop/open.ts";
 import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
 import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../ipc/control-wire.ts";
 import { type Operation, serveOperations } from "../ipc/operation-server.ts";
+import { inProcess, systemCommands } from "../node/system.ts";
 import type { State } from "../state/state.ts";
+import { adminOperations, serveAdmin } from "./admin.ts";
 import { controlOperations } from "./control-operations.ts";
+import { desktopContext } from "./desktop.ts";
 import { ExecServer } from "./exec-server.ts";
 import { Identity } from "./identity.ts";
+import { AppNode } from "./node/app-node.ts";
 import { Primary } from "./primary/primary.ts";
 import { PromptQueue } from "./prompt-queue.ts";
 import { SavedGateways } from "./saved/saved-gateways.ts";
@@ -21,14 +26,22 @@ export interface AppOptions {
 }
 
 /** Runs the app until `stop` aborts. Throws "lease_held" when another copy serves this profile. */
-export async function runApp(state: State, { attachOnly }: AppOptions, stop: AbortSignal): Promise<void> {
-  const prompts = new PromptQueue([new TerminalPrompter()], () => state.settings.current()["approvals.timeoutSeconds"]);
-  const executor = new Executor(new Judge(state), { ask: prompts.ask });
+export async function runApp(state: State, { headless, attachOnly }: AppOptions, stop: AbortSignal): Promise<void> {
   await using running = new AsyncDisposableStack();
+  const context = desktopContext(state);
+  const desktop = headless ? undefined : await openDesktop(context);
+  running.defer(() => desktop?.close());
+
+  const prompts = new PromptQueue([new TerminalPrompter()], () => state.settings.current()["approvals.timeoutSeconds"]);
+  const judge = new Judge(state);
+  const canRecordScreen = async (): Promise<boolean> => (await desktop?.permissions.check())?.screenRecording === true;
+  const executor = new Executor(judge, { ask: prompts.ask, canRecordScreen });
+  const devices = desktop ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop }) : [];
+  const commands = [...systemCommands(judge, inProcess(executor)), ...devices];
   const execSocket = await new ExecServer(state.approvals, executor, prompts.ask).listen();
   running.defer(execSocket.stop);
 
-  // Filled in once both leases are ours, so that a second copy starts no tunnel and no Gateway.
+  // Filled in once all leases are ours, so that a second copy starts no tunnel and no Gateway.
   const operations: Record<string, Operation> = {};
   const controlSocket = serveOperations({
     path: controlSocketPath(state.profile.profileDir),
@@ -37,14 +50,19 @@ export async function runApp(state: State, { attachOnly }: AppOptions, stop: Abo
     operations,
   });
   running.defer(controlSocket.stop);
+  const admin: Record<string, Operation> = {};
+  const adminSocket = serveAdmin(state.profile, admin);
+  running.defer(adminSocket.stop);
   const identity = new Identity(state);
   const primary = new Primary({ state, identity, attachOnly });
   const saved = new SavedGateways({ state, identity });
+  const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(operations, controlOperations(state.profile.name, primary, saved));
+  Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions }));
 
   log.info("Ready.");
   if (!stop.aborted) await once(stop, "abort");
   log.info("Stopping.");
   // The control lease goes last: a successor must not find our tunnel or our Gateway still on their ports.
-  await Promise.all([execSocket.stop(), primary.stop(), saved.stop()]);
+  await Promise.all([execSocket.stop(), adminSocket.stop(), node.stop(), primary.stop(), saved.stop()]);
 }

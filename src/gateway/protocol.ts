@@ -31,6 +31,8 @@ export interface ConnectParams {
   commands?: string[];
   permissions?: Record<string, boolean>;
   pathEnv?: string;
+  /** What `computer.act` can do here. */
+  computerUse?: object;
 }
 
 export interface Auth {

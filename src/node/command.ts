@@ -1,12 +1,16 @@
 import type * as z from "zod/mini";
 import { check } from "../base/schema.ts";
 import type { Connection } from "../gateway/connection.ts";
+import type { ConnectParams } from "../gateway/protocol.ts";
+import type { Endpoint } from "../gateway/socket.ts";
 import { invalidRequest } from "../policy/request.ts";
 
 export interface Invocation {
   /** Aborts on a cancel, at the Gateway's deadline, and when the connection ends. */
   readonly signal: AbortSignal;
   readonly connection: Pick<Connection, "request" | "hello">;
+  /** Where that connection goes, with its pin. */
+  readonly endpoint: Endpoint;
   readonly idempotencyKey?: string;
 }
 
@@ -16,7 +20,16 @@ export interface NodeCommand {
   readonly capability?: string;
   /** Whether it is switched on and can work just now. If not, it is not advertised, and `run` says why. */
   offered?(): boolean;
-  /** A Failure whose code is in upper case reaches the Gateway as it is. */
+  /** Its result may be large, so it travels as `payload`: the Gateway would pass `payloadJSON` on twice. */
+  readonly media?: boolean;
+  /** What it adds to the declaration while it is offered. */
+  declares?(): Pick<ConnectParams, "computerUse">;
+  /**
+   * Called for each connection that advertises it. `connection.signal` aborts on a disconnect, a pause, a change of
+   * primary, and when the command is switched off. Events are refused until the Gateway has approved the node.
+   */
+  attach?(connection: Connection): void;
+  /** Resolves with the payload, or with undefined for none. A Failure whose code is in upper case reaches the Gateway as it is. */
   run(params: unknown, invocation: Invocation): Promise<unknown>;
 }
 

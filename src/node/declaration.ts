@@ -10,5 +10,6 @@ export function nodeDeclaration(displayName: string, commands: readonly NodeComm
     caps: [...new Set(commands.flatMap((command) => command.capability ?? []))],
     commands: commands.map((command) => command.name),
     pathEnv,
+    ...Object.assign({}, ...commands.map((command) => command.declares?.())),
   };
 }

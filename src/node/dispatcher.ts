@@ -3,6 +3,7 @@ import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { check, checkJson } from "../base/schema.ts";
 import type { Connection } from "../gateway/connection.ts";
+import type { Endpoint } from "../gateway/socket.ts";
 import { invalidRequest } from "../policy/request.ts";
 import { startTimer } from "../process/timer.ts";
 import type { Invocation, NodeCommand } from "./command.ts";
@@ -18,7 +19,8 @@ const invokeSchema = z.object({
 const cancelSchema = z.object({ invokeId: z.string() });
 
 type Invoke = z.infer<typeof invokeSchema>;
-type Answer = { ok: true; payloadJSON: string } | { ok: false; error: { code: string; message: string } };
+type Answer =
+  { ok: true; payload?: unknown; payloadJSON?: string } | { ok: false; error: { code: string; message: string } };
 
 function failed(error: unknown): Answer {
   const code = error instanceof Failure && /^[A-Z_]+$/.test(error.code) ? error.code : "UNAVAILABLE";
@@ -32,7 +34,7 @@ export class Dispatcher {
   constructor(private readonly commands: () => readonly NodeCommand[]) {}
 
   /** A call cannot be answered on another connection, so it ends with its own. */
-  attach(connection: Connection): void {
+  attach(connection: Connection, endpoint: Endpoint): void {
     const calls = new Map<string, AbortController>();
     void connection.closed.then((reason) => {
       for (const call of calls.values()) call.abort(reason);
@@ -45,24 +47,28 @@ export class Dispatcher {
       } else if (event === "node.invoke.request") {
         const invoke = check(invokeSchema, payload);
         if (!invoke.ok) log.warn(`Ignored a call from the Gateway: ${invoke.problem}`);
-        else if (!calls.has(invoke.value.id)) this.start(connection, invoke.value, calls);
+        else if (!calls.has(invoke.value.id)) this.start({ connection, endpoint }, invoke.value, calls);
       }
     });
   }
 
   /** Resolves when every call has cleaned up after itself. */
   async drain(): Promise<void> {
-    await Promise.all(this.running);
+    while (this.running.size > 0) await Promise.all(this.running);
   }
 
-  private start(connection: Connection, invoke: Invoke, calls: Map<string, AbortController>): void {
+  private start(
+    origin: Pick<Invocation, "connection" | "endpoint">,
+    invoke: Invoke,
+    calls: Map<string, AbortController>,
+  ): void {
     const call = new AbortController();
     calls.set(invoke.id, call);
     const expire = (): void => call.abort(new Failure("cancelled", "The Gateway's deadline passed."));
     const stopTimer = invoke.timeoutMs && invoke.timeoutMs > 0 ? startTimer(invoke.timeoutMs, expire) : undefined;
     const work = this.serve(invoke, {
       signal: call.signal,
-      connection,
+      ...origin,
       idempotencyKey: invoke.idempotencyKey ?? undefined,
     })
       .catch((error: unknown) => log.warn(`Could not answer ${invoke.command}: ${messageOf(error)}`))
@@ -81,7 +87,7 @@ export class Dispatcher {
       invocation.connection.request("node.invoke.result", { id: invoke.id, nodeId: invoke.nodeId, ...result });
     await send(answer).catch((error: unknown) => {
       if (codeOf(error) !== "frame_too_large") throw error;
-      return send(failed(error));
+      return send(failed(new Error(`PAYLOAD_TOO_LARGE: ${messageOf(error)} Ask for a smaller result.`)));
     });
   }
 
@@ -90,6 +96,7 @@ export class Dispatcher {
     if (!command) throw new Failure("UNAVAILABLE", "command not supported");
     const params = paramsJSON ? checkJson(z.unknown(), paramsJSON) : undefined;
     if (params?.ok === false) throw invalidRequest("INVALID_REQUEST: paramsJSON is not valid JSON");
-    return { ok: true, payloadJSON: JSON.stringify(await command.run(params?.value, invocation)) };
+    const payload = await command.run(params?.value, invocation);
+    return command.media ? { ok: true, payload } : { ok: true, payloadJSON: JSON.stringify(payload) };
   }
 }

@@ -48,7 +48,7 @@ export async function runNodeHost(state: State, options: HostOptions, stop: Abor
     const link = new GatewayLink({
       signal: AbortSignal.any([stop, refused.signal]),
       target: () => ({ endpoint: options.endpoint, auth: options.auth, device, params }),
-      onConnection: (connection) => dispatcher.attach(connection),
+      onConnection: (connection) => dispatcher.attach(connection, options.endpoint),
       onState(linkState) {
         if (linkState.kind === "unauthorized")
           return refused.abort(new Failure("gateway_auth", linkState.error.message));

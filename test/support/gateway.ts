@@ -1,4 +1,4 @@
-import { type RealGateway, startGateway } from "../../scripts/upstream/gateway.ts";
+import { mergeConfig, type RealGateway, startGateway } from "../../scripts/upstream/gateway.ts";
 import type { Operator } from "../../scripts/upstream/operator.ts";
 import { ScriptedModel } from "../../scripts/upstream/scripted-model.ts";
 import { scratchDir } from "./scratch.ts";
@@ -8,6 +8,21 @@ export interface SharedGateway {
   operator: Operator;
   model: ScriptedModel;
 }
+
+/** Allows the device commands that the Gateway's policy leaves out on Linux. */
+const DEVICES = {
+  gateway: {
+    nodes: {
+      commands: {
+        allow: [
+          ...["camera.list", "camera.snap", "camera.clip", "camera.ptz.status", "camera.ptz.control"],
+          ...["canvas.present", "canvas.hide", "canvas.navigate", "screen.record"],
+        ],
+      },
+    },
+  },
+  tools: { alsoAllow: ["computer"] },
+};
 
 let shared: Promise<SharedGateway> | undefined;
 
@@ -27,7 +42,7 @@ async function reviveIfKilled(started: SharedGateway): Promise<SharedGateway> {
 async function start(): Promise<SharedGateway> {
   const model = new ScriptedModel();
   try {
-    const gateway = await startGateway({ stateDir: scratchDir(), config: model.config });
+    const gateway = await startGateway({ stateDir: scratchDir(), config: mergeConfig(model.config, DEVICES) });
     return { gateway, operator: gateway.operator, model };
   } catch (error) {
     await model.stop();

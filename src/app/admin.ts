@@ -1,0 +1,37 @@
+import * as z from "zod/mini";
+import { Failure } from "../base/failure.ts";
+import { PERMISSIONS, type Permissions } from "../desktop/desktop.ts";
+import { adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../ipc/admin-wire.ts";
+import type { Listener } from "../ipc/listener.ts";
+import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
+import type { Profile } from "../state/profile.ts";
+import type { AppNode } from "./node/app-node.ts";
+
+export interface AdminParts {
+  node: AppNode;
+  /** Absent without a desktop. */
+  permissions: Permissions | undefined;
+}
+
+/** The socket for our own operations, so that the control socket keeps upstream's seven. */
+export function serveAdmin({ profileDir }: Profile, operations: Record<string, Operation>): Listener {
+  const limits = { maxRequestBytes: MAX_ADMIN_FRAME_BYTES, maxReplyBytes: MAX_ADMIN_FRAME_BYTES };
+  return serveOperations({ path: adminSocketPath(profileDir), ...limits, operations });
+}
+
+export function adminOperations({ node, permissions }: AdminParts): Record<string, Operation> {
+  return {
+    "node.status": () => node.status(),
+    "permissions.check": () => {
+      node.refresh();
+      return permissions?.check() ?? {};
+    },
+    "permissions.request": operation(z.object({ name: z.enum(PERMISSIONS) }), async ({ name }, { signal }) => {
+      if (!permissions)
+        throw new Failure("no_desktop", "The app has no desktop. Start it in a graphical session, without --headless.");
+      const granted = await permissions.request(name, signal);
+      node.refresh();
+      return granted;
+    }),
+  };
+}

@@ -1,0 +1,88 @@
+import { hostname } from "node:os";
+import { messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import type { Permissions } from "../../desktop/desktop.ts";
+import type { Judge } from "../../exec/judge.ts";
+import { Device } from "../../gateway/identity.ts";
+import type { ConnectParams } from "../../gateway/protocol.ts";
+import type { NodeStatus } from "../../ipc/admin-wire.ts";
+import type { NodeCommand } from "../../node/command.ts";
+import { nodeDeclaration } from "../../node/declaration.ts";
+import { FileWatcher } from "../../state/file-watcher.ts";
+import type { Identity } from "../identity.ts";
+import type { Primary } from "../primary/primary.ts";
+import { NodeSession } from "./node-session.ts";
+
+export interface AppNodeOptions {
+  judge: Judge;
+  identity: Identity;
+  primary: Primary;
+  commands: readonly NodeCommand[];
+  /** Absent without a desktop. */
+  permissions: Permissions | undefined;
+}
+
+/** The app as a node of its primary Gateway. It follows the primary, the settings and the permissions. */
+export class AppNode {
+  private readonly settingsWatcher = new FileWatcher(() => this.onSettings());
+  private readonly stopFollowing: () => void;
+  private stopWatchingPermissions: (() => void) | undefined;
+  private session: NodeSession | undefined;
+  private retired: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly options: AppNodeOptions) {
+    this.stopFollowing = options.primary.onChange(({ kind }) => {
+      if (kind === "route") this.follow();
+      else if (kind === "connection") this.session?.onOperator();
+    });
+    this.settingsWatcher.add(options.judge.state.settings.path);
+    this.onSettings();
+    this.follow();
+  }
+
+  /** Its id is the node's id. The key is neither the node host's nor that of the app as an operator. */
+  readonly device = (): Promise<Device> => Device.load(this.options.identity.secrets, "app-node");
+
+  status(): NodeStatus {
+    return this.session?.status() ?? { state: "disconnected", commands: [], dropped: [], advice: [] };
+  }
+
+  /** Reconnects if the commands on offer or the permissions have changed. */
+  readonly refresh = (): void => {
+    this.session?.refresh().catch((error: unknown) => log.debug(`Node: keeping its declaration: ${messageOf(error)}`));
+  };
+
+  async stop(): Promise<void> {
+    this.stopFollowing();
+    this.settingsWatcher.close();
+    this.stopWatchingPermissions?.();
+    await Promise.all([this.retired, this.session?.stop()]);
+  }
+
+  private follow(): void {
+    const { primary, commands } = this.options;
+    this.retired = Promise.all([this.retired, this.session?.stop()]).then(() => {});
+    this.session =
+      primary.linkState &&
+      new NodeSession({ primary, commands, device: this.device, declare: () => this.declare(), after: this.retired });
+  }
+
+  private onSettings(): void {
+    this.stopWatchingPermissions?.();
+    this.stopWatchingPermissions = undefined;
+    try {
+      // What is worth watching depends on the settings.
+      this.stopWatchingPermissions = this.options.permissions?.watch(this.refresh);
+    } catch (error) {
+      log.warn(`Not watching the permissions: ${messageOf(error)}`);
+    }
+    this.refresh();
+  }
+
+  private async declare(): Promise<ConnectParams> {
+    const { commands, judge } = this.options;
+    const permissions = await this.options.permissions?.check();
+    const offered = commands.filter((command) => command.offered?.() ?? true);
+    return { ...nodeDeclaration(hostname(), offered, judge.searchPath()), permissions };
+  }
+}

@@ -1,0 +1,168 @@
+import { messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import { isRecord } from "../../base/schema.ts";
+import type { Connection } from "../../gateway/connection.ts";
+import type { Device } from "../../gateway/identity.ts";
+import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
+import { describeLinkState } from "../../gateway/link-state.ts";
+import type { ConnectParams } from "../../gateway/protocol.ts";
+import type { NodeStatus } from "../../ipc/admin-wire.ts";
+import type { NodeCommand } from "../../node/command.ts";
+import { Dispatcher } from "../../node/dispatcher.ts";
+import type { Primary } from "../primary/primary.ts";
+import type { Route } from "../primary/session.ts";
+import { approveOwn, type Standing, standingOf } from "./standing.ts";
+
+export interface NodeSessionOptions {
+  primary: Primary;
+  commands: readonly NodeCommand[];
+  device(): Promise<Device>;
+  declare(): Promise<ConnectParams>;
+  /** Resolves once the session before this one has ended, with its calls. */
+  after: Promise<unknown>;
+}
+
+/** The app's node on one route to the primary. */
+export class NodeSession {
+  private readonly link: GatewayLink;
+  private readonly dispatcher: Dispatcher;
+  private readonly retiring = new AbortController();
+  private dialled: { route: Route; id: string; params: ConnectParams } | undefined;
+  private standing: Standing | undefined;
+  private reviews: Promise<void> = Promise.resolve();
+  private logged: string[] = [];
+
+  constructor(private readonly options: NodeSessionOptions) {
+    this.dispatcher = new Dispatcher(() => options.commands);
+    this.link = new GatewayLink({
+      signal: this.retiring.signal,
+      target: (signal) => this.target(signal),
+      onConnection: (connection) => this.attach(connection),
+      onState: () => void this.review(),
+    });
+  }
+
+  /** Reconnects if the declaration has changed: at once when a command is withdrawn, else when no call is running. */
+  async refresh(): Promise<void> {
+    const { dialled } = this;
+    if (!dialled) return;
+    const params = await this.options.declare();
+    if (Bun.deepEquals(params, dialled.params)) return;
+    if (dialled.params.commands?.every((name) => params.commands?.includes(name))) await this.dispatcher.drain();
+    if (dialled === this.dialled) this.redial();
+  }
+
+  /** The primary's operator has connected: the Gateway is up, and can be asked about the node. */
+  onOperator(): void {
+    const { kind } = this.link.state;
+    if (kind === "connected") void this.review();
+    else if (kind !== "connecting") this.redial();
+  }
+
+  status(): NodeStatus {
+    const { state } = this.link;
+    const known = { id: this.dialled?.id, commands: this.dialled?.params.commands ?? [], dropped: [], advice: [] };
+    switch (state.kind) {
+      case "stopped":
+        return { ...known, state: "disconnected" };
+      case "connecting":
+        return { ...known, state: "connecting" };
+      case "pairing":
+        return { ...known, state: "pairing", approveCommand: state.approveCommand, advice: [describeLinkState(state)] };
+      case "connected": {
+        if (!this.standing) return { ...known, state: "connecting" };
+        const { admitted, ...details } = this.standing;
+        return { ...known, ...details, state: admitted ? "connected" : "pairing", advice: adviceOn(this.standing) };
+      }
+      default: {
+        const nextAttemptAt = new Date(state.nextAttemptAt).toISOString();
+        return { ...known, state: "degraded", error: state.error.message, nextAttemptAt };
+      }
+    }
+  }
+
+  async stop(): Promise<void> {
+    this.retiring.abort();
+    await this.link.done;
+    await this.dispatcher.drain();
+  }
+
+  private redial(): void {
+    this.dialled = undefined;
+    this.link.reconnect();
+  }
+
+  private async target(signal: AbortSignal): Promise<LinkTarget> {
+    await this.options.after;
+    const route = await this.options.primary.route(signal);
+    const device = await this.options.device();
+    const params = await this.options.declare();
+    signal.throwIfAborted();
+    this.dialled = { route, id: device.id, params };
+    return { ...route, device, params };
+  }
+
+  private attach(connection: Connection): void {
+    if (!this.dialled) return;
+    const { route, params } = this.dialled;
+    this.standing = undefined;
+    this.dispatcher.attach(connection, route.endpoint);
+    connection.onEvent((event, payload) => {
+      if (event !== "node.pair.resolved") return;
+      // The Gateway hands out the canvas's address only in the hello of a node that is already approved.
+      const lacksCanvas = params.caps?.includes("canvas") && !connection.hello.pluginSurfaceUrls?.canvas;
+      if (!lacksCanvas || !isRecord(payload) || payload.decision !== "approved") return void this.review();
+      void this.dispatcher.drain().then(() => connection.signal.aborted || this.redial());
+    });
+    for (const command of this.options.commands) {
+      if (params.commands?.includes(command.name)) command.attach?.(connection);
+    }
+  }
+
+  /** Learns what the Gateway waits for, grants it if the Gateway is ours, and logs what is new. */
+  private review(): Promise<void> {
+    this.reviews = this.reviews.then(async () => {
+      const { connection } = this.link;
+      await this.settleWithGateway().catch((error: unknown) => {
+        if (this.retiring.signal.aborted || connection !== this.link.connection) return;
+        log.warn(`Node: could not check its pairing with the Gateway: ${messageOf(error)}`);
+        this.standing ??= { admitted: true, dropped: [] };
+      });
+      const { state, id, error, advice } = this.status();
+      if (state === "connecting" || this.retiring.signal.aborted) return;
+      // A failure that the primary shares is already in the log.
+      const failure = error && this.options.primary.connection ? [error] : [];
+      const notices = [...(state === "connected" ? [`Serving as ${id}.`] : failure), ...advice];
+      for (const notice of notices) if (!this.logged.includes(notice)) log.info(`Node: ${notice}`);
+      this.logged = notices;
+    });
+    return this.reviews;
+  }
+
+  private async settleWithGateway(): Promise<void> {
+    const { dialled, link, retiring } = this;
+    const { primary } = this.options;
+    const { connection, state } = link;
+    if (!dialled || retiring.signal.aborted) return;
+    const { route, id, params } = dialled;
+    if (state.kind === "pairing" && primary.hostsGateway) {
+      if (await approveOwn("device", id, route, retiring.signal)) this.redial();
+    }
+    if (!connection || !primary.connection) return;
+    const standing = await standingOf(primary.connection, id, params.commands ?? []);
+    if (connection !== link.connection) return;
+    // The Gateway announces the approval, which brings on the next review.
+    if (standing.approveCommand && primary.hostsGateway && (await approveOwn("node", id, route, retiring.signal)))
+      return;
+    this.standing = standing;
+  }
+}
+
+function adviceOn({ admitted, approveCommand, dropped }: Standing): string[] {
+  const what = admitted ? "New commands or permissions wait" : "Its commands wait";
+  return [
+    approveCommand && `${what} for approval. On the Gateway's machine, run: ${approveCommand}`,
+    dropped.length > 0 &&
+      `The Gateway's policy drops ${dropped.join(", ")}. To allow one, list it in gateway.nodes.commands.allow, and not in gateway.nodes.commands.deny, in the Gateway's openclaw.json; then restart the app.`,
+  ].filter((line) => typeof line === "string");
+}

@@ -1,0 +1,63 @@
+// How the Gateway regards our node. It tells the node nothing of this, so an operator has to ask.
+import * as z from "zod/mini";
+import { check } from "../../base/schema.ts";
+import { VERSION } from "../../base/version.ts";
+import { type Connection, connectGateway } from "../../gateway/connection.ts";
+import { PLATFORM } from "../../gateway/protocol.ts";
+import type { Route } from "../primary/session.ts";
+
+const names = z._default(z.array(z.string()), []);
+const rowSchema = z.object({
+  approvalState: z.string(),
+  commands: names,
+  pendingDeclaredCommands: names,
+  // The user will paste it into a shell.
+  pendingRequestId: z.catch(z.optional(z.string().check(z.regex(/^\w[\w-]*$/))), undefined),
+});
+const queueSchema = z.object({
+  pending: z.array(
+    z.object({ requestId: z.string(), nodeId: z.optional(z.string()), deviceId: z.optional(z.string()) }),
+  ),
+});
+
+export interface Standing {
+  /** Whether it takes calls at all. It may still wait for the approval of more commands or permissions. */
+  admitted: boolean;
+  approveCommand?: string;
+  dropped: string[];
+}
+
+export async function standingOf(operator: Connection, nodeId: string, declared: string[]): Promise<Standing> {
+  const row = check(rowSchema, await operator.request("node.describe", { nodeId }));
+  if (!row.ok) throw new Error(`its description of the node is not understood (${row.problem})`);
+  const { approvalState, commands, pendingDeclaredCommands, pendingRequestId } = row.value;
+  const approve = pendingRequestId ? `openclaw nodes approve ${pendingRequestId}` : "openclaw nodes pending";
+  const waits = approvalState !== "approved";
+  const known = [...commands, ...pendingDeclaredCommands];
+  return {
+    admitted: !waits || approvalState === "pending-reapproval",
+    approveCommand: waits ? approve : undefined,
+    // A Gateway may keep a waiting request's details from a mere reader.
+    dropped: waits && !pendingRequestId ? [] : declared.filter((name) => !known.includes(name)),
+  };
+}
+
+/** Approves this one device's request, as an administrator for just that long. Only for a Gateway that we host. */
+export async function approveOwn(
+  queue: "device" | "node",
+  id: string,
+  route: Route,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const client = { id: "gateway-client", mode: "backend", version: VERSION, ...PLATFORM } as const;
+  const params = { role: "operator" as const, client, scopes: ["operator.admin"] };
+  const administrator = await connectGateway({ ...route, params, signal });
+  try {
+    const { pending } = queueSchema.parse(await administrator.request(`${queue}.pair.list`, {}));
+    const own = pending.find((request) => request[`${queue}Id`] === id);
+    if (own) await administrator.request(`${queue}.pair.approve`, { requestId: own.requestId });
+    return own !== undefined;
+  } finally {
+    administrator.close();
+  }
+}

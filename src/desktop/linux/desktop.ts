@@ -1,0 +1,11 @@
+import type { DesktopContext } from "../context.ts";
+import type { Desktop } from "../desktop.ts";
+import { linuxPermissions } from "./permissions.ts";
+
+/** The X11 desktop. A part is undefined when what it needs is missing; one that holds something defers its release. */
+export async function linuxDesktop(context: DesktopContext): Promise<Desktop> {
+  const held = new AsyncDisposableStack();
+  const parts: Omit<Desktop, "permissions" | "close"> = {};
+
+  return { ...parts, permissions: linuxPermissions(context, parts), close: () => held.disposeAsync() };
+}

@@ -1,0 +1,55 @@
+import type { Product } from "../../scripts/product.ts";
+import { admin } from "../../src/cli/admin.ts";
+import { nodeStatusSchema } from "../../src/ipc/admin-wire.ts";
+import { writePrivateFile } from "../../src/state/files.ts";
+import { SettingsFile } from "../../src/state/settings.ts";
+import { sharedGateway } from "./gateway.ts";
+import { newProduct } from "./product.ts";
+import { waitFor } from "./wait.ts";
+
+export interface AppNodeOptions {
+  /** With DISPLAY the app has a desktop. */
+  env?: Record<string, string | undefined>;
+  /** Such as `{ "camera.enabled": true }`. */
+  settings?: object;
+  args?: string[];
+  /** False leaves its commands waiting for approval. */
+  pair?: boolean;
+}
+
+export const nodeStatus = (product: Product) => admin(product, { operation: "node.status" }, nodeStatusSchema);
+
+/** The compiled app as a paired node of the shared Gateway. Hold it with `await using`, or call `stop`. */
+export async function startAppNode({ env, settings = {}, args = ["--attach-only"], pair = true }: AppNodeOptions = {}) {
+  const shared = await sharedGateway();
+  const { gateway, operator } = shared;
+  const product = newProduct(env);
+  const stop = () => product[Symbol.asyncDispose]();
+  try {
+    const remote = { transport: "direct", url: gateway.url, token: gateway.token };
+    writePrivateFile(product.profile.configPath, JSON.stringify({ gateway: { mode: "remote", remote } }));
+    writePrivateFile(new SettingsFile(product.profile).path, JSON.stringify(settings));
+    const app = await product.startApp(args);
+    const waiting = () => `the app's node:\n${app.output()}`;
+    const nodeId = await waitFor(waiting, async () => (await nodeStatus(product)).id);
+
+    /** Approves the node until it serves, with commands that pass `test`. Returns the Gateway's row for it. */
+    const paired = async (test = (_commands: string[]) => true) => {
+      await waitFor(waiting, async () => {
+        const { state, approveCommand, commands } = await nodeStatus(product);
+        if (approveCommand) await operator.approveAllPending();
+        return state === "connected" && !approveCommand && test(commands);
+      });
+      return operator.waitForNode(nodeId);
+    };
+    if (pair) await paired();
+    const invoke = <T = unknown>(command: string, params?: unknown, options?: { timeoutMs?: number }) =>
+      operator.invoke<T>(nodeId, command, params, options);
+    return { ...shared, product, app, nodeId, invoke, paired, stop, [Symbol.asyncDispose]: stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+export type AppNode = Awaited<ReturnType<typeof startAppNode>>;
