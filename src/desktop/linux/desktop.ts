@@ -1,11 +1,13 @@
 import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
 import { linuxPermissions } from "./permissions.ts";
+import { openX11Session } from "./session.ts";
 
 /** The X11 desktop. A part is undefined when what it needs is missing; one that holds something defers its release. */
 export async function linuxDesktop(context: DesktopContext): Promise<Desktop> {
   const held = new AsyncDisposableStack();
   const parts: Omit<Desktop, "permissions" | "close"> = {};
+  Object.assign(parts, await openX11Session(context.env, held));
 
   return { ...parts, permissions: linuxPermissions(context, parts), close: () => held.disposeAsync() };
 }

@@ -1,0 +1,84 @@
+import { messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import type { Button, Input, InputEvent, Point } from "../desktop.ts";
+import { Keyboard } from "./keyboard.ts";
+import type { Connection } from "./x11/connection.ts";
+import type { XServer } from "./x11/server.ts";
+import { fake } from "./x11/xtest.ts";
+
+const QUERY_POINTER = 38;
+const GET_POINTER_MAPPING = 117;
+const BUTTONS: Record<Button, number> = { left: 1, middle: 2, right: 3 };
+const WHEEL = { up: 4, down: 5, left: 6, right: 7 };
+/** The pause in typing after which borrowed keys are given back. */
+const RESTORE_AFTER_MS = 300;
+
+export class X11Input implements Input {
+  #keyboard: Keyboard | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+  #restoreTimer: Timer | undefined;
+
+  constructor(private readonly server: XServer) {}
+
+  async cursor(): Promise<Point> {
+    const x = await this.server.connection();
+    const reply = await x.ask(QUERY_POINTER, 0, [x.root]);
+    return { x: reply.readInt16LE(16), y: reply.readInt16LE(18) };
+  }
+
+  post(event: InputEvent): Promise<void> {
+    return this.#enqueue(async () => {
+      clearTimeout(this.#restoreTimer);
+      try {
+        await this.#perform(await this.server.connection(), event);
+      } finally {
+        if (this.#keyboard?.hasChangedLayout)
+          this.#restoreTimer = setTimeout(() => this.restoreLayout(), RESTORE_AFTER_MS).unref();
+      }
+    });
+  }
+
+  restoreLayout(): Promise<void> {
+    return this.#enqueue(async () => {
+      clearTimeout(this.#restoreTimer);
+      await this.#keyboard?.restoreLayout();
+    }).catch((error) => log.warn(`Cannot restore the keyboard's unused keys: ${messageOf(error)}`));
+  }
+
+  #enqueue(work: () => Promise<void>): Promise<void> {
+    const done = this.#queue.then(work);
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  async #perform(x: Connection, event: InputEvent): Promise<void> {
+    if (this.#keyboard?.x !== x) this.#keyboard = new Keyboard(x);
+    switch (event.kind) {
+      case "move":
+        return fake(x, "move", 0, event.to);
+      case "button":
+        await fake(x, "move", 0, event.at);
+        return fake(x, event.down ? "buttonDown" : "buttonUp", await physicalButton(x, BUTTONS[event.button]));
+      case "scroll":
+        await turnWheel(x, event.vertical > 0 ? WHEEL.up : WHEEL.down, Math.abs(event.vertical));
+        return turnWheel(x, event.horizontal > 0 ? WHEEL.left : WHEEL.right, Math.abs(event.horizontal));
+      case "key":
+        return this.#keyboard.key(event.key, event.down);
+      case "text":
+        return this.#keyboard.type(event.grapheme);
+    }
+  }
+}
+
+/** The server swaps synthetic buttons too, for a left-handed mouse or a reversed wheel. */
+async function physicalButton(x: Connection, logical: number): Promise<number> {
+  return (await x.ask(GET_POINTER_MAPPING, 0)).subarray(32).indexOf(logical) + 1 || logical;
+}
+
+async function turnWheel(x: Connection, direction: number, ticks: number): Promise<void> {
+  const button = await physicalButton(x, direction);
+  for (let tick = 0; tick < ticks; tick++) {
+    await fake(x, "buttonDown", button);
+    await fake(x, "buttonUp", button);
+  }
+}

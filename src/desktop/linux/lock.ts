@@ -1,0 +1,57 @@
+// X itself knows nothing of locking. The lockers of GNOME, KDE, Xfce, MATE and Cinnamon report on the session bus.
+import { runCommand } from "../../process/run.ts";
+import { spawnSupervised } from "../../process/supervisor.ts";
+import type { Environment } from "../../state/profile.ts";
+import type { LockState } from "../desktop.ts";
+
+const LOCKER_NAME = /(?<=")org\.(?:gnome|freedesktop|xfce|mate|cinnamon)\.ScreenSaver(?=")/g;
+const CALL_TIMEOUT_MS = 2000;
+const CHANGES = "type=signal,member=ActiveChanged";
+
+function busProgram(env: Environment, name: string): string | null {
+  // Without an address, D-Bus would start a bus of its own.
+  return env.DBUS_SESSION_BUS_ADDRESS ? Bun.which(name, { PATH: env.PATH ?? "" }) : null;
+}
+
+export async function lockState(env: Environment): Promise<LockState> {
+  const send = busProgram(env, "dbus-send");
+  if (!send) return "unknown";
+  const call = async (name: string, method: string): Promise<string> => {
+    const argv = [
+      send,
+      "--session",
+      "--print-reply",
+      `--dest=${name}`,
+      `/${name.replaceAll(".", "/")}`,
+      `${name}.${method}`,
+    ];
+    const signal = new AbortController().signal;
+    return (await runCommand({ argv, cwd: "/", env, timeoutMs: CALL_TIMEOUT_MS, signal })).stdout;
+  };
+  // Only those that run: a call to any other would start it.
+  const lockers = (await call("org.freedesktop.DBus", "ListNames")).match(LOCKER_NAME) ?? [];
+  const answers = (await Promise.all(lockers.map((name) => call(name, "GetActive")))).join();
+  if (answers.includes("boolean true")) return "locked";
+  return answers.includes("boolean false") ? "unlocked" : "unknown";
+}
+
+export function watchLock(env: Environment, changed: (state: LockState) => void): () => void {
+  const monitor = busProgram(env, "dbus-monitor");
+  if (!monitor) return () => {};
+  const child = spawnSupervised([monitor, "--session", "--profile", CHANGES], { env, stdout: "pipe" });
+  let stopped = false;
+  const follow = async (): Promise<void> => {
+    let last: LockState = "unknown";
+    // Any program may send the signal, so it is only the cue to ask.
+    for await (const _cue of child.stdout) {
+      const state = await lockState(env).catch((): LockState => "unknown");
+      if (state !== last && !stopped) changed(state);
+      last = state;
+    }
+  };
+  void follow();
+  return () => {
+    stopped = true;
+    void child.stop();
+  };
+}
