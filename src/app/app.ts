@@ -57,7 +57,7 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
   const primary = new Primary({ state, identity, attachOnly });
   const saved = new SavedGateways({ state, identity });
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
-  Object.assign(operations, controlOperations(state.profile.name, primary, saved));
+  Object.assign(operations, controlOperations(state.profile.name, primary, saved, node));
   Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions }));
 
   log.info("Ready.");

@@ -9,6 +9,7 @@ import {
 } from "../ipc/control-wire.ts";
 import { type Operation, operation } from "../ipc/operation-server.ts";
 import type { Attempt } from "./attempt.ts";
+import type { AppNode } from "./node/app-node.ts";
 import type { Primary } from "./primary/primary.ts";
 import type { SavedGateways } from "./saved/saved-gateways.ts";
 
@@ -34,7 +35,12 @@ function failingAs(code: string, handle: Handler): Operation {
 }
 
 /** Upstream's seven operations. Those that change something share one slot, and reads go on meanwhile. */
-export function controlOperations(profile: string, primary: Primary, saved: SavedGateways): Record<string, Operation> {
+export function controlOperations(
+  profile: string,
+  primary: Primary,
+  saved: SavedGateways,
+  node: AppNode,
+): Record<string, Operation> {
   let changing: string | undefined;
   const alone =
     (handle: Handler): Handler =>
@@ -57,6 +63,7 @@ export function controlOperations(profile: string, primary: Primary, saved: Save
     gateways: await list(),
     app: { version: VERSION, build: BUILD, profile },
     localGateway: primary.localGatewayStatus(),
+    node: primary.linkState && node.status(),
   });
   const savedEntry = ({ idOrName }: ControlRequest): string => {
     const text = idOrName?.trim();

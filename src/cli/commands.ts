@@ -12,5 +12,6 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   daemon: () => import("./daemon.ts"),
   node: () => import("./node.ts"),
   exec: () => import("./exec.ts"),
+  permissions: () => import("./permissions.ts"),
   settings: () => import("./settings.ts"),
 };

@@ -1,7 +1,18 @@
-import { appStatusSchema } from "../ipc/control-wire.ts";
+import { type AppStatus, appStatusSchema } from "../ipc/control-wire.ts";
 import { command } from "./command.ts";
 import { CONTROL_FLAGS, control, errorRows, gatewayRows, printResult, stateCell } from "./control.ts";
-import { header } from "./output.ts";
+import { type Cell, header, isTerminal } from "./output.ts";
+
+/** Only for a person: a script gets upstream's rows and no others. */
+function nodeRows({ node, primary }: AppStatus): Cell[][] {
+  if (!node || !isTerminal(1)) return [];
+  const { state, id = "", error, advice } = node;
+  return [
+    ["  as a node", state === "pairing" ? { text: state, colour: "yellow" } : stateCell({ state }), id],
+    ...advice.map((line): Cell[] => [{ text: `  ${line}`, colour: "yellow" }]),
+    ...(primary.connection.error ? [] : errorRows({ state: "degraded", error })),
+  ];
+}
 
 export default command({
   description: "Show the app's connections",
@@ -15,6 +26,7 @@ export default command({
       header("NAME", "CONNECTION", "URL"),
       [`Primary (${primary.mode})`, stateCell(primary.connection), primary.url],
       ...errorRows(primary.connection),
+      ...nodeRows(status),
       ...gateways.flatMap(gatewayRows),
     ]);
   },

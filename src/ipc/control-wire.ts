@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { nodeStatusSchema } from "./admin-wire.ts";
 
 /** As upstream's, in both directions and including the line feed. */
 export const MAX_CONTROL_FRAME_BYTES = 65_536;
@@ -75,6 +76,8 @@ export const appStatusSchema = z.object({
   app: z.object({ version: z.string(), build: z.string(), profile: z.string() }),
   /** Only beside a remote primary. */
   localGateway: z.optional(z.object({ hosting: z.boolean(), port: z.int(), running: z.boolean() })),
+  /** Ours, and only while the app has a primary to be a node of. */
+  node: z.optional(nodeStatusSchema),
 });
 
 export type ConnectionStatus = z.infer<typeof connectionSchema>;
