@@ -3,7 +3,7 @@ import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import type { Permissions } from "../../desktop/desktop.ts";
 import type { Judge } from "../../exec/judge.ts";
-import { Device } from "../../gateway/identity.ts";
+import type { Device } from "../../gateway/identity.ts";
 import type { ConnectParams } from "../../gateway/protocol.ts";
 import type { NodeStatus } from "../../ipc/admin-wire.ts";
 import type { NodeCommand } from "../../node/command.ts";
@@ -34,14 +34,15 @@ export class AppNode {
     this.stopFollowing = options.primary.onChange(({ kind }) => {
       if (kind === "route") this.follow();
       else if (kind === "connection") this.session?.onOperator();
+      else if (options.primary.linkState?.kind === "pairing") void this.session?.review();
     });
     this.settingsWatcher.add(options.judge.state.settings.path);
     this.onSettings();
     this.follow();
   }
 
-  /** Its id is the node's id. The key is neither the node host's nor that of the app as an operator. */
-  readonly device = (): Promise<Device> => Device.load(this.options.identity.secrets, "app-node");
+  /** The same key as the app's operator, because the Gateway shows a reader only its own device's request id. */
+  readonly device = (): Promise<Device> => this.options.identity.device();
 
   status(): NodeStatus {
     return this.session?.status() ?? { state: "disconnected", commands: [], dropped: [], advice: [] };

@@ -120,7 +120,7 @@ export class NodeSession {
   }
 
   /** Learns what the Gateway waits for, grants it if the Gateway is ours, and logs what is new. */
-  private review(): Promise<void> {
+  review(): Promise<void> {
     this.reviews = this.reviews.then(async () => {
       const { connection } = this.link;
       await this.settleWithGateway().catch((error: unknown) => {
@@ -145,8 +145,8 @@ export class NodeSession {
     const { connection, state } = link;
     if (!dialled || retiring.signal.aborted) return;
     const { route, id, params } = dialled;
-    if (state.kind === "pairing" && primary.hostsGateway) {
-      if (await approveOwn("device", id, route, retiring.signal)) this.redial();
+    if (primary.hostsGateway && (state.kind === "pairing" || primary.linkState?.kind === "pairing")) {
+      if (await approveOwn("device", id, route, retiring.signal)) return this.redial();
     }
     if (!connection || !primary.connection) return;
     const standing = await standingOf(primary.connection, id, params.commands ?? []);

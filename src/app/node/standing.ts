@@ -6,11 +6,9 @@ import { type Connection, connectGateway } from "../../gateway/connection.ts";
 import { PLATFORM } from "../../gateway/protocol.ts";
 import type { Route } from "../primary/session.ts";
 
-const names = z._default(z.array(z.string()), []);
 const rowSchema = z.object({
   approvalState: z.string(),
-  commands: names,
-  pendingDeclaredCommands: names,
+  commands: z._default(z.array(z.string()), []),
   // The user will paste it into a shell.
   pendingRequestId: z.catch(z.optional(z.string().check(z.regex(/^\w[\w-]*$/))), undefined),
 });
@@ -30,15 +28,14 @@ export interface Standing {
 export async function standingOf(operator: Connection, nodeId: string, declared: string[]): Promise<Standing> {
   const row = check(rowSchema, await operator.request("node.describe", { nodeId }));
   if (!row.ok) throw new Error(`its description of the node is not understood (${row.problem})`);
-  const { approvalState, commands, pendingDeclaredCommands, pendingRequestId } = row.value;
+  const { approvalState, commands, pendingRequestId } = row.value;
   const approve = pendingRequestId ? `openclaw nodes approve ${pendingRequestId}` : "openclaw nodes pending";
   const waits = approvalState !== "approved";
-  const known = [...commands, ...pendingDeclaredCommands];
   return {
     admitted: !waits || approvalState === "pending-reapproval",
     approveCommand: waits ? approve : undefined,
-    // A Gateway may keep a waiting request's details from a mere reader.
-    dropped: waits && !pendingRequestId ? [] : declared.filter((name) => !known.includes(name)),
+    // A reader is not shown a waiting request's commands, so until then dropped and waiting look the same.
+    dropped: waits ? [] : declared.filter((name) => !commands.includes(name)),
   };
 }
 
