@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { log } from "../base/log.ts";
+import { InputQueue } from "../desktop/input-queue.ts";
 import { openDesktop } from "../desktop/open.ts";
 import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
@@ -31,12 +32,16 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
   const context = desktopContext(state);
   const desktop = headless ? undefined : await openDesktop(context);
   running.defer(() => desktop?.close());
+  const inputQueue = new InputQueue(desktop?.input);
+  running.defer(() => inputQueue.stop());
 
   const prompts = new PromptQueue([new TerminalPrompter()], () => state.settings.current()["approvals.timeoutSeconds"]);
   const judge = new Judge(state);
   const canRecordScreen = async (): Promise<boolean> => (await desktop?.permissions.check())?.screenRecording === true;
   const executor = new Executor(judge, { ask: prompts.ask, canRecordScreen });
-  const devices = desktop ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop }) : [];
+  const devices = desktop
+    ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
+    : [];
   const commands = [...systemCommands(judge, inProcess(executor)), ...devices];
   const execSocket = await new ExecServer(state.approvals, executor, prompts.ask).listen();
   running.defer(execSocket.stop);

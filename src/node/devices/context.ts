@@ -1,11 +1,13 @@
 import { Failure } from "../../base/failure.ts";
 import type { Desktop, Permission } from "../../desktop/desktop.ts";
+import type { InputQueue } from "../../desktop/input-queue.ts";
 import type { Profile } from "../../state/profile.ts";
 import type { Settings } from "../../state/settings.ts";
 
 /** What each family of device commands is made from. */
 export interface DeviceContext {
   desktop: Desktop;
+  inputQueue: InputQueue;
   profile: Profile;
   settings(): Settings;
 }

@@ -1,0 +1,35 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { unavailable } from "./context.ts";
+
+/** As base64, with its envelope, this just fits the Gateway's frame of 25 MiB. */
+const MAX_VIDEO_BYTES = 19_600_000;
+
+export function clamp(value: number, min: number, max: number): number {
+  return Math.min(Math.max(value, min), max);
+}
+
+/** Upstream's bounds for the length of a clip or a recording. */
+export function clampDuration(durationMs: number): number {
+  return clamp(Math.round(durationMs), 250, 60_000);
+}
+
+/** Has `record` write an MP4 file in a private directory, which is gone when this settles. */
+export async function recordVideo(
+  record: (path: string) => Promise<{ hasAudio: boolean }>,
+): Promise<{ format: "mp4"; base64: string; hasAudio: boolean }> {
+  const directory = await mkdtemp(join(tmpdir(), "openclaw-video-"));
+  try {
+    const path = join(directory, "video.mp4");
+    const { hasAudio } = await record(path);
+    const file = Bun.file(path);
+    if (file.size > MAX_VIDEO_BYTES) {
+      const problem = `the video has ${file.size} bytes, and at most ${MAX_VIDEO_BYTES} can be sent.`;
+      throw unavailable("PAYLOAD_TOO_LARGE", `${problem} Ask for a shorter one.`);
+    }
+    return { format: "mp4", base64: (await file.bytes()).toBase64(), hasAudio };
+  } finally {
+    await rm(directory, { recursive: true, force: true });
+  }
+}
