@@ -15,9 +15,9 @@ import { ExecServer } from "./exec-server.ts";
 import { Identity } from "./identity.ts";
 import { AppNode } from "./node/app-node.ts";
 import { Primary } from "./primary/primary.ts";
-import { PromptQueue } from "./prompt-queue.ts";
+import { PromptQueue } from "./prompts/prompt-queue.ts";
+import { TerminalPrompter } from "./prompts/terminal-prompter.ts";
 import { SavedGateways } from "./saved/saved-gateways.ts";
-import { TerminalPrompter } from "./terminal-prompter.ts";
 
 export interface AppOptions {
   /** No windows. */

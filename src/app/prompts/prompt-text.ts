@@ -1,6 +1,6 @@
-import { escapeForDisplay } from "../base/display.ts";
-import type { Prompt } from "../exec/prompt.ts";
-import type { Decision } from "../policy/request.ts";
+import { escapeForDisplay } from "../../base/display.ts";
+import type { Prompt } from "../../exec/prompt.ts";
+import type { Decision } from "../../policy/request.ts";
 
 export const CHOICE_LABELS: Record<Decision, string> = {
   "allow-once": "Allow once",

@@ -1,7 +1,7 @@
-import { messageOf } from "../base/failure.ts";
-import type { Prompt } from "../exec/prompt.ts";
-import { Refusal } from "../policy/refusal.ts";
-import type { Decision } from "../policy/request.ts";
+import { messageOf } from "../../base/failure.ts";
+import type { Prompt } from "../../exec/prompt.ts";
+import { Refusal } from "../../policy/refusal.ts";
+import type { Decision } from "../../policy/request.ts";
 
 /** After a prompt is withdrawn, an answer that was on its way must not land on the next one. */
 const SETTLE_MS = 750;

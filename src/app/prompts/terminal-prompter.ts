@@ -1,9 +1,9 @@
 import { writeSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import type { Prompt } from "../exec/prompt.ts";
-import { discardTypedInput, isForegroundTerminal } from "../ffi/terminal.ts";
-import type { Decision } from "../policy/request.ts";
+import type { Prompt } from "../../exec/prompt.ts";
+import { discardTypedInput, isForegroundTerminal } from "../../ffi/terminal.ts";
+import type { Decision } from "../../policy/request.ts";
 import type { Prompter } from "./prompt-queue.ts";
 import { CHOICE_LABELS, promptFacts } from "./prompt-text.ts";
 
