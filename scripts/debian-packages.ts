@@ -17,6 +17,8 @@ export const PACKAGES = {
   zenity: "zenity",
   gio: "libglib2.0-bin",
   "/usr/share/doc/fonts-dejavu-core": "fonts-dejavu-core",
+  pulseaudio: "pulseaudio",
+  "mate-screensaver": "mate-screensaver",
   ssh: "openssh-client",
   "/usr/sbin/sshd": "openssh-server",
   "dbus-run-session": "dbus",

@@ -22,7 +22,7 @@ export interface DisplayOptions {
   size?: Size;
   /** Parts of the screen to declare as monitors. */
   monitors?: Rect[];
-  /** The display number of a server that has ended, to stand for its restart. */
+  /** By default the server takes the first that is free. */
   number?: number;
 }
 

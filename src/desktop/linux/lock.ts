@@ -4,9 +4,10 @@ import { spawnSupervised } from "../../process/supervisor.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { LockState } from "../desktop.ts";
 
-const LOCKER_NAME = /(?<=")org\.(?:gnome|freedesktop|xfce|mate|cinnamon)\.ScreenSaver(?=")/g;
+const LOCKERS = ["gnome", "freedesktop", "xfce", "mate", "cinnamon"].map((desktop) => `org.${desktop}.ScreenSaver`);
 const CALL_TIMEOUT_MS = 2000;
-const CHANGES = "type=signal,member=ActiveChanged";
+/** A locker's own signal, and its start or end. */
+const CHANGES = ["member=ActiveChanged", ...LOCKERS.map((name) => `member=NameOwnerChanged,arg0=${name}`)];
 
 function busProgram(env: Environment, name: string): string | null {
   // Without an address, D-Bus would start a bus of its own.
@@ -29,7 +30,8 @@ export async function lockState(env: Environment): Promise<LockState> {
     return (await runCommand({ argv, cwd: "/", env, timeoutMs: CALL_TIMEOUT_MS, signal })).stdout;
   };
   // Only those that run: a call to any other would start it.
-  const lockers = (await call("org.freedesktop.DBus", "ListNames")).match(LOCKER_NAME) ?? [];
+  const running = await call("org.freedesktop.DBus", "ListNames");
+  const lockers = LOCKERS.filter((name) => running.includes(`"${name}"`));
   const answers = (await Promise.all(lockers.map((name) => call(name, "GetActive")))).join();
   if (answers.includes("boolean true")) return "locked";
   return answers.includes("boolean false") ? "unlocked" : "unknown";
@@ -38,7 +40,7 @@ export async function lockState(env: Environment): Promise<LockState> {
 export function watchLock(env: Environment, changed: (state: LockState) => void): () => void {
   const monitor = busProgram(env, "dbus-monitor");
   if (!monitor) return () => {};
-  const child = spawnSupervised([monitor, "--session", "--profile", CHANGES], { env, stdout: "pipe" });
+  const child = spawnSupervised([monitor, "--session", "--profile", ...CHANGES], { env, stdout: "pipe" });
   let stopped = false;
   const follow = async (): Promise<void> => {
     let last: LockState = "unknown";
