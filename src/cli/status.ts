@@ -7,10 +7,10 @@ import { type Cell, header, isTerminal } from "./output.ts";
 function nodeRows({ node, primary }: AppStatus): Cell[][] {
   if (!node || !isTerminal(1)) return [];
   const { state, id = "", error, advice } = node;
+  const notes = [...advice, ...(error ? [error] : [])].filter((line) => line !== primary.connection.error);
   return [
     ["  as a node", state === "pairing" ? { text: state, colour: "yellow" } : stateCell({ state }), id],
-    ...advice.map((line): Cell[] => [{ text: `  ${line}`, colour: "yellow" }]),
-    ...(primary.connection.error ? [] : errorRows({ state: "degraded", error })),
+    ...notes.map((line): Cell[] => [{ text: `  ${line}`, colour: "yellow" }]),
   ];
 }
 

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { isRecord } from "../../base/schema.ts";
@@ -27,6 +28,7 @@ export class NodeSession {
   private readonly link: GatewayLink;
   private readonly dispatcher: Dispatcher;
   private readonly retiring = new AbortController();
+  private readonly operatorEvents = new EventEmitter();
   private dialled: { route: Route; id: string; params: ConnectParams } | undefined;
   private standing: Standing | undefined;
   private reviews: Promise<void> = Promise.resolve();
@@ -54,13 +56,16 @@ export class NodeSession {
 
   /** The primary's operator has connected: the Gateway is up, and can be asked about the node. */
   onOperator(): void {
+    this.operatorEvents.emit("connected");
     const { kind } = this.link.state;
     if (kind === "connected") void this.review();
     else if (kind !== "connecting") this.redial();
   }
 
   status(): NodeStatus {
-    const { state } = this.link;
+    const { primary } = this.options;
+    // It waits for the operator, so what holds that up holds up the node.
+    const state = (!this.link.connection && !primary.connection && primary.linkState) || this.link.state;
     const known = { id: this.dialled?.id, commands: this.dialled?.params.commands ?? [], dropped: [], advice: [] };
     switch (state.kind) {
       case "stopped":
@@ -94,6 +99,8 @@ export class NodeSession {
 
   private async target(signal: AbortSignal): Promise<LinkTarget> {
     await this.options.after;
+    // The two share a key. Dialling together, each would replace the other's pairing request, and with it the id.
+    if (!this.options.primary.connection) await once(this.operatorEvents, "connected", { signal });
     const route = await this.options.primary.route(signal);
     const device = await this.options.device();
     const params = await this.options.declare();
@@ -129,9 +136,9 @@ export class NodeSession {
         this.standing ??= { admitted: true, dropped: [] };
       });
       const { state, id, error, advice } = this.status();
-      if (state === "connecting" || this.retiring.signal.aborted) return;
-      // A failure that the primary shares is already in the log.
-      const failure = error && this.options.primary.connection ? [error] : [];
+      // What holds up the primary is already in the log.
+      if (state === "connecting" || !this.options.primary.connection || this.retiring.signal.aborted) return;
+      const failure = error ? [error] : [];
       const notices = [...(state === "connected" ? [`Serving as ${id}.`] : failure), ...advice];
       for (const notice of notices) if (!this.logged.includes(notice)) log.info(`Node: ${notice}`);
       this.logged = notices;
@@ -143,12 +150,13 @@ export class NodeSession {
     const { dialled, link, retiring } = this;
     const { primary } = this.options;
     const { connection, state } = link;
-    if (!dialled || retiring.signal.aborted) return;
-    const { route, id, params } = dialled;
+    if (retiring.signal.aborted) return;
     if (primary.hostsGateway && (state.kind === "pairing" || primary.linkState?.kind === "pairing")) {
-      if (await approveOwn("device", id, route, retiring.signal)) return this.redial();
+      const [{ id }, route] = await Promise.all([this.options.device(), primary.route(retiring.signal)]);
+      if ((await approveOwn("device", id, route, retiring.signal)) && !connection) return this.redial();
     }
-    if (!connection || !primary.connection) return;
+    if (!dialled || !connection || !primary.connection) return;
+    const { route, id, params } = dialled;
     const standing = await standingOf(primary.connection, id, params.commands ?? []);
     if (connection !== link.connection) return;
     // The Gateway announces the approval, which brings on the next review.
