@@ -196,6 +196,8 @@ export interface CanvasView {
   root?: string;
   /** The certificate to accept for an https: URL, besides what the system trusts. */
   tlsFingerprint?: string;
+  /** That certificate itself, as PEM. */
+  tlsCertificate?: string;
   placement?: Partial<Rect>;
 }
 

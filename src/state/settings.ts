@@ -14,6 +14,17 @@ const MAX_PROMPT_SECONDS = 24 * 60 * 60;
 
 const path = z.string().check(z.regex(/^~?\//, 'must start with "/" or "~/"'));
 
+const CAMERA_EXAMPLE = `must be a list such as ["/dev/video2", {name: "Door", input: "rtsp://door.local/live"}, {name: "Test", input: "testsrc2", format: "lavfi"}]`;
+const line = z.string().check(z.trim(), z.regex(/^[^\p{Cc}]+$/u, CAMERA_EXAMPLE));
+const cameraInput = z.union(
+  [
+    // Text that opens like JSON5 is a list with a slip in it, not a path.
+    line.check(z.regex(/^[^[{]/, CAMERA_EXAMPLE)),
+    z.strictObject({ name: z.optional(line), input: line, format: z.optional(line.check(z.toLowerCase())) }, CAMERA_EXAMPLE),
+  ],
+  CAMERA_EXAMPLE,
+);
+
 const settingsSchema = z.strictObject({
   "approvals.terminal": z._default(z.boolean(), false),
   "approvals.timeoutSeconds": z._default(z.number().check(z.positive(), z.lte(MAX_PROMPT_SECONDS)), 120),
@@ -22,7 +33,7 @@ const settingsSchema = z.strictObject({
   "bridge.enabled": z._default(z.boolean(), false),
   "bridge.socket": z._default(z.nullable(path), null),
   "camera.enabled": z._default(z.boolean(), false),
-  "camera.inputs": z._default(z.array(z.unknown()), []),
+  "camera.inputs": z._default(z.array(cameraInput, CAMERA_EXAMPLE), []),
   "canvas.enabled": z._default(z.boolean(), true),
   "computer.enabled": z._default(z.boolean(), true),
   "exec.path": z._default(z.array(path), MAC ? ["/opt/homebrew/bin", "/usr/local/bin"] : []),
@@ -55,7 +66,8 @@ export function settingValue(key: SettingKey, typed: string): JsonValue {
   const readings: unknown[] = [text, text.toLowerCase(), [text]];
   for (const spelling of [text.toLowerCase(), text]) {
     try {
-      readings.unshift(Bun.JSON5.parse(spelling));
+      const parsed = Bun.JSON5.parse(spelling);
+      readings.unshift(isRecord(parsed) ? [parsed] : parsed);
     } catch {
       // Not JSON5: one of the other readings may fit.
     }
