@@ -20,7 +20,10 @@ const cameraInput = z.union(
   [
     // Text that opens like JSON5 is a list with a slip in it, not a path.
     line.check(z.regex(/^[^[{]/, CAMERA_EXAMPLE)),
-    z.strictObject({ name: z.optional(line), input: line, format: z.optional(line.check(z.toLowerCase())) }, CAMERA_EXAMPLE),
+    z.strictObject(
+      { name: z.optional(line), input: line, format: z.optional(line.check(z.toLowerCase())) },
+      CAMERA_EXAMPLE,
+    ),
   ],
   CAMERA_EXAMPLE,
 );

@@ -1,7 +1,9 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { Failure } from "../../base/failure.ts";
 import { Capture } from "../../process/capture.ts";
 import { type Supervised, spawnSupervised } from "../../process/supervisor.ts";
+import { writePrivateFile } from "../../state/files.ts";
 import type { Environment } from "../../state/profile.ts";
 
 const REPLY_TIMEOUT_MS = 30_000;
@@ -30,6 +32,8 @@ const FLAGS = [
   // The sandbox refuses to start as root. The second flag removes the banner about the first.
   ...(process.getuid?.() === 0 ? ["--no-sandbox", "--test-type"] : []),
 ];
+/** 2 means never connect ahead of a request. */
+const PREFERENCES = { net: { network_prediction_options: 2 } };
 
 interface Message {
   id?: number;
@@ -51,7 +55,7 @@ export class Browser {
   constructor(program: string, flags: string[], profileDir: string, env: Environment) {
     const removeProfile = (): void => rmSync(profileDir, { recursive: true, force: true });
     removeProfile();
-    mkdirSync(profileDir, { recursive: true, mode: 0o700 });
+    writePrivateFile(join(profileDir, "Default/Preferences"), JSON.stringify(PREFERENCES));
     const argv = ["/bin/sh", "-c", ON_DEBUGGING_PIPE, "sh", program, ...FLAGS, `--user-data-dir=${profileDir}`];
     const streams = { stdin: "pipe", stdout: "pipe", stderr: "pipe" } as const;
     this.child = spawnSupervised([...argv, ...flags], { env, graceMs: QUIT_TIMEOUT_MS, ...streams });
@@ -62,7 +66,12 @@ export class Browser {
       .then(async () => {
         this.running = false;
         await this.child.stop();
-        const words = complaints.text().trim().split("\n").at(-1)?.replace(/\w+:\/\/\S+/g, "(URL)");
+        const words = complaints
+          .text()
+          .trim()
+          .split("\n")
+          .at(-1)
+          ?.replace(/\w+:\/\/\S+/g, "(URL)");
         const failure = new Failure("browser_ended", `The canvas window closed. ${words}`);
         for (const reply of this.waiting.values()) reply.reject(failure);
         removeProfile();

@@ -18,13 +18,13 @@ interface Page {
   windowId: number;
 }
 
-export function linuxCanvas(context: DesktopContext): ChromiumCanvas | undefined {
+export function linuxCanvas(context: DesktopContext, held: AsyncDisposableStack): Canvas | undefined {
   const program = PROGRAMS.map((name) => findTool(name, context.env)).find(Boolean);
-  return program ? new ChromiumCanvas(program, context) : undefined;
+  return program ? held.adopt(new ChromiumCanvas(program, context), (canvas) => canvas.close()) : undefined;
 }
 
 /** A Chromium window in app mode. It starts with the first `show`, and again after the user has closed it. */
-export class ChromiumCanvas implements Canvas {
+class ChromiumCanvas implements Canvas {
   private browser: Browser | undefined;
   private page: Page | undefined;
   private site: Site | undefined;

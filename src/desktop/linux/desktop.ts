@@ -1,5 +1,8 @@
 import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
+import { linuxCameras } from "./cameras.ts";
+import { linuxCanvas } from "./canvas.ts";
+import { linuxNotifications } from "./notifications.ts";
 import { linuxPermissions } from "./permissions.ts";
 import { openX11Session } from "./session.ts";
 
@@ -8,6 +11,9 @@ export async function linuxDesktop(context: DesktopContext): Promise<Desktop> {
   const held = new AsyncDisposableStack();
   const parts: Omit<Desktop, "permissions" | "close"> = {};
   Object.assign(parts, await openX11Session(context.env, held));
+  parts.notifications = linuxNotifications(context);
+  parts.cameras = linuxCameras(context);
+  parts.canvas = linuxCanvas(context, held);
 
   return { ...parts, permissions: linuxPermissions(context, parts), close: () => held.disposeAsync() };
 }
