@@ -15,7 +15,9 @@ describe("the app without a desktop, as a node of the real Gateway", () => {
   });
   afterAll(() => node.stop());
 
-  test("names the request that waits, once, and serves as soon as it is approved", async () => {
+  test("names each request that waits, once, and serves as soon as it is approved", async () => {
+    const [, roleRequest] = await node.app.waitForOutput(/Node: .* run: openclaw devices approve (\S+)/);
+    await node.operator.request("device.pair.approve", { requestId: roleRequest });
     const [, requestId] = await node.app.waitForOutput(/run: openclaw nodes approve (\S+)/);
     expect(JSON.parse((await node.product.cli(["status", "--json"])).stdout).node).toMatchObject({
       state: "pairing",
