@@ -15,6 +15,8 @@ import { ExecServer } from "./exec-server.ts";
 import { Identity } from "./identity.ts";
 import { AppNode } from "./node/app-node.ts";
 import { Primary } from "./primary/primary.ts";
+import { DialogPrompter } from "./prompts/dialog-prompter.ts";
+import { GatewayApprovals } from "./prompts/gateway-approvals.ts";
 import { PromptQueue } from "./prompts/prompt-queue.ts";
 import { TerminalPrompter } from "./prompts/terminal-prompter.ts";
 import { SavedGateways } from "./saved/saved-gateways.ts";
@@ -35,7 +37,8 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
   const inputQueue = new InputQueue(desktop?.input);
   running.defer(() => inputQueue.stop());
 
-  const prompts = new PromptQueue([new TerminalPrompter()], () => state.settings.current()["approvals.timeoutSeconds"]);
+  const prompters = [new TerminalPrompter(), ...(desktop?.dialogs ? [new DialogPrompter(desktop.dialogs)] : [])];
+  const prompts = new PromptQueue(prompters, inputQueue, () => state.settings.current()["approvals.timeoutSeconds"]);
   const judge = new Judge(state);
   const canRecordScreen = async (): Promise<boolean> => (await desktop?.permissions.check())?.screenRecording === true;
   const executor = new Executor(judge, { ask: prompts.ask, canRecordScreen });
@@ -60,6 +63,8 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
   running.defer(adminSocket.stop);
   const identity = new Identity(state);
   const primary = new Primary({ state, identity, attachOnly });
+  const approvals = new GatewayApprovals({ judge, identity, primary, prompts });
+  running.defer(() => approvals.stop());
   const saved = new SavedGateways({ state, identity });
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(operations, controlOperations(state.profile.name, primary, saved, node));

@@ -44,7 +44,7 @@ export class TerminalPrompter implements Prompter {
       lines.close();
       input.destroy();
     }
-    show(signal.aborted ? "\nWithdrawn: the request has ended.\n" : "\n");
+    show(signal.aborted ? "\nWithdrawn: the request has ended or was answered elsewhere.\n" : "\n");
     throw new Error("the terminal's input ended without an answer");
   }
 }

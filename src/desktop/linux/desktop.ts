@@ -2,6 +2,7 @@ import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
 import { linuxCameras } from "./cameras.ts";
 import { linuxCanvas } from "./canvas.ts";
+import { zenityDialogs } from "./dialogs.ts";
 import { linuxNotifications } from "./notifications.ts";
 import { linuxPermissions } from "./permissions.ts";
 import { openX11Session } from "./session.ts";
@@ -14,6 +15,7 @@ export async function linuxDesktop(context: DesktopContext): Promise<Desktop> {
   parts.notifications = linuxNotifications(context);
   parts.cameras = linuxCameras(context);
   parts.canvas = linuxCanvas(context, held);
+  parts.dialogs = zenityDialogs(context.env);
 
   return { ...parts, permissions: linuxPermissions(context, parts), close: () => held.disposeAsync() };
 }
