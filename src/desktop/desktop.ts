@@ -202,6 +202,7 @@ export interface CanvasView {
 }
 
 export interface Canvas {
+  /** Throws "page_lost" if there is no `url` and the user has closed the window with the page to keep. */
   show(view: CanvasView, signal: AbortSignal): Promise<void>;
   /** The page stays loaded. */
   hide(): Promise<void>;

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { X509Certificate } from "node:crypto";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { freePort } from "../../scripts/upstream/environment.ts";
 import { nodeErrorOf } from "../../scripts/upstream/operator.ts";
 import { linuxCanvas } from "../../src/desktop/linux/canvas.ts";
 import { hostedUrl, hostedView, parseTarget } from "../../src/node/devices/canvas-target.ts";
@@ -12,6 +13,7 @@ import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../support/dis
 import { childrenOf, isRunning } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
+import { SSH_PROGRAMS, type Sshd, startSshd } from "../support/sshd.ts";
 import { waitFor } from "../support/wait.ts";
 
 const HOSTED = "/__openclaw__/canvas/documents/cv_test/index.html";
@@ -23,9 +25,10 @@ test.each([
   expect(hostedUrl(gateway, surface, parseTarget(`${HOSTED}?a#b`))).toBe(`${base}/__openclaw__/cap/T${HOSTED}?a#b`);
 });
 
-describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", "ps"], "the canvas", () => {
+describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the canvas", () => {
   let display: TestDisplay;
   let node: AppNode;
+  let sshd: Sshd;
   let proxy: Bun.TCPSocketListener;
   let env: Record<string, string>;
   /** What Chromium tried to reach beyond loopback. The proxy forwards nothing. */
@@ -45,7 +48,8 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", "ps"], "the canvas", (
       },
     });
     env = { ...display.env, all_proxy: `http://127.0.0.1:${proxy.port}` };
-    node = await startAppNode({ env });
+    sshd = await startSshd();
+    node = await startAppNode({ env: { ...env, ...sshd.env } });
     writePrivateFile(
       join(node.gateway.stateDir, "canvas/documents/cv_test/index.html"),
       `<title>Hosted build</title><body style="font: 20px sans-serif; padding: 1em"><h1>Build passed</h1><p>From the Gateway.`,
@@ -64,7 +68,7 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", "ps"], "the canvas", (
   });
   afterAll(async () => {
     await node?.stop();
-    await display?.stop();
+    await Promise.all([display?.stop(), sshd?.stop()]);
     proxy?.stop(true);
   });
 
@@ -116,6 +120,22 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", "ps"], "the canvas", (
     await node.invoke("canvas.hide");
     await node.invoke("canvas.present");
     await display.waitForWindow("^Local own 1$");
+  });
+
+  test("a hosted document loads through an ssh tunnel", async () => {
+    const { gateway, product } = node;
+    const port = freePort();
+    const page = "canvas/documents/cv_tunnel/index.html";
+    writePrivateFile(join(gateway.stateDir, page), "<script>document.title = 'Port ' + location.port</script>");
+    const ssh = ["--ssh-target", sshd.target, "--identity", sshd.identity, "--ssh-host-key-policy", "openssh"];
+    const ports = ["--remote-port", String(gateway.port), "--local-port", String(port)];
+    const set = await product.cli(["primary", "set", ...ssh, ...ports, "--token-stdin"], { stdin: gateway.token });
+    expect(set).toMatchObject({ exitCode: 0 });
+    await waitFor("the page, once the node has moved", async () => {
+      await node.paired();
+      await node.invoke("canvas.navigate", { url: `/__openclaw__/${page}` }).catch(() => {});
+      return (await display.findWindows(`^Port ${port}$`)).length > 0;
+    });
   });
 
   test("Chromium called nobody, and ends with the app", async () => {

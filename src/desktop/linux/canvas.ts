@@ -27,7 +27,7 @@ export function linuxCanvas(context: DesktopContext, held: AsyncDisposableStack)
 class ChromiumCanvas implements Canvas {
   private browser: Browser | undefined;
   private page: Page | undefined;
-  private site: Site | undefined;
+  private hadPage = false;
 
   constructor(
     private readonly program: string,
@@ -44,10 +44,11 @@ class ChromiumCanvas implements Canvas {
         if (await this.isOpen()) throw error;
       }
     }
+    if (!site && this.hadPage) throw new Failure("page_lost", "The canvas window was closed.");
     await this.close();
     try {
       this.page = await this.open(signal);
-      await this.present(this.page, site ?? this.site, view, signal);
+      await this.present(this.page, site, view, signal);
     } catch (error) {
       await this.close();
       throw error;
@@ -88,7 +89,7 @@ class ChromiumCanvas implements Canvas {
   private async present(page: Page, site: Site | undefined, { placement }: CanvasView, signal: AbortSignal) {
     if (site) {
       await load(page, site, signal);
-      this.site = site;
+      this.hadPage = true;
     }
     await setBounds(page, { windowState: "normal" });
     const { x: left, y: top, width, height } = placement ?? {};

@@ -1,6 +1,5 @@
-import { Failure, messageOf } from "../../base/failure.ts";
 import type { Camera, Cameras } from "../../desktop/desktop.ts";
-import { type DeviceContext, requirePermission, unavailable } from "./context.ts";
+import { type DeviceContext, requirePermission, unavailable, unavailableAs } from "./context.ts";
 import { Turns } from "./turns.ts";
 
 export interface CameraChoice {
@@ -33,10 +32,7 @@ export class CameraAccess {
     return this.turns.take(camera.id, signal, async () => {
       const cameras = this.cameras();
       await requirePermission(this.context.desktop, "camera");
-      return job(camera, cameras).catch((error: unknown) => {
-        const named = error instanceof Failure && /^[A-Z_]+$/.test(error.code);
-        throw named ? error : unavailable("CAMERA_UNAVAILABLE", messageOf(error));
-      });
+      return job(camera, cameras).catch(unavailableAs("CAMERA_UNAVAILABLE"));
     });
   }
 }

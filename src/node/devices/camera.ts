@@ -1,10 +1,8 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import * as z from "zod/mini";
 import { type NodeCommand, nodeCommand } from "../command.ts";
 import { CameraAccess } from "./camera-access.ts";
 import { type DeviceContext, requirePermission } from "./context.ts";
+import { clamp, clampDuration, recordVideo } from "./media.ts";
 import { ptzCommands } from "./ptz.ts";
 
 const DEFAULT_WIDTH = 1600;
@@ -27,8 +25,6 @@ const clipSchema = z.object({
   includeAudio: z.nullish(z.boolean()),
   format: z.nullish(z.literal("mp4")),
 });
-
-const clamp = (value: number, min: number, max: number): number => Math.min(Math.max(value, min), max);
 
 async function photoOf(picture: Uint8Array, maxWidth: number, quality: number, signal: AbortSignal) {
   const source = await new Bun.Image(picture).metadata();
@@ -60,17 +56,11 @@ export function cameraCommands(context: DeviceContext): NodeCommand[] {
 
   const clip = nodeCommand("camera.clip", "camera", clipSchema, (params, { signal }) =>
     access.use(params, signal, async (camera, cameras) => {
-      const durationMs = Math.round(clamp(params.durationMs ?? 3000, 250, 60_000));
+      const durationMs = clampDuration(params.durationMs ?? 3000);
       const includeAudio = params.includeAudio ?? true;
       if (includeAudio) await requirePermission(context.desktop, "microphone");
-      const directory = await mkdtemp(join(tmpdir(), "openclaw-"));
-      try {
-        const path = join(directory, "clip.mp4");
-        const { hasAudio } = await cameras.clip({ camera, durationMs, includeAudio, path }, signal);
-        return { format: "mp4", base64: (await Bun.file(path).bytes()).toBase64(), durationMs, hasAudio };
-      } finally {
-        await rm(directory, { recursive: true, force: true });
-      }
+      const video = await recordVideo((path) => cameras.clip({ camera, durationMs, includeAudio, path }, signal));
+      return { ...video, durationMs };
     }),
   );
 

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { messageOf } from "../../base/failure.ts";
+import { codeOf } from "../../base/failure.ts";
 import type { Canvas, CanvasView, Rect } from "../../desktop/desktop.ts";
 import { type Invocation, type NodeCommand, nodeCommand } from "../command.ts";
 import { hostedView, localView, parseTarget } from "./canvas-target.ts";
-import { type DeviceContext, unavailable } from "./context.ts";
+import { type DeviceContext, unavailable, unavailableAs } from "./context.ts";
 import { Turns } from "./turns.ts";
 
 const MAX_TARGET_CHARACTERS = 8192;
@@ -27,8 +27,11 @@ function placementOf(asked: z.infer<typeof placementSchema>): Partial<Rect> {
   return placement;
 }
 
+const failed = unavailableAs("CANVAS_UNAVAILABLE");
+
 export function canvasCommands({ desktop, profile, settings }: DeviceContext): NodeCommand[] {
   const turns = new Turns();
+  let lastTarget: string | undefined;
 
   const inTurn = (signal: AbortSignal, job: (canvas: Canvas) => Promise<void>): Promise<void> =>
     turns.take("canvas", signal, async () => {
@@ -39,10 +42,6 @@ export function canvasCommands({ desktop, profile, settings }: DeviceContext): N
       await job(desktop.canvas);
     });
 
-  const failed = (error: unknown): never => {
-    throw unavailable("CANVAS_UNAVAILABLE", messageOf(error));
-  };
-
   const viewOf = async (url: string, invocation: Invocation): Promise<CanvasView> => {
     const parsed = parseTarget(url);
     return parsed.session ? localView(profile, parsed.session, parsed) : hostedView(parsed, invocation);
@@ -50,8 +49,16 @@ export function canvasCommands({ desktop, profile, settings }: DeviceContext): N
 
   const present = ({ url, placement }: z.infer<typeof presentSchema>, invocation: Invocation): Promise<void> =>
     inTurn(invocation.signal, async (canvas) => {
-      const view = url ? await viewOf(url, invocation) : {};
-      await canvas.show({ ...view, placement: placementOf(placement ?? {}) }, invocation.signal).catch(failed);
+      const show = (view: CanvasView): Promise<void> =>
+        canvas.show({ ...view, placement: placementOf(placement ?? {}) }, invocation.signal);
+      await show(url ? await viewOf(url, invocation) : {})
+        .catch(async (error: unknown) => {
+          if (codeOf(error) !== "page_lost" || !lastTarget) throw error;
+          // Resolved afresh, since a capability lasts ten minutes.
+          await show(await viewOf(lastTarget, invocation));
+        })
+        .catch(failed);
+      lastTarget = url || lastTarget;
     });
 
   const hide = (_params: object, { signal }: Invocation): Promise<void> =>

@@ -1,4 +1,4 @@
-import { Failure } from "../../base/failure.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
 import type { Desktop, Permission } from "../../desktop/desktop.ts";
 import type { InputQueue } from "../../desktop/input-queue.ts";
 import type { Profile } from "../../state/profile.ts";
@@ -15,6 +15,13 @@ export interface DeviceContext {
 /** Upstream's device commands have two codes. The reason is the start of the message, as in "CAMERA_DISABLED: ". */
 export function unavailable(reason: string, message: string): Failure {
   return new Failure("UNAVAILABLE", `${reason}: ${message}`);
+}
+
+/** For `catch`: gives this reason to an error that has none yet, such as a back end's. */
+export function unavailableAs(reason: string): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof Failure && /^[A-Z_]+$/.test(error.code) ? error : unavailable(reason, messageOf(error));
+  };
 }
 
 export function invalid(message: string, reason = "INVALID_REQUEST"): Failure {

@@ -1,12 +1,11 @@
 import * as z from "zod/mini";
 import { escapeForDisplay } from "../../base/display.ts";
-import { messageOf } from "../../base/failure.ts";
 import { type NodeCommand, nodeCommand } from "../command.ts";
-import { type DeviceContext, invalid, requirePermission, unavailable } from "./context.ts";
+import { type DeviceContext, invalid, requirePermission, unavailable, unavailableAs } from "./context.ts";
 
 const MAX_CHARACTERS = 8192;
 /** Emoji and several scripts need joiners and variation selectors, which cannot reorder or hide text. */
-const NEEDS_REVIEW = /[^\n\t\p{Zs}\p{Join_Control}\p{Variation_Selector}]+/gu;
+const ESCAPED_IF_UNSEEN = /[^\n\t\p{Zs}\p{Join_Control}\p{Variation_Selector}]+/gu;
 
 const text = z.string().check(z.trim(), z.maxLength(MAX_CHARACTERS));
 const schema = z.object({
@@ -18,7 +17,7 @@ const schema = z.object({
 });
 
 function visible(foreign: string): string {
-  return foreign.replaceAll("\r\n", "\n").replace(NEEDS_REVIEW, escapeForDisplay);
+  return foreign.replaceAll("\r\n", "\n").replace(ESCAPED_IF_UNSEEN, escapeForDisplay);
 }
 
 export function notifyCommands({ desktop }: DeviceContext): NodeCommand[] {
@@ -35,9 +34,7 @@ export function notifyCommands({ desktop }: DeviceContext): NodeCommand[] {
     if (params.delivery === "overlay" && notifications.overlay) return notifications.overlay(notice);
     try {
       await requirePermission(desktop, "notifications", "NOT_AUTHORIZED");
-      await notifications.notify(notice, signal).catch((error: unknown) => {
-        throw unavailable("NOTIFICATIONS_UNAVAILABLE", messageOf(error));
-      });
+      await notifications.notify(notice, signal).catch(unavailableAs("NOTIFICATIONS_UNAVAILABLE"));
     } catch (error) {
       signal.throwIfAborted();
       if (params.delivery !== "auto" || !notifications.overlay) throw error;

@@ -1,0 +1,53 @@
+// A stand-in desktop, since Linux cannot withhold a permission on demand.
+import { expect, test } from "bun:test";
+import type { PermissionMap } from "../../src/desktop/desktop.ts";
+import { cameraCommands } from "../../src/node/devices/camera.ts";
+import { canvasCommands } from "../../src/node/devices/canvas.ts";
+import { notifyCommands } from "../../src/node/devices/notify.ts";
+import { SettingsFile } from "../../src/state/settings.ts";
+import { newProduct } from "../support/product.ts";
+
+function device(permissions: PermissionMap, enabled = true) {
+  const used: string[] = [];
+  const use = (name: string) => async () => void used.push(name);
+  const desktop = {
+    permissions: { check: async () => permissions },
+    notifications: { notify: use("notify"), overlay: use("overlay") },
+    cameras: { list: async () => [{ id: "one" }], snap: use("snap"), clip: use("clip"), ptz: { read: use("read") } },
+    canvas: { show: use("show"), hide: use("hide") },
+  };
+  const { profile } = newProduct();
+  const settings = { ...new SettingsFile(profile).current(), "camera.enabled": enabled, "canvas.enabled": enabled };
+  const context = { desktop: desktop as never, profile, settings: () => settings };
+  const commands = [notifyCommands, cameraCommands, canvasCommands].flatMap((family) => family(context));
+  const run = (name: string, params: object) =>
+    commands.find((command) => command.name === name)?.run(params, { signal: new AbortController().signal } as never);
+  return { used, commands, run };
+}
+
+test("what is switched off is neither offered nor run", async () => {
+  const { used, commands, run } = device({}, false);
+  expect(commands.filter((command) => command.offered?.()).map(({ name }) => name)).toEqual(["system.notify"]);
+  for (const { name, capability } of commands.filter((command) => command.capability)) {
+    const params = { deviceId: "one", operation: "home", url: "openclaw-canvas://main/" };
+    await expect(run(name, params)).rejects.toThrow(`${capability?.toUpperCase()}_DISABLED: `);
+  }
+  expect(used).toEqual([]);
+});
+
+test.each([
+  ["camera.snap", { camera: false }, "PERMISSION_MISSING: camera"],
+  ["camera.ptz.status", { camera: false }, "PERMISSION_MISSING: camera"],
+  ["camera.clip", { microphone: false }, "PERMISSION_MISSING: microphone"],
+  ["system.notify", { notifications: false }, "NOT_AUTHORIZED: notifications"],
+])("%s names the missing permission", async (name, permissions, message) => {
+  const { used, run } = device(permissions);
+  await expect(run(name, { deviceId: "one", title: "a", body: "b" })).rejects.toThrow(message);
+  expect(used).toEqual([]);
+});
+
+test("automatic delivery falls back to the overlay", async () => {
+  const { used, run } = device({ notifications: false });
+  await run("system.notify", { title: "a", body: "b", delivery: "auto" });
+  expect(used).toEqual(["overlay"]);
+});
