@@ -42,7 +42,7 @@ function folderSite(url: string, root: string): Site {
   };
 }
 
-/** Chromium cannot pin one certificate for one origin. */
+/** Chromium cannot pin one certificate for one origin. No proxy is used, as none was to fetch the certificate. */
 function pinnedSite(url: string, certificate: string): Site {
   const pinned = Bun.SHA256.hash(Buffer.from(certificate.replace(/-----.*?-----/g, ""), "base64"), "hex");
   const tls = {
@@ -55,6 +55,14 @@ function pinnedSite(url: string, certificate: string): Site {
   return {
     url,
     answer: ({ url, method, headers, postData: body }) =>
-      fetch(url, { method, headers, body, tls, redirect: "manual", signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) }),
+      fetch(url, {
+        method,
+        headers,
+        body,
+        tls,
+        proxy: false,
+        redirect: "manual",
+        signal: AbortSignal.timeout(FETCH_TIMEOUT_MS),
+      }),
   };
 }
