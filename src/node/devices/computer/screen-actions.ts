@@ -139,7 +139,7 @@ function onScreen<Params extends Target>(
       throw invalid(`input goes to the screen, not to one window. ${advice}`, "COMPUTER_UNSUPPORTED_ACTION");
     }
     if (params.deliveryMode === "background") {
-      const escalation = { recommended: "foreground", reasonCode: "no_window_target" } as const;
+      const escalation = { recommended: "window-pixel", reasonCode: "no_window_target" } as const;
       return { ok: false, effect: "suspected_noop", escalation };
     }
     await call.act((hands) => perform(params, hands));

@@ -1,0 +1,89 @@
+// A stand-in for the desktop, to see each event and to inject faults. screen-computer.test.ts uses the real one.
+import type { Desktop, Display, InputEvent, LockState, PermissionMap } from "../../src/desktop/desktop.ts";
+import { InputQueue } from "../../src/desktop/input-queue.ts";
+import type { Connection } from "../../src/gateway/connection.ts";
+import type { Invocation } from "../../src/node/command.ts";
+import { computerCommands } from "../../src/node/devices/computer/computer.ts";
+import type { DeviceContext } from "../../src/node/devices/context.ts";
+import { screenCommands } from "../../src/node/devices/screen.ts";
+import { frameId } from "../../src/node/devices/screen-frame.ts";
+
+function describeEvent(event: InputEvent): string {
+  if (event.kind === "text") return `text ${event.grapheme}`;
+  const flags = event.modifiers.length > 0 ? ` [${event.modifiers}]` : "";
+  if (event.kind === "scroll") return `scroll ${event.vertical},${event.horizontal}${flags}`;
+  if (event.kind === "move") return `${event.held ? "drag" : "move"} ${event.to.x},${event.to.y}${flags}`;
+  const way = event.down ? "down" : "up";
+  if (event.kind === "button") return `${event.button} ${way} ${event.clicks}${flags}`;
+  return `${typeof event.key === "string" ? event.key : event.key.character} ${way}${flags}`;
+}
+
+export function recordingDesktop(idleReleaseMs?: number) {
+  const world = {
+    displays: [
+      { id: 1, bounds: { x: 0, y: 0, width: 2000, height: 1000 }, scale: 2 },
+      { id: 2, bounds: { x: -1000, y: -500, width: 1000, height: 2000 }, scale: 1 },
+    ] as Display[],
+    cursor: { x: 5, y: 5 },
+    lock: "unlocked" as LockState,
+    permissions: {} as PermissionMap,
+    settings: { "computer.enabled": true },
+    /** Runs before an event arrives, and may delay or fail it. */
+    before: (_event: string): unknown => undefined,
+  };
+  const events: string[] = [];
+  const lockWatchers = new Set<(state: LockState) => void>();
+  const desktop = {
+    permissions: { check: async () => world.permissions },
+    screen: {
+      displays: async () => world.displays,
+      lockState: async () => world.lock,
+      watchLock(changed: (state: LockState) => void) {
+        lockWatchers.add(changed);
+        return () => lockWatchers.delete(changed);
+      },
+    },
+    input: {
+      cursor: async () => world.cursor,
+      async post(event: InputEvent) {
+        await world.before(describeEvent(event));
+        events.push(describeEvent(event));
+      },
+    },
+  } as unknown as Desktop;
+  const inputQueue = new InputQueue(desktop.input, idleReleaseMs);
+  const context = { desktop, inputQueue, settings: () => world.settings } as DeviceContext;
+  const commands = [...screenCommands(context), ...computerCommands(context)];
+  const link = new AbortController();
+  const connection = { signal: link.signal, request: async () => {}, onEvent() {} } as unknown as Connection;
+  for (const command of commands) command.attach?.(connection);
+
+  const invoke = async (name: string, params: object, extra: Partial<Invocation> = {}) => {
+    const invocation = { signal: new AbortController().signal, connection, endpoint: { url: "ws://one" }, ...extra };
+    return commands.find((command) => command.name === name)?.run(params, invocation);
+  };
+  return {
+    world,
+    events,
+    inputQueue,
+    invoke,
+    act: (params: object, extra?: Partial<Invocation>) => invoke("computer.act", params, extra),
+    at(x: number, y: number, screenIndex = 0) {
+      const displayFrameId = frameId(world.displays[screenIndex] as Display, 1000);
+      return { x, y, screenIndex, refWidth: 1000, displayFrameId };
+    },
+    disconnect: () => link.abort(),
+    lock() {
+      world.lock = "locked";
+      for (const changed of lockWatchers) changed("locked");
+    },
+  };
+}
+
+/** "CODE message" of a call that must fail. */
+export function failureOf(call: Promise<unknown>): Promise<string> {
+  return call.then(
+    () => "succeeded",
+    (error) => `${error.code} ${error.message}`,
+  );
+}
