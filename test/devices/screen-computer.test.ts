@@ -34,6 +34,11 @@ describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.ac
   const windowTitled = async (title: string) =>
     (await act("list_windows")).details.windows.find((window) => window.title === title);
 
+  async function switchControl(on: boolean) {
+    await node.product.cli(["settings", "set", "computer.enabled", `${on}`]);
+    await node.paired((commands) => commands.includes("computer.act") === on);
+  }
+
   async function frame(screenIndex: number, refWidth: number) {
     const { displayFrameId } = await node.invoke<Snapshot>("screen.snapshot", { screenIndex, maxWidth: refWidth });
     return { screenIndex, refWidth, displayFrameId };
@@ -112,15 +117,15 @@ describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.ac
     expect(readdirSync(tmp)).toEqual([]);
   });
 
-  test("a recording that the Gateway gives up on leaves no file and no child", async () => {
+  test("a recording that a reconnection cuts short leaves no file and no child", async () => {
     const recorders = async () =>
       (await display.run(["ps", "-o", "comm=", "-p", "1", "--ppid", `${node.app.pid}`])).includes("ffmpeg");
-    const call = node
-      .invoke("screen.record", { screenIndex: 1, durationMs: 60_000 }, { timeoutMs: 2000 })
-      .catch(() => {});
+    const call = node.invoke("screen.record", { screenIndex: 1, durationMs: 60_000 }).catch(() => {});
     await waitFor("the recorder", recorders);
     expect(readdirSync(tmp)).toHaveLength(1);
+    await switchControl(false);
     await call;
+    await switchControl(true);
     await waitFor("the clean-up", async () => readdirSync(tmp).length === 0 && !(await recorders()));
   });
 
@@ -192,10 +197,6 @@ describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.ac
     await using listener = await startListener("held");
     const at = { ...(await frame(1, 400)), x: 120, y: 230 };
     const [press, release] = ["Press 1840,460", "Release 1840,460"];
-    const switchControl = async (on: boolean) => {
-      await node.product.cli(["settings", "set", "computer.enabled", `${on}`]);
-      await node.paired((commands) => commands.includes("computer.act") === on);
-    };
     await act("left_mouse_down", at);
     expect((await act("get_cursor_position")).details).toMatchObject({ x: 1840, y: 460 });
     await switchControl(false);
