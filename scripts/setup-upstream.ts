@@ -29,7 +29,7 @@ async function install(): Promise<Upstream> {
 }
 
 /** The link to a directory is made last, so an interrupted install never looks finished and two at once cannot mix. */
-async function installOnce(name: string, fill: (dir: string) => Promise<void>): Promise<string> {
+export async function installOnce(name: string, fill: (dir: string) => Promise<void>): Promise<string> {
   const link = join(CACHE_DIR, name);
   if (existsSync(link)) return realpathSync(link);
   console.error(`Installing ${name} into .cache/ (first run only)`);
@@ -95,7 +95,7 @@ async function installPackage(dir: string, name: string, version: string): Promi
   await run([process.execPath, "install", "--ignore-scripts"], dir);
 }
 
-async function run(argv: string[], cwd: string, env = process.env): Promise<void> {
+export async function run(argv: string[], cwd: string, env = process.env): Promise<void> {
   const child = Bun.spawn(argv, { cwd, env, stdout: "ignore", stderr: "pipe" });
   const [stderr, exitCode] = await Promise.all([child.stderr.text(), child.exited]);
   if (exitCode !== 0) throw new Failure("setup_failed", `${argv.join(" ")} exited with ${exitCode}:\n${stderr}`);
