@@ -15,6 +15,7 @@ export const PACKAGES = {
   setxkbmap: "x11-xkb-utils",
   ffmpeg: "ffmpeg",
   zenity: "zenity",
+  xclip: "xclip",
   gio: "libglib2.0-bin",
   "/usr/share/doc/fonts-dejavu-core": "fonts-dejavu-core",
   pulseaudio: "pulseaudio",

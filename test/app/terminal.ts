@@ -6,13 +6,13 @@ import { waitFor } from "../support/wait.ts";
 export const QUESTION = "(Enter denies): ";
 
 /** The compiled app in a real pseudo-terminal, under a policy that asks. Hold it with `await using`. */
-export async function appInTerminal(policy: object = ASK_ON_MISS) {
-  const product = newProduct();
+export async function appInTerminal(policy: object = ASK_ON_MISS, desktop?: Record<string, string>) {
+  const product = newProduct(desktop);
   await setPolicy(product, policy);
   const decoder = new TextDecoder();
   let screen = "";
   let read = 0;
-  const child = Bun.spawn([binaryPath("OpenClaw"), "--headless", "--attach-only"], {
+  const child = Bun.spawn([binaryPath("OpenClaw"), "--attach-only", ...(desktop ? [] : ["--headless"])], {
     env: product.env,
     cwd: product.home,
     terminal: {
