@@ -4,8 +4,17 @@ import { jsonLine, printTable } from "./output.ts";
 
 const KEY = { type: "positional", required: true, description: "A setting's name" } as const;
 
+/** A camera's URL may hold its password. */
+function masked(text: string): string {
+  return text.replace(/(:\/\/[^/:@"]*:)[^/"]*@/g, "$1***@");
+}
+
 function asText(value: unknown): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return masked(typeof value === "string" ? value : JSON.stringify(value));
+}
+
+function printJson(value: unknown): void {
+  console.log(masked(jsonLine(value)));
 }
 
 const list = command({
@@ -13,7 +22,7 @@ const list = command({
   examples: ["settings list"],
   async run({ profile, json }) {
     const settings = Object.entries(new SettingsFile(profile).current());
-    if (json) console.log(jsonLine(settings.map(([key, value]) => ({ key, value }))));
+    if (json) printJson(settings.map(([key, value]) => ({ key, value })));
     else printTable(settings.map(([key, value]) => [key, asText(value)]));
     return 0;
   },
@@ -25,7 +34,7 @@ const get = command({
   args: { key: KEY },
   async run({ args, profile, json }) {
     const value = new SettingsFile(profile).current()[settingKey(args.key)];
-    if (json) console.log(jsonLine(value));
+    if (json) printJson(value);
     else printTable([[asText(value)]]);
     return 0;
   },
@@ -39,7 +48,7 @@ const set = command({
     const key = settingKey(args.key);
     const value = settingValue(key, args.value);
     new SettingsFile(profile).set(key, value);
-    if (json) console.log(jsonLine({ key, value }));
+    if (json) printJson({ key, value });
     else printTable([[key, asText(value)]]);
     return 0;
   },

@@ -63,3 +63,12 @@ test("settings made at the same time all persist", async () => {
   const listed = JSON.parse((await settings("list", "--json")).stdout);
   for (const key of keys) expect(listed).toContainEqual({ key, value: true });
 });
+
+test("a camera's password is stored, and never printed", async () => {
+  const { read, settings } = withSettings();
+  const results = [await settings("set", "camera.inputs", "rtsp://me:hunter@2@door.local/live")];
+  for (const args of [["list"], ["list", "--json"], ["get", "camera.inputs", "--json"]])
+    results.push(await settings(...args));
+  for (const { stdout } of results) expect(stdout).toContain('["rtsp://me:***@door.local/live"]');
+  expect(read()).toContain("hunter@2");
+});

@@ -138,6 +138,12 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
     });
   });
 
+  test("switching the canvas off takes its window away", async () => {
+    expect(await display.findWindows("^Port")).toHaveLength(1);
+    await node.product.cli(["settings", "set", "canvas.enabled", "false"]);
+    await waitFor("it to hide", async () => (await display.findWindows("^Port")).length === 0);
+  });
+
   test("Chromium called nobody, and ends with the app", async () => {
     const pids = browsers().map(({ pid }) => pid);
     expect(pids).toHaveLength(1);

@@ -1,6 +1,8 @@
 import * as z from "zod/mini";
 import { codeOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
 import type { Canvas, CanvasView, Rect } from "../../desktop/desktop.ts";
+import type { Connection } from "../../gateway/connection.ts";
 import { type Invocation, type NodeCommand, nodeCommand } from "../command.ts";
 import { hostedView, localView, parseTarget } from "./canvas-target.ts";
 import { type DeviceContext, unavailable, unavailableAs } from "./context.ts";
@@ -65,9 +67,14 @@ export function canvasCommands({ desktop, profile, settings }: DeviceContext): N
     inTurn(signal, (canvas) => canvas.hide().catch(failed));
 
   const offered = (): boolean => desktop.canvas !== undefined && settings()["canvas.enabled"];
+  // Switched off, the canvas can no longer be hidden by the agent, so its window goes now.
+  const attach = ({ signal }: Connection): void =>
+    signal.addEventListener("abort", () => {
+      void Promise.try(async () => (offered() ? undefined : desktop.canvas?.hide())).catch(log.warn);
+    });
   return [
     nodeCommand("canvas.present", "canvas", presentSchema, present),
     nodeCommand("canvas.navigate", "canvas", navigateSchema, present),
-    nodeCommand("canvas.hide", "canvas", z.object({}), hide),
+    { ...nodeCommand("canvas.hide", "canvas", z.object({}), hide), attach },
   ].map((command) => ({ ...command, offered }));
 }
