@@ -31,6 +31,8 @@ export const PACKAGES = {
   "/usr/share/doc/libblocksruntime0": "libblocksruntime0",
   gdnc: "gnustep-base-runtime",
   gcc: "gcc",
+  "systemd-analyze": "systemd",
+  python3: "python3",
   "aarch64-linux-gnu-gcc": "gcc-aarch64-linux-gnu",
   "/usr/aarch64-linux-gnu/lib/libc.so.6": "libc6-arm64-cross",
   "qemu-aarch64": "qemu-user",

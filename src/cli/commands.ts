@@ -14,4 +14,5 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   exec: () => import("./exec.ts"),
   permissions: () => import("./permissions.ts"),
   settings: () => import("./settings.ts"),
+  service: () => import("./service.ts"),
 };

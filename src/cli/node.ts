@@ -1,9 +1,12 @@
 import { hostname } from "node:os";
+import { storedCredentials, withCredentials } from "../app/service/credentials.ts";
+import { codeOf, messageOf } from "../base/failure.ts";
+import { log } from "../base/log.ts";
 import { runNodeHost } from "../node/host.ts";
-import { hostTarget } from "../node/host-target.ts";
+import { hostTarget, type TargetFlags } from "../node/host-target.ts";
 import { State } from "../state/state.ts";
 import { integerFlag } from "./arguments.ts";
-import { command, type Flags, type Group } from "./command.ts";
+import { type Context, command, type Flags, type Group } from "./command.ts";
 import { stopSignal } from "./signals.ts";
 
 export const NODE_FLAGS = {
@@ -25,6 +28,17 @@ export const NODE_FLAGS = {
   },
 } as const satisfies Flags;
 
+export function targetFlags(args: Context<typeof NODE_FLAGS>["args"], setupCode: string | undefined): TargetFlags {
+  return {
+    host: args.host,
+    port: integerFlag("port", args.port, 1, 65535),
+    contextPath: args["context-path"],
+    tls: args.tls,
+    tlsFingerprint: args["tls-fingerprint"],
+    setupCode,
+  };
+}
+
 const run = command({
   description:
     "Connect to a Gateway and serve its system.* calls. Secrets come from OPENCLAW_GATEWAY_TOKEN or _PASSWORD",
@@ -37,27 +51,30 @@ const run = command({
       description: "Take the address and a first credential from a setup code",
     },
     "pair-if-needed": { type: "string", valueHint: "code", description: "The same as --pair" },
+    service: { type: "boolean", description: 'Use the secret that "service install" stored; exit 0 if it is refused' },
   },
   // As upstream's host, whose supervisors tell only success from failure.
   exitCodeOf: () => 1,
   async run({ args, profile, env }) {
-    const flags = {
-      host: args.host,
-      port: integerFlag("port", args.port, 1, 65535),
-      contextPath: args["context-path"],
-      tls: args.tls,
-      tlsFingerprint: args["tls-fingerprint"],
-      setupCode: args.pair ?? args["pair-if-needed"],
-    };
+    const stored = args.service ? storedCredentials(profile) : {};
+    const flags = targetFlags(args, args.pair ?? args["pair-if-needed"] ?? stored.setupCode);
     const names = args.commands.flatMap((list) => list.split(",").map((name) => name.trim())).filter(Boolean);
     const options = {
-      ...hostTarget(flags, profile, env),
+      ...hostTarget(flags, profile, withCredentials(env, stored)),
       displayName: args["display-name"]?.trim() || hostname(),
       execHost: args["exec-host"] ?? "app",
       only: args.commands.length > 0 ? names : undefined,
     };
     using state = new State(profile, env);
-    await runNodeHost(state, options, stopSignal());
+    try {
+      await runNodeHost(state, options, stopSignal());
+    } catch (error) {
+      // launchd restarts after any status but 0, and the Gateway locks out those who keep guessing.
+      if (!args.service || codeOf(error) !== "gateway_auth") throw error;
+      log.error(
+        `${messageOf(error)} The service stops. Run "openclaw-mac service install --node" with a valid secret.`,
+      );
+    }
     return 0;
   },
 });

@@ -1,0 +1,88 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { type Control, complaintOf, type Job, type Manager, noManager, SIGNATURE } from "./manager.ts";
+
+const RESTART_SECONDS = 10;
+const GRAPHICAL = "graphical-session.target";
+
+function quoted(word: string): string {
+  const escaped = word
+    .replace(/["\\]/g, "\\$&")
+    .replaceAll("%", "%%")
+    .replace(/[^ -~\x80-\uffff]/g, (char) => `\\x${char.charCodeAt(0).toString(16).padStart(2, "0")}`);
+  return `"${escaped}"`;
+}
+
+/** The leading colon keeps systemd from expanding `$`. */
+function commandLine(argv: Job["argv"]): string {
+  // systemd takes these characters in an argument, but not in the program's path.
+  const launcher = /["'\\\p{Cc}]/u.test(argv[0]) ? ["/bin/sh", "-c", 'exec "$0" "$@"'] : [];
+  return `:${[...launcher, ...argv].map(quoted).join(" ")}`;
+}
+
+/** A user unit. */
+export class Systemd implements Manager {
+  readonly name = "systemd";
+  readonly path: string;
+  readonly log: string;
+  private readonly unit: string;
+
+  constructor(
+    private readonly systemctl: Control,
+    label: string,
+    configHome: string,
+  ) {
+    this.unit = `${label}.service`;
+    this.path = join(configHome, "systemd/user", this.unit);
+    this.log = `journalctl --user -u ${this.unit}`;
+  }
+
+  async reach(): Promise<void> {
+    const result = await this.systemctl.attempt("show", "--property=Version");
+    if (result.exitCode === 0) return;
+    throw noManager(
+      `Your systemd user manager does not answer (${complaintOf(result)}).`,
+      'Log in as this user, not through su or sudo, or run "loginctl enable-linger", and try again.',
+    );
+  }
+
+  async render({ kind, argv, env }: Job): Promise<string> {
+    // Not every desktop starts this target, and a unit that waited for it there would never run.
+    const graphical = kind === "app" && (await this.systemctl.attempt("is-active", GRAPHICAL)).exitCode === 0;
+    return [
+      `# ${SIGNATURE}`,
+      "[Unit]",
+      `Description=OpenClaw ${kind === "app" ? "app" : "node host"}`,
+      ...(graphical ? [`After=${GRAPHICAL}`, `PartOf=${GRAPHICAL}`] : []),
+      "",
+      "[Service]",
+      "Type=exec",
+      `ExecStart=${commandLine(argv)}`,
+      ...Object.entries(env).map(([name, value]) => `Environment=${quoted(`${name}=${value}`)}`),
+      "Restart=on-failure",
+      `RestartSec=${RESTART_SECONDS}`,
+      // SIGTERM reaches us alone, so that we can end our commands and answer for them.
+      "KillMode=mixed",
+      "",
+      "[Install]",
+      `WantedBy=${graphical ? GRAPHICAL : "default.target"}`,
+      "",
+    ].join("\n");
+  }
+
+  async enable(now: boolean): Promise<void> {
+    // Unlike "enable", this drops the link from an earlier target. Both reload the units.
+    await this.systemctl.run("reenable", this.unit);
+    if (now) await this.systemctl.run("restart", this.unit);
+  }
+
+  async remove(now: boolean): Promise<void> {
+    await this.systemctl.run("disable", ...(now ? ["--now"] : []), this.unit);
+    rmSync(this.path);
+    await this.systemctl.run("daemon-reload");
+  }
+
+  async pid(): Promise<number | undefined> {
+    return Number(await this.systemctl.run("show", "--property=MainPID", "--value", this.unit)) || undefined;
+  }
+}
