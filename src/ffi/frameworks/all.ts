@@ -1,6 +1,25 @@
 import type { Table } from "../objc/table.ts";
+import { AppKit } from "./appkit.ts";
+import { ApplicationServices } from "./application-services.ts";
+import { AVFoundation } from "./avfoundation.ts";
+import { Carbon } from "./carbon.ts";
+import { CoreGraphics } from "./core-graphics.ts";
+import { CoreServices } from "./core-services.ts";
 import { Foundation } from "./foundation.ts";
 import { ObjC } from "./objc.ts";
+import { Speech } from "./speech.ts";
+import { UserNotifications } from "./user-notifications.ts";
 
 /** For the checks against the SDK and against the running system. */
-export const FRAMEWORKS: readonly { framework: string; table: Table }[] = [Foundation, ObjC];
+export const FRAMEWORKS: readonly { framework: string; table: Table }[] = [
+  Carbon,
+  CoreServices,
+  ApplicationServices,
+  CoreGraphics,
+  UserNotifications,
+  Speech,
+  AVFoundation,
+  AppKit,
+  Foundation,
+  ObjC,
+];

@@ -2,6 +2,27 @@ import { framework } from "../objc/table.ts";
 
 export const Foundation = framework("Foundation", {
   classes: {
+    NSAppleEventDescriptor: {
+      "+descriptorWithBundleIdentifier:": [["id"], "id"],
+      "-aeDesc": [[], "ptr"],
+    },
+    NSBundle: {
+      "+mainBundle": [[], "id"],
+      "-bundleIdentifier": [[], "id"],
+      "-bundlePath": [[], "id"],
+      "-objectForInfoDictionaryKey:": [["id"], "id"],
+    },
+    NSDistributedNotificationCenter: {
+      "+defaultCenter": [[], "id"],
+      "-addObserver:selector:name:object:suspensionBehavior:": [["id", "sel", "id", "id", "u64"], "void"],
+    },
+    NSNotificationCenter: {
+      "-addObserver:selector:name:object:": [["id", "sel", "id", "id"], "void"],
+      "-removeObserver:name:object:": [["id", "id", "id"], "void"],
+    },
+    NSURL: {
+      "-path": [[], "id"],
+    },
     NSArray: {
       "+arrayWithObjects:count:": [["ptr", "u64"], "id"],
       "-count": [[], "u64"],
@@ -42,6 +63,11 @@ export const Foundation = framework("Foundation", {
     NSString: {
       "+stringWithCharacters:length:": [["ptr", "u64"], "id"],
       "-UTF8String": [[], "cstring"],
+    },
+  },
+  enums: {
+    NSNotificationSuspensionBehavior: {
+      DeliverImmediately: 4,
     },
   },
 });
