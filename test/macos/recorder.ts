@@ -79,6 +79,10 @@ export class Recorder implements Runtime {
     return this.classNamed(framework, name);
   }
 
+  address(framework: string, name: string): bigint {
+    return this.classNamed(framework, name);
+  }
+
   implement(methods: readonly Implementation[]): Id {
     for (const { name, run } of methods) this.implemented.set(name, run);
     return this.wrap({ delegate: methods });

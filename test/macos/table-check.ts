@@ -55,6 +55,8 @@ export function problemsOf(table: Table): string[] {
     const type = sdk.constants.get(name)?.type;
     note(name, !(type && fits("id", type)) && "is not an object constant in the SDK");
   }
+  for (const name of table.addresses ?? [])
+    note(name, sdk.constants.get(name)?.type?.kind !== "struct" && "is not a global struct in the SDK");
   for (const [name, value] of Object.entries(table.numbers ?? {}))
     note(name, valueProblem(value, sdk.constants.get(name)?.value));
   for (const [owner, name, value] of nested(table.enums))

@@ -7,8 +7,11 @@ import { CoreGraphics } from "./core-graphics.ts";
 import { CoreServices } from "./core-services.ts";
 import { Foundation } from "./foundation.ts";
 import { ObjC } from "./objc.ts";
+import { Security } from "./security.ts";
 import { Speech } from "./speech.ts";
+import { System } from "./system.ts";
 import { UserNotifications } from "./user-notifications.ts";
+import { WebKit } from "./webkit.ts";
 
 /** For the checks against the SDK and against the running system. */
 export const FRAMEWORKS: readonly { framework: string; table: Table }[] = [
@@ -22,4 +25,7 @@ export const FRAMEWORKS: readonly { framework: string; table: Table }[] = [
   AppKit,
   Foundation,
   ObjC,
+  Security,
+  System,
+  WebKit,
 ];

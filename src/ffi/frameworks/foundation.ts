@@ -20,13 +20,14 @@ export const Foundation = framework("Foundation", {
       "-addObserver:selector:name:object:": [["id", "sel", "id", "id"], "void"],
       "-removeObserver:name:object:": [["id", "id", "id"], "void"],
     },
-    NSURL: {
-      "-path": [[], "id"],
-    },
     NSArray: {
       "+arrayWithObjects:count:": [["ptr", "u64"], "id"],
       "-count": [[], "u64"],
       "-objectAtIndex:": [["u64"], "id"],
+    },
+    NSAttributedString: {
+      "+alloc": [[], "id"],
+      "-initWithString:attributes:": [["id", "id"], "id"],
     },
     NSAutoreleasePool: {
       "+new": [[], "id"],
@@ -41,11 +42,18 @@ export const Foundation = framework("Foundation", {
       "+dictionaryWithObjects:forKeys:count:": [["ptr", "ptr", "u64"], "id"],
       "-objectForKey:": [["id"], "id"],
     },
+    NSError: {
+      "-code": [[], "i64"],
+      "-domain": [[], "id"],
+    },
     NSInvocation: {
       "+invocationWithMethodSignature:": [["id"], "id"],
       "-getReturnValue:": [["ptr"], "void"],
       "-invokeWithTarget:": [["id"], "void"],
       "-setSelector:": [["sel"], "void"],
+    },
+    NSMutableAttributedString: {
+      "-setAttributedString:": [["id"], "void"],
     },
     NSNumber: {
       "+numberWithBool:": [["bool"], "id"],
@@ -57,6 +65,8 @@ export const Foundation = framework("Foundation", {
       "-autorelease": [[], "id"],
       "-isKindOfClass:": [["id"], "bool"],
       "-methodSignatureForSelector:": [["sel"], "id"],
+      "-performSelector:withObject:afterDelay:": [["sel", "id", "f64"], "void"],
+      "-performSelectorOnMainThread:withObject:waitUntilDone:": [["sel", "id", "bool"], "void"],
       "-release": [[], "void"],
       "-retain": [[], "id"],
     },
@@ -64,8 +74,32 @@ export const Foundation = framework("Foundation", {
       "+stringWithCharacters:length:": [["ptr", "u64"], "id"],
       "-UTF8String": [[], "cstring"],
     },
+    NSURL: {
+      "+URLWithString:": [["id"], "id"],
+      "+fileURLWithPath:isDirectory:": [["id", "bool"], "id"],
+      "-path": [[], "id"],
+    },
+    NSURLAuthenticationChallenge: {
+      "-protectionSpace": [[], "id"],
+    },
+    NSURLCredential: {
+      "+credentialForTrust:": [["id"], "id"],
+    },
+    NSURLProtectionSpace: {
+      "-host": [[], "id"],
+      "-port": [[], "i64"],
+      "-serverTrust": [[], "id"],
+    },
+    NSURLRequest: {
+      "+requestWithURL:": [["id"], "id"],
+    },
   },
   enums: {
+    NSURLSessionAuthChallengeDisposition: {
+      UseCredential: 0,
+      PerformDefaultHandling: 1,
+      CancelAuthenticationChallenge: 2,
+    },
     NSNotificationSuspensionBehavior: {
       DeliverImmediately: 4,
     },

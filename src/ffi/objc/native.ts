@@ -15,6 +15,8 @@ import {
   type StructType,
 } from "./types.ts";
 
+const BLOCK_INVOKE_OFFSET = 16;
+
 const ENCODINGS: Partial<Record<PlainType, string>> = {
   ...{ void: "v", id: "@", sel: ":", ptr: "^v", cstring: "*", bool: process.arch === "arm64" ? "B" : "c" },
   ...{ i8: "c", u8: "C", i16: "s", u16: "S", i32: "i", u32: "I", i64: "q", u64: "Q", f32: "f", f64: "d" },
@@ -60,12 +62,18 @@ export class NativeRuntime implements Runtime {
     return readAddress(this.libraries.symbol(framework, name));
   }
 
+  address(framework: string, name: string): bigint {
+    return this.libraries.symbol(framework, name);
+  }
+
   implement(methods: readonly Implementation[], foreignThread: boolean): Id {
     const name = `OpenClaw${crypto.randomUUID().replaceAll("-", "")}`;
     const made = ObjC.objc_allocateClassPair(Foundation.NSObject.class, name, 0);
     for (const { name: selector, signature, run } of methods) {
       const [types, result] = [["id", "sel", ...signature[0].map(plain)] as const, signature[1]];
-      const address = nativeCallback(types, result, (_self, _selector, ...args) => run(...args), foreignThread);
+      const method = (_self: unknown, _selector: unknown, ...args: unknown[]): unknown =>
+        run(...signature[0].map((type, at) => this.received(type, args[at])));
+      const address = nativeCallback(types, result, method, foreignThread);
       ObjC.class_addMethod(
         made,
         selector.slice(1),
@@ -102,6 +110,12 @@ export class NativeRuntime implements Runtime {
     const call = this.functions.get(key) ?? nativeFunction(address, plainTypes, result);
     this.functions.set(key, call);
     return call(types.map((type, at) => this.prepared(type, args[at])));
+  }
+
+  private received(type: NativeType, value: unknown): unknown {
+    if (typeof type === "string") return value;
+    const invoke = readAddress(value as bigint, BLOCK_INVOKE_OFFSET);
+    return (...args: unknown[]) => this.invoke(invoke, ["ptr", ...type.block], "void", [value, ...args]);
   }
 
   private prepared(type: NativeType, value: unknown): unknown {

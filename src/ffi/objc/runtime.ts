@@ -22,6 +22,7 @@ export interface Runtime {
   callThrough(declared: Declared, offset: number, self: bigint, args: unknown[]): unknown;
   classNamed(framework: string, name: string): Id;
   constant(framework: string, name: string): Id;
+  address(framework: string, name: string): bigint;
   /** A new object, never released, that answers these selectors. */
   implement(methods: readonly Implementation[], foreignThread: boolean): Id;
 }

@@ -1,5 +1,5 @@
 import { type Declared, runtime } from "./runtime.ts";
-import type { ArgumentOf, ArgumentsOf, Id, ResultOf, ResultsOf, Signature } from "./types.ts";
+import type { ArgumentOf, ArgumentsOf, Id, ReceivedOf, ResultOf, Signature } from "./types.ts";
 
 type Methods = Readonly<Record<`${"+" | "-"}${string}`, Signature>>;
 
@@ -11,6 +11,8 @@ export interface Table {
   readonly functions?: Readonly<Record<string, Signature>>;
   /** Global variables that hold an object. */
   readonly constants?: readonly string[];
+  /** Global structs, which are used by their address. */
+  readonly addresses?: readonly string[];
   /** Each case without the prefix that all of its enum share, as in `CGEventType: { LeftMouseDown: 1 }`. */
   readonly enums?: Readonly<Record<string, Readonly<Record<string, number | bigint>>>>;
   /** Numeric constants outside a named enum. */
@@ -24,7 +26,7 @@ export interface Table {
 type Function<S> = S extends Signature ? (...args: ArgumentsOf<S[0]>) => ResultOf<S> : never;
 type Method<S> = S extends Signature ? (receiver: Id, ...args: ArgumentsOf<S[0]>) => ResultOf<S> : never;
 type Handler<S> = S extends Signature
-  ? (...args: ResultsOf<S[0]> & unknown[]) => S[1] extends "void" ? unknown : ArgumentOf<S[1]>
+  ? (...args: ReceivedOf<S[0]> & unknown[]) => S[1] extends "void" ? unknown : ArgumentOf<S[1]>
   : never;
 
 type Class<M> = { readonly class: Id } & {
@@ -40,12 +42,14 @@ type Interface<M> = {
   readonly [Name in keyof M]: M[Name] extends readonly [number, infer S] ? Method<S> : never;
 };
 
+type NamesIn<List> = List extends readonly (infer Name extends string)[] ? Name : never;
+
 export type Framework<T extends Table> = { readonly framework: string; readonly table: T } & {
   readonly [Name in keyof T["classes"]]: Class<T["classes"][Name]>;
 } & { readonly [Name in keyof T["protocols"]]: Protocol<T["protocols"][Name]> } & {
   readonly [Name in keyof T["functions"]]: Function<T["functions"][Name]>;
 } & { readonly [Name in keyof T["interfaces"]]: Interface<T["interfaces"][Name]> } & Readonly<
-    Record<T["constants"] extends readonly (infer Name extends string)[] ? Name : never, Id>
+    Record<NamesIn<T["constants"]> | NamesIn<T["addresses"]>, Id>
   > & { readonly [Name in keyof T["enums"]]: T["enums"][Name] } & {
     readonly [Name in keyof T["numbers"]]: T["numbers"][Name];
   } & {
@@ -113,5 +117,7 @@ export function framework<const T extends Table>(name: string, table: T): Framew
   };
   for (const constant of table.constants ?? [])
     Object.defineProperty(bound, constant, { get: () => runtime().constant(name, constant) });
+  for (const symbol of table.addresses ?? [])
+    Object.defineProperty(bound, symbol, { get: () => runtime().address(name, symbol) });
   return bound as Framework<T>;
 }

@@ -73,6 +73,13 @@ export type ArgumentOf<Type> = Type extends BlockType
   : Arguments[Type & PlainType];
 export type ArgumentsOf<Types> = { -readonly [At in keyof Types]: ArgumentOf<Types[At]> } & unknown[];
 
+/** What a method of ours is called with. A block comes as a function, which works until the method returns. */
+export type ReceivedOf<Types> = {
+  -readonly [At in keyof Types]: Types[At] extends BlockType
+    ? (...args: ArgumentsOf<Types[At]["block"]>) => void
+    : Results[Types[At] & PlainType];
+};
+
 export function isStruct(type: NativeType): type is StructType {
   return typeof type === "string" && type in STRUCT_FIELDS;
 }

@@ -1,0 +1,10 @@
+import { framework } from "../objc/table.ts";
+
+export const System = framework("System", {
+  functions: {
+    dispatch_resume: [["id"], "void"],
+    dispatch_source_create: [["ptr", "u64", "u64", "id"], "id"],
+    dispatch_source_set_event_handler: [["id", { block: [] }], "void"],
+  },
+  addresses: ["_dispatch_main_q", "_dispatch_source_type_signal"],
+});
