@@ -1,4 +1,12 @@
-import { join } from "node:path";
+// bun run build [--target SYSTEM] [--debug] [--outdir DIR]. A macOS target gives OpenClaw.app, any other two binaries.
+import { mkdirSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import { icns } from "./packaging/icon.ts";
+import { infoPlist } from "./packaging/info-plist.ts";
+import { isMac, parseTarget, TARGETS, type Target } from "./packaging/targets.ts";
+import { bunRuntime } from "./scripts/bun-runtime.ts";
+import { codeOf, messageOf } from "./src/base/failure.ts";
 
 const BINARIES = ["openclaw-mac", "OpenClaw"];
 
@@ -13,24 +21,59 @@ const HARDENED = {
   autoloadBunfig: false,
 };
 
-// A tarball has no git history, and its build says "unknown".
-const commit =
-  (
-    await Bun.$`git rev-parse --short=12 HEAD`
-      .cwd(import.meta.dir)
-      .nothrow()
-      .text()
-  ).trim() || "unknown";
+// A package has no git history, and its build says "unknown". Git must not find a repository further up, as Homebrew's.
+const git = await Bun.$`git --git-dir=.git rev-parse HEAD`
+  .cwd(import.meta.dir)
+  .nothrow()
+  .text();
+const commit = git.trim() || "unknown";
 
-for (const name of BINARIES) {
-  await Bun.build({
-    entrypoints: [join(import.meta.dir, "src/main.ts")],
-    compile: { ...HARDENED, outfile: join(import.meta.dir, "dist", name) },
-    define: { BINARY: JSON.stringify(name), GIT_COMMIT: JSON.stringify(commit) },
-    format: "esm",
-    splitting: true,
-    minify: true,
-    bytecode: true,
+async function compile(directory: string, target: Target | undefined, debug: boolean): Promise<void> {
+  const foreign = target && target !== `${process.platform}-${process.arch}`;
+  const runtime = foreign && { target: `bun-${target}` as const, executablePath: await bunRuntime(TARGETS[target]) };
+  for (const name of BINARIES) {
+    await Bun.build({
+      entrypoints: [join(import.meta.dir, "src/main.ts")],
+      compile: { ...HARDENED, ...runtime, outfile: join(directory, name) },
+      define: {
+        BINARY: JSON.stringify(name),
+        GIT_COMMIT: JSON.stringify(commit.slice(0, 12)),
+        DEBUG_BUILD: String(debug),
+      },
+      format: "esm",
+      splitting: true,
+      minify: true,
+      bytecode: true,
+    });
+    console.log(`Built ${join(directory, name)}`);
+  }
+}
+
+/** Writes all of the bundle but its binaries, and gives the folder for those. */
+async function startBundle(app: string): Promise<string> {
+  const info = infoPlist(process.env, commit);
+  // An earlier signature would not match.
+  rmSync(app, { recursive: true, force: true });
+  mkdirSync(join(app, "Contents/MacOS"), { recursive: true });
+  await Bun.write(join(app, "Contents/Info.plist"), info);
+  await Bun.write(join(app, "Contents/Resources/OpenClaw.icns"), icns());
+  return join(app, "Contents/MacOS");
+}
+
+try {
+  const { values } = parseArgs({
+    options: { target: { type: "string" }, outdir: { type: "string" }, debug: { type: "boolean", default: false } },
   });
-  console.log(`Built dist/${name}`);
+  const target = values.target === undefined ? undefined : parseTarget(values.target);
+  const outdir = resolve(values.outdir ?? join(import.meta.dir, "dist", target ?? ""));
+  await compile(
+    target && isMac(target) ? await startBundle(join(outdir, "OpenClaw.app")) : outdir,
+    target,
+    values.debug,
+  );
+} catch (error) {
+  // A compiler error has no code, and Bun prints it best.
+  if (!codeOf(error)) throw error;
+  console.error(messageOf(error));
+  process.exit(1);
 }

@@ -4,6 +4,10 @@ import { existsSync } from "node:fs";
 export const PACKAGES = {
   ps: "procps",
   openssl: "openssl",
+  git: "git",
+  ruby: "ruby",
+  shasum: "perl",
+  shellcheck: "shellcheck",
   ip: "iproute2",
   unshare: "util-linux",
   nsenter: "util-linux",

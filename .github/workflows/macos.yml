@@ -1,0 +1,39 @@
+name: macOS
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  app:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, macos-15-intel]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Install dependencies
+        run: |
+          npm run prestart
+          echo "$PWD/node_modules/.bin" >> "$GITHUB_PATH"
+      - name: Build, and sign ad hoc
+        run: |
+          bun run build
+          SIGN_IDENTITY=- scripts/package-mac-app.sh
+      - name: Self-test
+        run: dist/OpenClaw.app/Contents/MacOS/openclaw-mac selftest
+      - name: Platform-neutral tests, and the scripts under bash 3.2
+        if: ${{ !cancelled() }}
+        run: >-
+          bun test --timeout 120000
+          test/policy/ test/ipc/ test/process/ test/state/config test/saved/entry test/cli/grammar
+          test/gateway/url test/gateway/ssh-target test/packaging/codesign test/packaging/restart
