@@ -2,7 +2,7 @@
 import { runCommand } from "../../process/run.ts";
 import { spawnSupervised } from "../../process/supervisor.ts";
 import type { Environment } from "../../state/profile.ts";
-import type { LockState } from "../desktop.ts";
+import type { LockState, Screen } from "../desktop.ts";
 
 const LOCKERS = ["gnome", "freedesktop", "xfce", "mate", "cinnamon"].map((desktop) => `org.${desktop}.ScreenSaver`);
 const CALL_TIMEOUT_MS = 2000;
@@ -14,7 +14,8 @@ function busProgram(env: Environment, name: string): string | null {
   return env.DBUS_SESSION_BUS_ADDRESS ? Bun.which(name, { PATH: env.PATH ?? "" }) : null;
 }
 
-export async function lockState(env: Environment): Promise<LockState> {
+/** Undefined when the bus or a locker did not answer, which a later try may cure. */
+async function askLockers(env: Environment): Promise<LockState | undefined> {
   const send = busProgram(env, "dbus-send");
   if (!send) return "unknown";
   const call = async (name: string, method: string): Promise<string> => {
@@ -32,28 +33,38 @@ export async function lockState(env: Environment): Promise<LockState> {
   // Only those that run: a call to any other would start it.
   const running = await call("org.freedesktop.DBus", "ListNames");
   const lockers = LOCKERS.filter((name) => running.includes(`"${name}"`));
+  if (lockers.length === 0) return running ? "unknown" : undefined;
   const answers = (await Promise.all(lockers.map((name) => call(name, "GetActive")))).join();
   if (answers.includes("boolean true")) return "locked";
-  return answers.includes("boolean false") ? "unlocked" : "unknown";
+  return answers.includes("boolean false") ? "unlocked" : undefined;
 }
 
-export function watchLock(env: Environment, changed: (state: LockState) => void): () => void {
-  const monitor = busProgram(env, "dbus-monitor");
-  if (!monitor) return () => {};
-  const child = spawnSupervised([monitor, "--session", "--profile", ...CHANGES], { env, stdout: "pipe" });
-  let stopped = false;
-  const follow = async (): Promise<void> => {
-    let last: LockState = "unknown";
-    // Any program may send the signal, so it is only the cue to ask.
-    for await (const _cue of child.stdout) {
-      const state = await lockState(env).catch((): LockState => "unknown");
-      if (state !== last && !stopped) changed(state);
-      last = state;
-    }
-  };
-  void follow();
-  return () => {
-    stopped = true;
-    void child.stop();
+export function screenLock(env: Environment): Pick<Screen, "lockState" | "watchLock"> {
+  /** Each running watch's latest answer, which spares every capture and click a process. */
+  const latest = new Map<object, Promise<LockState | undefined>>();
+  return {
+    lockState: async () => (await latest.values().next().value) ?? (await askLockers(env)) ?? "unknown",
+    watchLock(changed) {
+      const monitor = busProgram(env, "dbus-monitor");
+      if (!monitor) return () => {};
+      const child = spawnSupervised([monitor, "--session", "--profile", ...CHANGES], { env, stdout: "pipe" });
+      let stopped = false;
+      const follow = async (): Promise<void> => {
+        let last: LockState = "unknown";
+        // Any program may send the signal, so it is only the cue to ask.
+        for await (const _cue of child.stdout) {
+          const asking = askLockers(env).catch(() => undefined);
+          latest.set(child, asking);
+          const state = (await asking) ?? "unknown";
+          if (state !== last && !stopped) changed(state);
+          last = state;
+        }
+      };
+      void follow().finally(() => latest.delete(child));
+      return () => {
+        stopped = true;
+        void child.stop();
+      };
+    },
   };
 }

@@ -1,7 +1,7 @@
 import type { Environment } from "../../state/profile.ts";
 import type { Display, Screen } from "../desktop.ts";
 import { captureArea, captureWindow } from "./capture.ts";
-import { lockState, watchLock } from "./lock.ts";
+import { screenLock } from "./lock.ts";
 import { recordScreen } from "./recording.ts";
 import type { Connection } from "./x11/connection.ts";
 import type { XServer } from "./x11/server.ts";
@@ -20,8 +20,7 @@ export function x11Screen(server: XServer, env: Environment): Screen {
       return "area" in target ? captureArea(x, target.area) : captureWindow(x, target.windowId);
     },
     ...(ffmpeg && { record: (recording, signal) => recordScreen(ffmpeg, env, recording, signal) }),
-    lockState: () => lockState(env),
-    watchLock: (changed) => watchLock(env, changed),
+    ...screenLock(env),
   };
 }
 
