@@ -1,13 +1,10 @@
 import { join } from "node:path";
 import { Product } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
-import { admin } from "../../src/cli/admin.ts";
-import { nodeStatusSchema } from "../../src/ipc/admin-wire.ts";
 import { writePrivateFile } from "../../src/state/files.ts";
 import { startDisplay, type TestDisplay } from "../../test/support/display.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { StandInGateway } from "../../test/support/stand-in-gateway.ts";
-import { waitFor } from "../../test/support/wait.ts";
 import { type Measure, medianMs, sideBySide } from "../measure.ts";
 
 const SIZE = { width: 1920, height: 1080 };
@@ -31,9 +28,6 @@ const screen: Measure = async () => {
   const remote = { transport: "direct", url: `ws://127.0.0.1:${gateway.port}`, token: crypto.randomUUID() };
   writePrivateFile(product.profile.configPath, JSON.stringify({ gateway: { mode: "remote", remote } }));
   await product.startApp(["--attach-only"]);
-  // The app dials as an operator first, and the stand-in calls whoever came last.
-  const node = () => admin(product, { operation: "node.status" }, nodeStatusSchema);
-  await waitFor("the app's node", async () => (await node()).state === "connected");
 
   async function invoke(command: string, params: object): Promise<void> {
     const { ok, error } = await gateway.invoke(command, params);

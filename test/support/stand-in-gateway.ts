@@ -36,7 +36,8 @@ export class StandInGateway {
     websocket: {
       open: (socket) => send(socket, { type: "event", event: "connect.challenge", payload: { nonce: "n", ts: 1 } }),
       message: (socket, text) => this.receive(socket, String(text)),
-      close: () => {
+      close: (socket) => {
+        if (socket !== this.node) return;
         this.node = undefined;
         for (const call of this.pending.values()) call.reject(new Error("The node left before it answered."));
       },
@@ -64,7 +65,7 @@ export class StandInGateway {
     const { id, method, params } = JSON.parse(text);
     send(socket, { type: "res", id, ok: true, payload: this.replies[method] ?? {} });
     const payload = params?.payloadJSON ? JSON.parse(params.payloadJSON) : undefined;
-    if (method === "connect") this.node = socket;
+    if (method === "connect" && params.role !== "operator") this.node = socket;
     else if (method === "node.event") this.events.push({ event: params.event, payload });
     else if (method === "node.invoke.result") {
       this.pending.get(params.id)?.resolve({ ok: params.ok, payload, error: params.error, events: this.events });
