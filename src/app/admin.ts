@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { PERMISSIONS, type Permissions } from "../desktop/desktop.ts";
 import { adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../ipc/admin-wire.ts";
-import type { Listener } from "../ipc/listener.ts";
+import type { Admit, Listener } from "../ipc/listener.ts";
 import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
 import type { Profile } from "../state/profile.ts";
 import type { AppNode } from "./node/app-node.ts";
@@ -14,9 +14,9 @@ export interface AdminParts {
 }
 
 /** The socket for our own operations, so that the control socket keeps upstream's seven. */
-export function serveAdmin({ profileDir }: Profile, operations: Record<string, Operation>): Listener {
+export function serveAdmin({ profileDir }: Profile, operations: Record<string, Operation>, admit: Admit): Listener {
   const limits = { maxRequestBytes: MAX_ADMIN_FRAME_BYTES, maxReplyBytes: MAX_ADMIN_FRAME_BYTES };
-  return serveOperations({ path: adminSocketPath(profileDir), ...limits, operations });
+  return serveOperations({ path: adminSocketPath(profileDir), ...limits, admit, operations });
 }
 
 export function adminOperations({ node, permissions }: AdminParts): Record<string, Operation> {

@@ -6,6 +6,7 @@ import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
 import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../ipc/control-wire.ts";
 import { type Operation, serveOperations } from "../ipc/operation-server.ts";
+import { ownTeamOnly } from "../ipc/peer-team.ts";
 import { inProcess, systemCommands } from "../node/system.ts";
 import type { State } from "../state/state.ts";
 import { adminOperations, serveAdmin } from "./admin.ts";
@@ -46,7 +47,8 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
     ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
   const commands = [...systemCommands(judge, inProcess(executor)), ...devices];
-  const execSocket = await new ExecServer(state.approvals, executor, prompts.ask).listen();
+  const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
+  const execSocket = await new ExecServer(state.approvals, executor, prompts.ask, admit).listen();
   running.defer(execSocket.stop);
 
   // Filled in once all leases are ours, so that a second copy starts no tunnel and no Gateway.
@@ -55,11 +57,12 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
     path: controlSocketPath(state.profile.profileDir),
     maxRequestBytes: MAX_CONTROL_FRAME_BYTES,
     maxReplyBytes: MAX_CONTROL_FRAME_BYTES,
+    admit,
     operations,
   });
   running.defer(controlSocket.stop);
   const admin: Record<string, Operation> = {};
-  const adminSocket = serveAdmin(state.profile, admin);
+  const adminSocket = serveAdmin(state.profile, admin, admit);
   running.defer(adminSocket.stop);
   const identity = new Identity(state);
   const primary = new Primary({ state, identity, attachOnly });

@@ -7,7 +7,7 @@ import { asRefusal } from "../exec/judge.ts";
 import type { AskOwner } from "../exec/prompt.ts";
 import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } from "../ipc/envelope.ts";
 import { MAX_EXEC_REQUEST_BYTES, outcomeOf, type RunError, type RunOutcome, runErrorOf } from "../ipc/exec-wire.ts";
-import { type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
+import { type Admit, type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
 import { type Decision, readRunRequest, runFieldsSchema } from "../policy/request.ts";
 import type { ApprovalsStore } from "../state/approvals-store.ts";
 import { namingFirstCopy } from "./first-copy.ts";
@@ -40,7 +40,10 @@ const requestSchema = z.extend(runFieldsSchema, { stream: z.optional(z.boolean()
 const invalid = (reason: string, message: string): RunError => ({ code: "INVALID_REQUEST", reason, message });
 const BUSY: RunError = { code: "UNAVAILABLE", reason: "busy", message: "The app is busy. Nothing ran; try again." };
 
-const ERRORS: Record<Exclude<Verification, "ok"> | Exclude<ListenerRefusal, "foreign-user">, RunError> = {
+const ERRORS: Record<
+  Exclude<Verification, "ok"> | Exclude<ListenerRefusal, "foreign-user" | "not-admitted">,
+  RunError
+> = {
   expired: invalid("ttl", "expired request"),
   "bad-signature": invalid("hmac", "invalid auth"),
   replayed: invalid("replay", "replayed request"),
@@ -65,6 +68,7 @@ export class ExecServer {
     private readonly approvals: ApprovalsStore,
     private readonly executor: Executor,
     private readonly ask: AskOwner,
+    private readonly admit: Admit,
   ) {}
 
   async listen(): Promise<Listener> {
@@ -89,10 +93,14 @@ export class ExecServer {
     return listen({
       path,
       maxRequestBytes: MAX_EXEC_REQUEST_BYTES,
-      refusal: (reason) =>
+      admit: this.admit,
+      refusal: (reason, cause) =>
         reason === "foreign-user"
           ? decisionReply(crypto.randomUUID(), "deny")
-          : execReply("", { ok: false, error: ERRORS[reason] }),
+          : execReply("", {
+              ok: false,
+              error: reason === "not-admitted" ? runErrorOf(asRefusal(cause)) : ERRORS[reason],
+            }),
       serve: (line, call) => this.serve(line, call),
     });
   }

@@ -13,6 +13,7 @@ const POLLERR = 0x8;
 const POLLHUP = 0x10;
 const LINUX_SOL_SOCKET = 1;
 const LINUX_SO_PEERCRED = 17;
+const LINUX_SO_PEERPIDFD = 77;
 const DARWIN_SOL_LOCAL = 0;
 const DARWIN_LOCAL_PEERPID = 2;
 
@@ -63,6 +64,14 @@ export function peerCredentials(fd: number): PeerCredentials | undefined {
   const ucred = new Uint32Array(3);
   if (libc.getsockopt(fd, LINUX_SOL_SOCKET, LINUX_SO_PEERCRED, ucred, Uint32Array.of(12)) !== 0) return undefined;
   return { uid: ucred[1] as number, pid: ucred[0] };
+}
+
+/** A pidfd, to be closed, of the process that connected to a Unix socket. Linux has them since 6.5. */
+export function peerPidFd(fd: number): number | "gone" | "unsupported" {
+  const pidFd = new Int32Array(1);
+  if (libc.getsockopt(fd, LINUX_SOL_SOCKET, LINUX_SO_PEERPIDFD, pidFd, Uint32Array.of(4)) === 0)
+    return pidFd[0] as number;
+  return read.i32(errnoAddress) === constants.errno.ENOPROTOOPT ? "unsupported" : "gone";
 }
 
 /** Waits for an exclusive `flock`, which blocks the thread: only for locks that are held for a moment. */

@@ -21,12 +21,15 @@ export const DEFAULT_LIMITS = {
 };
 
 export type Limits = typeof DEFAULT_LIMITS;
-export type Refusal = "foreign-user" | "too-large" | "idle" | "busy";
+export type Refusal = "foreign-user" | "not-admitted" | "too-large" | "idle" | "busy";
 
 export interface Peer extends PeerCredentials {
   /** Valid only until the call's signal aborts or its handler returns. */
   fd: number;
 }
+
+/** Throws to turn a peer away. It cannot be async: the kernel describes a peer only while it is connected. */
+export type Admit = (peer: Peer) => undefined;
 
 export interface Call {
   peer: Peer;
@@ -48,8 +51,10 @@ export interface ListenOptions {
   hangUp?: "event" | "probe" | "both";
   /** Runs with the lease held, before the socket exists. */
   onLease?(): void;
-  /** A short reply for a connection that is not served, or undefined to close in silence. */
-  refusal(reason: Refusal): string | undefined;
+  /** Runs on every connection of our own user, before its request is read. */
+  admit?: Admit;
+  /** A short reply for a connection that is not served, or undefined to close in silence. `cause` is what `admit` threw. */
+  refusal(reason: Refusal, cause?: unknown): string | undefined;
   serve(request: string, call: Call): Promise<string | undefined>;
 }
 
@@ -93,6 +98,8 @@ class Switchboard {
   /** Oldest first. */
   readonly #waiting = new Map<Connection, Peer>();
   readonly #serving = new Map<Connection, Promise<void>>();
+  /** Told why, and left open while their request is discarded: a client whose write fails never reads the reason. */
+  readonly #notAdmitted = new WeakSet<Connection>();
   #waitingBytes = 0;
   #unreadBytes = 0;
 
@@ -133,7 +140,14 @@ class Switchboard {
       this.#refuse(connection, "foreign-user");
       return;
     }
-    this.#waiting.set(connection, { ...credentials, fd });
+    const peer = { ...credentials, fd };
+    try {
+      this.#options.admit?.(peer);
+    } catch (error) {
+      this.#tell(connection, "not-admitted", error);
+      this.#notAdmitted.add(connection);
+    }
+    this.#waiting.set(connection, peer);
     connection.setDeadline(this.#limits.idleMs, () => this.#refuse(connection, "idle"));
     this.#makeRoom();
   }
@@ -151,6 +165,10 @@ class Switchboard {
     // Input after the request is discarded: pausing the socket would hide its close.
     if (!this.#waiting.has(connection)) return;
     const lineEnd = this.#options.framing === "eof" ? -1 : chunk.indexOf(LINE_FEED);
+    if (this.#notAdmitted.has(connection)) {
+      if (lineEnd >= 0) this.#drop(connection);
+      return;
+    }
     const part = lineEnd < 0 ? chunk : chunk.subarray(0, lineEnd);
     if (connection.request.length + part.length + (lineEnd < 0 ? 0 : 1) > this.#options.maxRequestBytes) {
       this.#refuse(connection, "too-large");
@@ -205,10 +223,14 @@ class Switchboard {
   }
 
   #refuse(connection: Connection, reason: Refusal): void {
-    // Nothing was written before, so a short reply goes out at once.
-    const reply = this.#options.refusal(reason);
-    if (reply !== undefined) void connection.write(reply);
+    if (!this.#notAdmitted.has(connection)) this.#tell(connection, reason);
     this.#drop(connection);
+  }
+
+  #tell(connection: Connection, reason: Refusal, cause?: unknown): void {
+    // Nothing was written before, so a short reply goes out at once.
+    const reply = this.#options.refusal(reason, cause);
+    if (reply !== undefined) void connection.write(reply);
   }
 
   #drop(connection: Connection): void {

@@ -3,7 +3,7 @@ import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { check, checkJson } from "../base/schema.ts";
 import { ensureControlToken, readControlToken } from "./control-token.ts";
 import { EnvelopeVerifier, envelopeSchema, type Verification } from "./envelope.ts";
-import { type Call, type Listener, listen, type Refusal } from "./listener.ts";
+import { type Admit, type Call, type Listener, listen, type Refusal } from "./listener.ts";
 
 const TTL_MS = 15_000;
 /** More than can be served within one TTL. */
@@ -29,10 +29,14 @@ export interface OperationServerOptions {
   path: string;
   maxRequestBytes: number;
   maxReplyBytes: number;
+  admit: Admit;
   operations: Readonly<Record<string, Operation>>;
 }
 
-const REJECTIONS: Record<Exclude<Verification, "ok"> | Refusal, [code: string, message: string]> = {
+const REJECTIONS: Record<
+  Exclude<Verification, "ok"> | Exclude<Refusal, "not-admitted">,
+  [code: string, message: string]
+> = {
   expired: ["authentication_failed", "The request has expired. Check the clock, and try again."],
   "bad-signature": ["authentication_failed", "The request is not signed with the app's token."],
   replayed: ["authentication_failed", "The request's nonce has been used before."],
@@ -51,6 +55,7 @@ export function serveOperations({
   path,
   maxRequestBytes,
   maxReplyBytes,
+  admit,
   operations,
 }: OperationServerOptions): Listener {
   const verifier = new EnvelopeVerifier({ ttlMs: TTL_MS, maxLiveNonces: MAX_LIVE_NONCES });
@@ -72,7 +77,11 @@ export function serveOperations({
     path,
     maxRequestBytes,
     onLease: () => ensureControlToken(path),
-    refusal: (reason) => errorReply(...REJECTIONS[reason]),
+    admit,
+    refusal: (reason, cause) =>
+      reason === "not-admitted"
+        ? errorReply("authentication_failed", messageOf(cause))
+        : errorReply(...REJECTIONS[reason]),
     async serve(line, call) {
       const reply = await perform(line, call).catch((error: unknown) => {
         if (codeOf(error) === "stopping") return errorReply("cancelled", "The app is stopping.");

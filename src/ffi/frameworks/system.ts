@@ -5,6 +5,7 @@ export const System = framework("System", {
     dispatch_resume: [["id"], "void"],
     dispatch_source_create: [["ptr", "u64", "u64", "id"], "id"],
     dispatch_source_set_event_handler: [["id", { block: [] }], "void"],
+    getsockopt: [["i32", "i32", "i32", "ptr", "ptr"], "i32"],
   },
   addresses: ["_dispatch_main_q", "_dispatch_source_type_signal"],
 });

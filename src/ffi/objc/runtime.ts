@@ -38,3 +38,8 @@ export function runtime(): Runtime {
   if (!current) throw new Error("No Objective-C runtime is in use.");
   return current;
 }
+
+/** For code that runs with or without a desktop. A runtime in use is kept: it holds the memory of live blocks. */
+export function ensureRuntime(make: () => Runtime): void {
+  current ??= make();
+}
