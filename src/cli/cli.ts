@@ -3,7 +3,7 @@ import { VERSION } from "../base/version.ts";
 import { type Environment, resolveProfile } from "../state/profile.ts";
 import { parseArguments, takeWord, usageError } from "./arguments.ts";
 import { type Binary, type Command, type Flags, GLOBAL_FLAGS, type Group } from "./command.ts";
-import { COMMANDS } from "./commands.ts";
+import { CHILD_COMMANDS, COMMANDS } from "./commands.ts";
 import { printFailure } from "./output.ts";
 
 export type { Binary };
@@ -24,7 +24,7 @@ interface Route {
 async function route(argv: string[], byDefault: string | undefined): Promise<Route> {
   const name = takeWord(argv, LEADING_FLAGS) ?? byDefault;
   if (name === undefined) return { path: [] };
-  const load = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  const load = [COMMANDS, CHILD_COMMANDS].find((table) => Object.hasOwn(table, name))?.[name];
   if (!load) throw usageError(`Unknown command "${name}".`);
   const { default: target } = await load();
   if (!("commands" in target)) return { path: [name], target };

@@ -16,3 +16,8 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   settings: () => import("./settings.ts"),
   service: () => import("./service.ts"),
 };
+
+/** What our own child processes run. Help and completions leave them out. */
+export const CHILD_COMMANDS: typeof COMMANDS = {
+  "camera-child": () => import("./camera-child.ts"),
+};

@@ -144,12 +144,13 @@ export class Recorder implements Runtime {
     "NSDictionary +dictionaryWithObjects:forKeys:count:": (values, keys) =>
       Object.fromEntries([...keys].map((key, at) => [this.unwrap(key), this.unwrap(values[at])])),
     "NSDictionary -objectForKey:": (dictionary, key) => dictionary[key],
-    "NSData +dataWithBytes:length:": (bytes) => Uint8Array.from(bytes),
+    "NSData +dataWithBytes:length:": (bytes, length) => Uint8Array.from(bytes.subarray(0, length)),
     "NSData -length": (data) => data.length,
     "NSData -getBytes:length:": (data, into) => into.set(data),
     "NSNumber -boolValue": Boolean,
     "NSNumber -doubleValue": Number,
     "NSNumber +numberWithBool:": (value) => value,
+    "NSNumber +numberWithUnsignedInt:": (value) => value,
     "NSNumber +numberWithDouble:": (value) => value,
   };
 }

@@ -17,8 +17,11 @@ function fits(ours: NativeType, theirs: SdkType): boolean {
 }
 
 function signatureFits([args, result]: Signature, theirs: SdkSignature): boolean {
-  const sameCount = !theirs.variadic && args.length === theirs.args.length;
-  return sameCount && fits(result, theirs.result) && args.every((type, at) => fits(type, theirs.args[at]));
+  const passed = theirs.args.flatMap((type) =>
+    type.name === "CFUUIDBytes" ? [{ kind: "u64" }, { kind: "u64" }] : [type],
+  );
+  const sameCount = !theirs.variadic && args.length === passed.length;
+  return sameCount && fits(result, theirs.result) && args.every((type, at) => fits(type, passed[at]));
 }
 
 function signatureProblem(ours: Signature, theirs: SdkSignature | undefined): string | undefined {
@@ -50,7 +53,8 @@ export function problemsOf(table: Table): string[] {
       note(`${owner} ${selector}`, signatureProblem(signature, methodOf(sdk[kind].get(owner), selector)));
   }
   for (const [name, signature] of Object.entries(table.functions ?? {}))
-    note(name, signatureProblem(signature, sdk.functions.get(name)?.signature()));
+    if (!table.unpublished?.includes(name))
+      note(name, signatureProblem(signature, sdk.functions.get(name)?.signature()));
   for (const name of table.constants ?? []) {
     const type = sdk.constants.get(name)?.type;
     note(name, !(type && fits("id", type)) && "is not an object constant in the SDK");

@@ -3,9 +3,13 @@ import { AppKit } from "./appkit.ts";
 import { ApplicationServices } from "./application-services.ts";
 import { AVFoundation } from "./avfoundation.ts";
 import { Carbon } from "./carbon.ts";
+import { CoreFoundation } from "./core-foundation.ts";
 import { CoreGraphics } from "./core-graphics.ts";
+import { CoreMedia } from "./core-media.ts";
 import { CoreServices } from "./core-services.ts";
+import { CoreVideo } from "./core-video.ts";
 import { Foundation } from "./foundation.ts";
+import { IOKit } from "./iokit.ts";
 import { ObjC } from "./objc.ts";
 import { Security } from "./security.ts";
 import { Speech } from "./speech.ts";
@@ -23,6 +27,10 @@ export const FRAMEWORKS: readonly { framework: string; table: Table }[] = [
   Speech,
   AVFoundation,
   AppKit,
+  CoreFoundation,
+  CoreMedia,
+  CoreVideo,
+  IOKit,
   Foundation,
   ObjC,
   Security,

@@ -45,6 +45,7 @@ export const Foundation = framework("Foundation", {
     NSError: {
       "-code": [[], "i64"],
       "-domain": [[], "id"],
+      "-localizedDescription": [[], "id"],
     },
     NSInvocation: {
       "+invocationWithMethodSignature:": [["id"], "id"],
@@ -58,6 +59,7 @@ export const Foundation = framework("Foundation", {
     NSNumber: {
       "+numberWithBool:": [["bool"], "id"],
       "+numberWithDouble:": [["f64"], "id"],
+      "+numberWithUnsignedInt:": [["u32"], "id"],
       "-boolValue": [[], "bool"],
       "-doubleValue": [[], "f64"],
     },

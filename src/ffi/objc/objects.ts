@@ -76,6 +76,11 @@ export function bytesOf(data: Id): Uint8Array {
   return bytes;
 }
 
+/** A copy of memory that native code owns. */
+export function bytesAt(address: bigint, length: number): Uint8Array {
+  return bytesOf(NSData["+dataWithBytes:length:"](address, length));
+}
+
 /** A target and its action, for a control, a timer or an observer that calls on this thread. It is never released. */
 export function actionTarget(run: (sender: Id) => void): { target: Id; action: string } {
   const method = { framework: "", owner: "", name: "-perform:", signature: [["id"], "void"] } as const;

@@ -9,6 +9,8 @@ export interface Table {
   /** Those that we implement. */
   readonly protocols?: Readonly<Record<string, Methods>>;
   readonly functions?: Readonly<Record<string, Signature>>;
+  /** Those of the functions that no header declares, so that only `selftest` can check them. */
+  readonly unpublished?: readonly string[];
   /** Global variables that hold an object. */
   readonly constants?: readonly string[];
   /** Global structs, which are used by their address. */
