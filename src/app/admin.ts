@@ -6,11 +6,13 @@ import type { Admit, Listener } from "../ipc/listener.ts";
 import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
 import type { Profile } from "../state/profile.ts";
 import type { AppNode } from "./node/app-node.ts";
+import type { Equipment } from "./selftest/abilities.ts";
 
 export interface AdminParts {
   node: AppNode;
   /** Absent without a desktop. */
   permissions: Permissions | undefined;
+  equipment: Equipment;
 }
 
 /** The socket for our own operations, so that the control socket keeps upstream's seven. */
@@ -19,7 +21,7 @@ export function serveAdmin({ profileDir }: Profile, operations: Record<string, O
   return serveOperations({ path: adminSocketPath(profileDir), ...limits, admit, operations });
 }
 
-export function adminOperations({ node, permissions }: AdminParts): Record<string, Operation> {
+export function adminOperations({ node, permissions, equipment }: AdminParts): Record<string, Operation> {
   return {
     "node.status": () => node.status(),
     "permissions.check": () => {
@@ -33,5 +35,8 @@ export function adminOperations({ node, permissions }: AdminParts): Record<strin
       node.refresh();
       return granted;
     }),
+    "selftest.try": operation(z.object({ ability: z.string() }), async ({ ability }, { signal }) =>
+      (await import("./selftest/abilities.ts")).tryAbility(ability, equipment, signal),
+    ),
   };
 }

@@ -71,7 +71,8 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
   const saved = new SavedGateways({ state, identity });
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(operations, controlOperations(state.profile.name, primary, saved, node));
-  Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions }));
+  const equipment = { desktop, inputQueue, settings: context.settings };
+  Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions, equipment }));
 
   log.info("Ready.");
   if (!stop.aborted) await once(stop, "abort");

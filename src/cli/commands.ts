@@ -13,6 +13,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   node: () => import("./node.ts"),
   exec: () => import("./exec.ts"),
   permissions: () => import("./permissions.ts"),
+  selftest: () => import("./selftest.ts"),
   settings: () => import("./settings.ts"),
   service: () => import("./service.ts"),
 };
@@ -20,4 +21,5 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
 /** What our own child processes run. Help and completions leave them out. */
 export const CHILD_COMMANDS: typeof COMMANDS = {
   "camera-child": () => import("./camera-child.ts"),
+  "selftest-child": () => import("./selftest-child.ts"),
 };

@@ -12,7 +12,7 @@ function fits(ours: NativeType, theirs: SdkType): boolean {
   if (ours === "bool") return ["bool", "u8"].includes(theirs.kind);
   // A Core Foundation object may be recorded as a pointer to an opaque struct, or to nothing.
   if (ours === "id" && theirs.kind === "ptr") return ["struct", "void", undefined].includes(theirs.pointee?.kind);
-  if (ours === "ptr") return ["ptr", "cstring", "function", "array"].includes(theirs.kind);
+  if (ours === "ptr") return ["ptr", "cstring", "function", "array", "sel"].includes(theirs.kind);
   return ours === theirs.kind;
 }
 

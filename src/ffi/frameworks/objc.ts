@@ -11,6 +11,7 @@ export const ObjC = framework("objc", {
     objc_getProtocol: [["cstring"], "ptr"],
     objc_registerClassPair: [["id"], "void"],
     protocol_copyMethodDescriptionList: [["ptr", "bool", "bool", "ptr"], "ptr"],
+    sel_getName: [["ptr"], "cstring"],
     sel_registerName: [["cstring"], "sel"],
   },
 });

@@ -39,16 +39,15 @@ export function encodingFits([args, result]: Signature, encoding: string): boole
   return ours.length === theirs.length && ours.every(fits);
 }
 
-/** By the selector's address. */
-function protocolEncodings(name: string): Map<bigint, string> {
-  const encodings = new Map<bigint, string>();
+function protocolEncodings(name: string): Map<string, string> {
+  const encodings = new Map<string, string>();
   const protocol = ObjC.objc_getProtocol(name);
   for (const required of protocol === 0n ? [] : [true, false]) {
     const count = new Uint32Array(1);
     const list = ObjC.protocol_copyMethodDescriptionList(protocol, required, true, count);
     for (let at = 0; at < (count[0] as number); at++) {
       const field = (offset: number): bigint => readAddress(list, at * METHOD_DESCRIPTION_BYTES + offset);
-      encodings.set(field(0), new CString(Number(field(8)) as Pointer).toString());
+      encodings.set(ObjC.sel_getName(field(0)), new CString(Number(field(8)) as Pointer).toString());
     }
   }
   return encodings;
@@ -93,7 +92,7 @@ export function verifyTable(native: NativeRuntime, framework: string, table: Tab
   for (const [owner, methods] of Object.entries(table.protocols ?? {})) {
     const encodings = protocolEncodings(owner);
     for (const [entry, signature] of Object.entries(methods)) {
-      const encoding = encodings.get(ObjC.sel_registerName(entry.slice(1)));
+      const encoding = encodings.get(entry.slice(1));
       if (encoding) compare(`${owner} ${entry}`, signature, encoding);
       else found.undescribed++;
     }

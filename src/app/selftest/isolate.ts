@@ -1,0 +1,29 @@
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { checkJson } from "../../base/schema.ts";
+import { runCommand } from "../../process/run.ts";
+import { ensure, type Outcome, outcomeOf, outcomeSchema, skip } from "./outcome.ts";
+
+const TIMEOUT_MS = 30_000;
+
+export function childArgv(check: string): string[] {
+  return [process.execPath, "selftest-child", check];
+}
+
+/** Runs a program that prints an outcome, in a directory of its own. If it crashes or hangs, that is its outcome. */
+export function isolated(argv: string[], signal: AbortSignal, timeoutMs = TIMEOUT_MS): Promise<Outcome> {
+  return outcomeOf(async () => {
+    // TMPDIR may be too long for a socket's path.
+    const cwd = realpathSync(mkdtempSync("/tmp/openclaw-selftest-"));
+    const ran = await runCommand({ argv, cwd, env: { HOME: cwd }, timeoutMs, signal }).finally(() =>
+      rmSync(cwd, { recursive: true, force: true }),
+    );
+    ensure(!ran.timedOut, `It did not finish within ${timeoutMs} ms.`);
+    const outcome = checkJson(outcomeSchema, ran.stdout);
+    const words = ran.stderr.trim().split("\n").slice(0, 3).join(" ");
+    ensure(outcome.ok && ran.exitCode === 0, `It crashed with ${ran.signal ?? `exit code ${ran.exitCode}`}. ${words}`);
+    const { status, detail } = outcome.value;
+    if (status === "skipped") skip(detail);
+    ensure(status === "passed", detail);
+    return detail;
+  });
+}
