@@ -1,13 +1,24 @@
 import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
+import { macosApps } from "./apps.ts";
 import { macCameras } from "./cameras.ts";
+import { macosInput } from "./input.ts";
 import type { MainThread } from "./main-thread.ts";
+import { notify } from "./notifications.ts";
+import { macosPermissions } from "./permissions.ts";
+import { applePrograms } from "./programs.ts";
+import { macosScreen } from "./screen.ts";
 
 /** The Mac's desktop, on the service's thread, whose Objective-C runtime is in use. A part defers its release to `held`. */
-export function macosDesktop(context: DesktopContext, _main: MainThread): Omit<Desktop, "permissions"> {
+export function macosDesktop(context: DesktopContext, main: MainThread): Desktop {
   const held = new AsyncDisposableStack();
   const parts: Omit<Desktop, "permissions" | "close"> = {};
   parts.cameras = macCameras(context);
+  const run = applePrograms(context.env);
+  parts.notifications = { notify };
+  parts.screen = macosScreen(main, run);
+  parts.input = macosInput(main);
+  parts.apps = macosApps(run);
 
-  return { ...parts, close: () => held.disposeAsync() };
+  return { ...parts, permissions: macosPermissions(run), close: () => held.disposeAsync() };
 }

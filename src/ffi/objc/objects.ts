@@ -81,11 +81,14 @@ export function bytesAt(address: bigint, length: number): Uint8Array {
   return bytesOf(NSData["+dataWithBytes:length:"](address, length));
 }
 
-/** A target and its action, for a control, a timer or an observer that calls on this thread. It is never released. */
-export function actionTarget(run: (sender: Id) => void): { target: Id; action: string } {
+/** A target and its action, for a control, a timer or an observer. It is never released. See `BlockType` for `foreignThread`. */
+export function actionTarget(
+  run: (sender: Id) => void,
+  { foreignThread = false } = {},
+): { target: Id; action: string } {
   const method = { framework: "", owner: "", name: "-perform:", signature: [["id"], "void"] } as const;
   return {
-    target: runtime().implement([{ ...method, run: (sender) => run(sender as Id) }], false),
+    target: runtime().implement([{ ...method, run: (sender) => run(sender as Id) }], foreignThread),
     action: "perform:",
   };
 }
