@@ -1,0 +1,82 @@
+import { filterOverrides, type Variables } from "../policy/environment.ts";
+import { grantFor, NO_GRANT, withGrant, withUsage } from "../policy/grants.ts";
+import { launchArgv } from "../policy/launch-argv.ts";
+import { Refusal } from "../policy/refusal.ts";
+import type { RunRequest } from "../policy/request.ts";
+import { snapshotHolds } from "../policy/snapshot.ts";
+import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
+import type { Judge } from "./judge.ts";
+import { verifyPlan } from "./prepare.ts";
+import type { AskOwner } from "./prompt.ts";
+
+import { type Question, question } from "./question.ts";
+
+/** What only the app can offer. */
+export interface Abilities {
+  ask?: AskOwner;
+  canRecordScreen?(): Promise<boolean>;
+}
+
+export type Launch = { kind: "launch"; argv: string[]; cwd: string; env: Variables };
+
+/** Judges a request, and asks the owner if the verdict says so. */
+export class Clearance {
+  constructor(
+    private readonly judge: Judge,
+    private readonly abilities: Abilities,
+  ) {}
+
+  /** What may be started now. Anything else is a Refusal. */
+  async clear(request: RunRequest, signal: AbortSignal): Promise<Launch> {
+    const { plan, approval } = request;
+    if (request.needsScreenRecording && !(await this.abilities.canRecordScreen?.())) {
+      throw new Refusal("screen-recording", "the screen cannot be recorded here");
+    }
+    const planned = plan && (approval || plan.mutableFileOperand);
+    const binding = planned
+      ? await verifyPlan(plan, approval, this.judge.situate(request.command, request.cwd))
+      : undefined;
+    const first = await this.admit(request, binding, signal);
+    if (first.kind === "launch") return first;
+
+    if (!this.abilities.ask) throw new Refusal("approval-required", first.reasons.join("; "));
+    const decision = await this.abilities.ask(first.prompt, signal);
+    if (decision === "deny") throw new Refusal("user-denied", "denied at the prompt");
+    const approved = { ...request, cwd: first.prompt.cwd, approval: { kind: decision, snapshot: first.snapshot } };
+    const second = await this.admit(approved, first.binding, signal);
+    if (second.kind === "launch") return second;
+    throw new Refusal("approval-required", second.reasons.join("; "));
+  }
+
+  /** The verdict and its grants are one transaction, and the spawn follows in the same turn of the event loop. */
+  private admit(request: RunRequest, binding: Binding | undefined, signal: AbortSignal): Promise<Launch | Question> {
+    return this.judge.state.approvals.update(({ document }, save) => {
+      const judgement = this.judge.judge(request, document);
+      const { verdict, command, where } = judgement;
+      const { approval, agentId } = request;
+      if (approval?.snapshot && !snapshotHolds(approval.snapshot, document, agentId)) {
+        throw new Refusal("policy-changed", "the policy changed after the approval was asked for");
+      }
+      if (verdict.kind === "deny") throw new Refusal(verdict.refusal, verdict.reasons.join("; "));
+      if (binding) checkUnchanged(binding, bindingOf(command, where));
+      if (verdict.kind === "allow" && (verdict.basis !== "full" || approval))
+        checkBindableDirectory(request.cwd ?? ".");
+      if (!judgement.directoryExists) {
+        throw new Refusal(verdict.kind === "ask" ? "cwd-unbound" : "cwd-missing", `${where.cwd} is not a directory`);
+      }
+      const overrides = filterOverrides(request.env, command.startsShell).accepted;
+      if (verdict.kind === "ask") return question(request, judgement, document, overrides);
+
+      const now = Date.now();
+      const used = withUsage(document, command, verdict.covers, now);
+      const grant = approval?.kind === "allow-always" ? grantFor(command, judgement.policy.strictInlineEval) : NO_GRANT;
+      save(agentId === undefined ? used : withGrant(used, agentId, grant, command.text, now));
+      return {
+        kind: "launch",
+        argv: launchArgv(command, verdict),
+        cwd: where.cwd,
+        env: this.judge.environment(where, overrides),
+      };
+    }, signal);
+  }
+}
