@@ -96,7 +96,7 @@ describeWith(GNUSTEP_PROGRAMS, "tables against GNUstep", () => {
   });
 });
 
-describeWith([...DISPLAY_PROGRAMS, "zenity"], "selftest --interactive", () => {
+describeWith([...DISPLAY_PROGRAMS, "zenity", "notify-send"], "selftest --interactive", () => {
   test("tries each ability in the app, and goes on after one fails", async () => {
     await using display = await startDisplay({ size: { width: 1024, height: 768 } });
     await using product = newProduct(display.env);
@@ -114,7 +114,8 @@ describeWith([...DISPLAY_PROGRAMS, "zenity"], "selftest --interactive", () => {
     const window = await display.waitForWindow("OpenClaw self-test");
     expect(await display.xdotool("getmouselocation")).toStartWith("x:30 y:40 ");
     await display.focus(window);
-    await display.xdotool("key", "Escape");
+    const { x, y, width, height } = await display.bounds(window);
+    await display.xdotool("mousemove", x + width - 70, y + height - 36, "click", 1);
     const { exitCode, stdout } = await running;
     const { ok, checks } = JSON.parse(stdout);
     const results = Object.fromEntries(checks.map(({ name, status, detail }) => [name, `${status}: ${detail}`]));
@@ -125,12 +126,12 @@ describeWith([...DISPLAY_PROGRAMS, "zenity"], "selftest --interactive", () => {
       "desktop.apps": "passed: 0 apps, 0 windows",
       "desktop.input": "passed: the pointer moved, and went back",
       // The session has no notification daemon.
-      "desktop.notification": expect.stringMatching(/^(failed|skipped)/),
+      "desktop.notification": expect.stringContaining("failed: notify-send"),
       "desktop.canvas": expect.stringContaining("skipped"),
       "desktop.photo": "passed: 64 x 48 pixels",
       "desktop.clip": expect.stringContaining("passed: an MP4"),
       "desktop.ptz": expect.stringContaining("skipped"),
-      "desktop.dialog": 'failed: "It works" was not the answer.',
+      "desktop.dialog": "passed: the click arrived",
     });
     expect([ok, exitCode]).toEqual([false, 3]);
   });
