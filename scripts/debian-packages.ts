@@ -19,6 +19,7 @@ export const PACKAGES = {
   setxkbmap: "x11-xkb-utils",
   ffmpeg: "ffmpeg",
   zenity: "zenity",
+  "/usr/libexec/at-spi-bus-launcher": "at-spi2-core",
   xclip: "xclip",
   gio: "libglib2.0-bin",
   "/usr/share/doc/fonts-dejavu-core": "fonts-dejavu-core",

@@ -146,6 +146,68 @@ export interface Apps {
   raise(window: AppWindow): Promise<void>;
 }
 
+export type ElementRole =
+  | "button"
+  | "textField"
+  | "link"
+  | "image"
+  | "group"
+  | "slider"
+  | "checkbox"
+  | "menu"
+  | "other"
+  | "staticText"
+  | "radioButton"
+  | "menuItem"
+  | "window"
+  | "dialog";
+
+/** Means something only to the back end that gave it, which never gives the same one twice. */
+export type ElementHandle = number;
+
+export interface UiElement {
+  handle: ElementHandle;
+  role: ElementRole;
+  /** Such as "AXButton" or "push button". */
+  nativeRole: string;
+  label?: string;
+  /** A back end does not read it from a `secure` element. */
+  value?: string;
+  /** Empty if the element has no place on the screen. */
+  bounds: Rect;
+  enabled: boolean;
+  /** Selected or checked. Left out if the element can be neither. */
+  selected?: boolean;
+  focused: boolean;
+  /** A password field. */
+  secure: boolean;
+}
+
+/**
+ * Other apps' accessibility trees. `root` and `children` give new handles, which are held until `release`; a call that
+ * rejects holds none. Calls throw "element_stale" for a handle that was released or whose element has gone,
+ * "app_unresponsive" if the app does not answer in time, and "element_unsupported" for an action that it refuses.
+ */
+export interface Elements {
+  /** Throws "accessibility_unavailable" if the window has no tree. */
+  root(window: AppWindow, signal: AbortSignal): Promise<UiElement>;
+  /** Those among the first `limit` that are not hidden, in order. `more` says that the limit left some unread. */
+  children(
+    parent: ElementHandle,
+    limit: number,
+    signal: AbortSignal,
+  ): Promise<{ children: UiElement[]; more: boolean }>;
+  /** The element as it is now, under the same handle. */
+  read(element: ElementHandle, signal: AbortSignal): Promise<UiElement>;
+  /** Replaces a field's text, or sets a slider's number. */
+  setValue(element: ElementHandle, value: string, signal: AbortSignal): Promise<void>;
+  /** Its default action, without the pointer. */
+  press(element: ElementHandle, signal: AbortSignal): Promise<void>;
+  focus(element: ElementHandle, signal: AbortSignal): Promise<void>;
+  /** Never rejects, and ignores a handle that is not held. */
+  release(elements: ElementHandle[]): Promise<void>;
+}
+
 export interface Camera {
   id: string;
   name: string;
@@ -216,6 +278,7 @@ export interface Desktop {
   screen?: Screen;
   input?: Input;
   apps?: Apps;
+  elements?: Elements;
   cameras?: Cameras;
   canvas?: Canvas;
   close(): Promise<void>;

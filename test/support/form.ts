@@ -1,0 +1,44 @@
+import type { Program } from "../../scripts/debian-packages.ts";
+import type { Running } from "../../scripts/product.ts";
+import { DISPLAY_PROGRAMS, type TestDisplay } from "./display.ts";
+import { waitFor } from "./wait.ts";
+
+const LAUNCHER = "/usr/libexec/at-spi-bus-launcher";
+
+/** For `describeWith`. */
+export const FORM_PROGRAMS: Program[] = [...DISPLAY_PROGRAMS, "zenity", LAUNCHER];
+
+/** Starts the display's accessibility bus. Do so before starting the product, which looks for it once. */
+export async function startAccessibility(display: TestDisplay): Promise<Running> {
+  const launcher = display.start([LAUNCHER, "--launch-immediately"]);
+  const ask = ["dbus-send", "--print-reply", "--dest=org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus.GetAddress"];
+  await waitFor("the accessibility bus", () => display.run(ask).catch(() => ""));
+  return launcher;
+}
+
+export interface Form {
+  title: string;
+  /** The X window's id. */
+  window: number;
+  program: Running;
+  /** What the form held when OK was pressed, which closes it. Throws if it was cancelled. */
+  submitted(): Promise<string>;
+}
+
+/**
+ * A real GTK window, after `startAccessibility`. By default it has a text "Name", one text field, and the buttons "Cancel"
+ * and "OK". Other zenity arguments give another form.
+ */
+export async function openForm(display: TestDisplay, title = "Form", args = ["--entry", "--text=Name"]): Promise<Form> {
+  const program = display.start(["zenity", `--title=${title}`, ...args], {
+    env: { NO_AT_BRIDGE: "0", GTK_A11Y: "atspi" },
+  });
+  const window = await display.waitForWindow(`^${title}$`);
+  await display.focus(window);
+  async function submitted(): Promise<string> {
+    const { exitCode, stdout, stderr } = await program.finished();
+    if (exitCode !== 0) throw new Error(`The form exited with ${exitCode}: ${stderr}`);
+    return stdout.replace(/\n$/, "");
+  }
+  return { title, window, program, submitted };
+}
