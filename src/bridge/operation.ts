@@ -1,0 +1,41 @@
+import * as z from "zod/mini";
+import type { Hands } from "../desktop/input-queue.ts";
+import { type Case, decodePayload } from "./codec.ts";
+
+export type Grant = "screenRecording" | "accessibility";
+
+export interface Call {
+  signal: AbortSignal;
+  /** Runs `action` in its turn in the input queue, on an unlocked screen. */
+  act<T>(action: (hands: Hands) => Promise<T>): Promise<T>;
+}
+
+export interface Traits {
+  needs?: Grant;
+  /** The minor version that introduced it. */
+  since?: number;
+}
+
+export interface Operation extends Traits {
+  /** Throws "decodingFailed" before anything is done. */
+  accept(request: Case): (call: Call) => Promise<Case> | Case;
+}
+
+export type Operations = Record<string, Operation>;
+
+export const OK: Case = { name: "ok" };
+export const NO_PAYLOAD = z.unknown();
+
+export function operation<Payload>(
+  traits: Traits,
+  schema: z.ZodMiniType<Payload>,
+  run: (payload: Payload, call: Call) => Promise<Case> | Case,
+): Operation {
+  return {
+    ...traits,
+    accept(request) {
+      const payload = decodePayload(schema, request);
+      return (call) => run(payload, call);
+    },
+  };
+}

@@ -1,0 +1,124 @@
+// The bridge without its socket: the host serves it, and the client runs it for local execution.
+import * as z from "zod/mini";
+import { Failure } from "../base/failure.ts";
+import { BUILD, VERSION } from "../base/version.ts";
+import type { Desktop, LockState, PermissionMap } from "../desktop/desktop.ts";
+import type { Hands, InputQueue } from "../desktop/input-queue.ts";
+import { settlesWithin } from "../process/timer.ts";
+import { type Case, decodeCase, encodeCase } from "./codec.ts";
+import { BridgeError, errorReply } from "./errors.ts";
+import { KNOWN_CASES } from "./known-cases.ts";
+import { type Call, NO_PAYLOAD, type Operation, operation } from "./operation.ts";
+import { desktopOperations } from "./operations/all.ts";
+import { MAX_MESSAGE_BYTES, NEWEST_MINOR, PROTOCOL_MAJOR } from "./protocol.ts";
+
+const STATUS_WAIT_MS = 900;
+
+const handshakeSchema = z.object({
+  protocolVersion: z.object({ major: z.int(), minor: z.int() }),
+  client: z.object({ processIdentifier: z.int() }),
+});
+
+export interface ServiceOptions {
+  desktop: Desktop;
+  inputQueue: InputQueue;
+  hostKind?: "gui" | "inProcess";
+}
+
+export class BridgeService {
+  private readonly operations: Map<string, Operation>;
+  private readonly greeting = operation({}, handshakeSchema, ({ protocolVersion }) => this.handshake(protocolVersion));
+
+  constructor(private readonly options: ServiceOptions) {
+    this.operations = new Map(Object.entries(desktopOperations(options.desktop)));
+    this.operations.set(
+      "permissionsStatus",
+      operation({}, NO_PAYLOAD, () => this.permissionsStatus()),
+    );
+  }
+
+  /** One JSON document in, one out. It never rejects, and never raises a permission prompt. */
+  async handle(request: string, signal: AbortSignal): Promise<string> {
+    try {
+      const reply = encodeCase(await this.perform(decodeCase(request), signal));
+      if (Buffer.byteLength(reply) <= MAX_MESSAGE_BYTES) return reply;
+      throw new BridgeError("invalidRequest", "The reply would be over 64 MiB. Ask for less.");
+    } catch (error) {
+      return errorReply(signal.aborted ? signal.reason : error);
+    }
+  }
+
+  private async perform(request: Case, signal: AbortSignal): Promise<Case> {
+    const { name } = request;
+    const found = name === "handshake" ? this.greeting : this.operations.get(name);
+    if (!found) {
+      if (KNOWN_CASES.has(name)) throw new BridgeError("operationNotSupported", `This host does not offer ${name}.`);
+      throw new Failure("decodingFailed", `${JSON.stringify(name.slice(0, 60))} is not a request of this protocol.`);
+    }
+    const run = found.accept(request);
+    const permission = found.needs;
+    if (permission && !(await this.options.desktop.permissions.check())[permission]) {
+      const advice = `Run "openclaw-mac permissions request ${permission}".`;
+      throw new BridgeError("permissionDenied", `${name} needs the ${permission} permission. ${advice}`, {
+        permission,
+      });
+    }
+    const act: Call["act"] = (action) => this.act(signal, action);
+    return run({ signal, act });
+  }
+
+  private async act<T>(signal: AbortSignal, action: (hands: Hands) => Promise<T>): Promise<T> {
+    const { screen } = this.options.desktop;
+    const locked = new AbortController();
+    const onLock = (state: LockState): void => {
+      // Many Linux desktops have no locker to ask.
+      if (state === "unlocked" || (state === "unknown" && process.platform === "linux")) return;
+      locked.abort(new BridgeError("serverBusy", "The screen is locked, or nobody is logged in. Unlock it first."));
+    };
+    const turn = { signal: AbortSignal.any([signal, locked.signal]), owner: "bridge" };
+    return this.options.inputQueue.run(turn, async (hands) => {
+      const unwatch = screen?.watchLock(onLock);
+      try {
+        onLock((await screen?.lockState()) ?? "unknown");
+        hands.signal.throwIfAborted();
+        return await action(hands);
+      } finally {
+        unwatch?.();
+      }
+    });
+  }
+
+  /** A host does not negotiate down: the client asks again with a lower version. */
+  private async handshake({ major, minor }: { major: number; minor: number }): Promise<Case> {
+    if (major !== PROTOCOL_MAJOR || minor < 0 || minor > NEWEST_MINOR) {
+      const range = `${PROTOCOL_MAJOR}.0 to ${PROTOCOL_MAJOR}.${NEWEST_MINOR}`;
+      throw new BridgeError("versionMismatch", `This host speaks protocol ${range}, not ${major}.${minor}.`);
+    }
+    const granted = await this.options.desktop.permissions.check();
+    const known = [...this.operations].filter(([, { since = 0 }]) => since <= minor);
+    const enabled = known.filter(([, { needs }]) => !needs || granted[needs]);
+    const payload = {
+      negotiatedVersion: { major, minor },
+      hostKind: this.options.hostKind ?? "gui",
+      build: `${VERSION} (${BUILD})`,
+      supportedOperations: known.map(([name]) => name).sort(),
+      enabledOperations: enabled.map(([name]) => name).sort(),
+      permissions: describePermissions(granted),
+      permissionTags: Object.fromEntries(known.map(([name, { needs }]) => [name, needs ? [needs] : []])),
+    };
+    return { name: "handshake", payload };
+  }
+
+  /** A system that is slow to say is busy. Reporting it as denied would send the user to System Settings. */
+  private async permissionsStatus(): Promise<Case> {
+    const granted = this.options.desktop.permissions.check();
+    if (!(await settlesWithin(granted, STATUS_WAIT_MS))) {
+      throw new BridgeError("serverBusy", "The system is too busy to report its permissions. Try again.");
+    }
+    return { name: "permissionsStatus", payload: describePermissions(await granted) };
+  }
+}
+
+function describePermissions({ screenRecording = false, accessibility = false, appleScript = false }: PermissionMap) {
+  return { screenRecording, accessibility, appleScript, postEvent: accessibility };
+}
