@@ -33,7 +33,7 @@ async function compile(directory: string, target: Target | undefined, debug: boo
   const runtime = foreign && { target: `bun-${target}` as const, executablePath: await bunRuntime(TARGETS[target]) };
   for (const name of BINARIES) {
     await Bun.build({
-      entrypoints: [join(import.meta.dir, "src/main.ts")],
+      entrypoints: ["src/main.ts", "src/service-thread.ts"].map((entry) => join(import.meta.dir, entry)),
       compile: { ...HARDENED, ...runtime, outfile: join(directory, name) },
       define: {
         BINARY: JSON.stringify(name),

@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { log } from "../base/log.ts";
 import { InputQueue } from "../desktop/input-queue.ts";
+import type { MainThread } from "../desktop/macos/main-thread.ts";
 import { openDesktop } from "../desktop/open.ts";
 import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
+import type { AskOwner } from "../exec/prompt.ts";
 import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../ipc/control-wire.ts";
 import { type Operation, serveOperations } from "../ipc/operation-server.ts";
 import { ownTeamOnly } from "../ipc/peer-team.ts";
@@ -15,6 +17,7 @@ import { desktopContext } from "./desktop.ts";
 import { ExecServer } from "./exec-server.ts";
 import { Identity } from "./identity.ts";
 import { AppNode } from "./node/app-node.ts";
+import { Pause } from "./pause.ts";
 import { Primary } from "./primary/primary.ts";
 import { DialogPrompter } from "./prompts/dialog-prompter.ts";
 import { GatewayApprovals } from "./prompts/gateway-approvals.ts";
@@ -27,13 +30,21 @@ export interface AppOptions {
   headless: boolean;
   /** Never starts a Gateway. */
   attachOnly: boolean;
+  /** On macOS, the way to AppKit. */
+  main?: MainThread;
 }
 
-/** Runs the app until `stop` aborts. Throws "lease_held" when another copy serves this profile. */
-export async function runApp(state: State, { headless, attachOnly }: AppOptions, stop: AbortSignal): Promise<void> {
+/** Runs the app until `signal` aborts or the owner quits. Throws "lease_held" when another copy serves this profile. */
+export async function runApp(
+  state: State,
+  { headless, attachOnly, main }: AppOptions,
+  signal: AbortSignal,
+): Promise<void> {
+  const quit = new AbortController();
+  const stop = AbortSignal.any([signal, quit.signal]);
   await using running = new AsyncDisposableStack();
   const context = desktopContext(state);
-  const desktop = headless ? undefined : await openDesktop(context);
+  const desktop = headless ? undefined : await openDesktop(context, main);
   running.defer(() => desktop?.close());
   const inputQueue = new InputQueue(desktop?.input);
   running.defer(() => inputQueue.stop());
@@ -42,13 +53,15 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
   const prompts = new PromptQueue(prompters, inputQueue, () => state.settings.current()["approvals.timeoutSeconds"]);
   const judge = new Judge(state);
   const canRecordScreen = async (): Promise<boolean> => (await desktop?.permissions.check())?.screenRecording === true;
-  const executor = new Executor(judge, { ask: prompts.ask, canRecordScreen });
+  const pause = new Pause();
+  const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
+  const executor = new Executor(judge, { ask, canRecordScreen, unlessPaused: pause.guard });
   const devices = desktop
     ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
   const commands = [...systemCommands(judge, inProcess(executor)), ...devices];
   const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
-  const execSocket = await new ExecServer(state.approvals, executor, prompts.ask, admit).listen();
+  const execSocket = await new ExecServer(state.approvals, executor, ask, admit).listen();
   running.defer(execSocket.stop);
 
   // Filled in once all leases are ours, so that a second copy starts no tunnel and no Gateway.
@@ -73,6 +86,16 @@ export async function runApp(state: State, { headless, attachOnly }: AppOptions,
   Object.assign(operations, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { desktop, inputQueue, settings: context.settings };
   Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions, equipment }));
+  if (desktop?.menuBar) {
+    const [{ MenuController }, { Service }] = await Promise.all([
+      import("./menu-controller.ts"),
+      import("./service/service.ts"),
+    ]);
+    const { menuBar: bar, permissions } = desktop;
+    const login = new Service("app", state.profile, state.env);
+    const menu = new MenuController({ bar, state, permissions, primary, node, pause, login, quit: () => quit.abort() });
+    running.defer(() => menu.stop());
+  }
 
   log.info("Ready.");
   if (!stop.aborted) await once(stop, "abort");

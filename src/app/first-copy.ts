@@ -2,12 +2,18 @@ import { Failure } from "../base/failure.ts";
 import { peerCredentials } from "../ffi/libc.ts";
 import { fdOf } from "../ipc/wire.ts";
 
+export class FirstCopy extends Failure {
+  constructor(readonly pid: number) {
+    super("lease_held", `It is process ${pid}. Stop it first, or use another profile.`);
+  }
+}
+
 /** Names the process that serves `path`. The lock file stays empty, as upstream's, so the kernel is asked instead. */
 export async function namingFirstCopy(path: string, leaseHeld: unknown): Promise<unknown> {
   try {
     using socket = await Bun.connect({ unix: path, socket: { data() {} } });
     const pid = peerCredentials(fdOf(socket))?.pid;
-    if (pid) return new Failure("lease_held", `It is process ${pid}. Stop it first, or use another profile.`);
+    if (pid) return new FirstCopy(pid);
   } catch {
     // It is still starting or already stopping, so only its lock can be named.
   }

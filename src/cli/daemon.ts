@@ -1,7 +1,4 @@
-import { runApp } from "../app/app.ts";
-import { codeOf, messageOf } from "../base/failure.ts";
-import { log } from "../base/log.ts";
-import { State } from "../state/state.ts";
+import type { AppLaunch } from "../app/serve.ts";
 import { command } from "./command.ts";
 import { stopSignal } from "./signals.ts";
 
@@ -17,15 +14,20 @@ export default command({
     },
   },
   async run({ args, profile, env, binary }) {
-    using state = new State(profile, env);
+    const mac = process.platform === "darwin";
     // On macOS a permission belongs to the binary that asks for it, and that must be the app's.
-    const headless = args.headless === true || (process.platform === "darwin" && binary !== "OpenClaw");
-    try {
-      await runApp(state, { headless, attachOnly: args["attach-only"] === true }, stopSignal());
-    } catch (error) {
-      if (codeOf(error) !== "lease_held") throw error;
-      log.info(`The app is already running for profile ${profile.name}. ${messageOf(error)}`);
-    }
+    const headless = args.headless === true || (mac && binary !== "OpenClaw");
+    const launch = { profile, env: { ...env }, headless, attachOnly: args["attach-only"] === true };
+    if (mac && !headless) await serveWithAppKit(launch);
+    else await (await import("../app/serve.ts")).serveApp(launch, undefined, stopSignal());
     return 0;
   },
 });
+
+async function serveWithAppKit(launch: AppLaunch): Promise<void> {
+  const { NativeRuntime } = await import("../ffi/objc/native.ts");
+  const { useRuntime } = await import("../ffi/objc/runtime.ts");
+  const { runAppKit } = await import("../desktop/macos/main-loop.ts");
+  useRuntime(new NativeRuntime());
+  await runAppKit(launch);
+}

@@ -270,6 +270,22 @@ export interface Canvas {
   hide(): Promise<void>;
 }
 
+/** Without an action or items of its own, an item is only text. */
+export type MenuItem = "separator" | { title: string; action?: string; checked?: boolean; items?: MenuItem[] };
+
+export interface Menu {
+  icon: "ready" | "waiting" | "attention" | "paused";
+  /** The icon in words. */
+  summary: string;
+  items: MenuItem[];
+}
+
+export interface MenuBar {
+  show(menu: Menu): Promise<void>;
+  /** Calls back with the chosen action, and with none when the menu opens. Returns the function that stops it. */
+  watch(used: (action: string | undefined) => void): () => void;
+}
+
 /** A part that is absent cannot work here, and its commands are not advertised. */
 export interface Desktop {
   permissions: Permissions;
@@ -281,5 +297,6 @@ export interface Desktop {
   elements?: Elements;
   cameras?: Cameras;
   canvas?: Canvas;
+  menuBar?: MenuBar;
   close(): Promise<void>;
 }

@@ -1,8 +1,10 @@
 import type { DesktopContext } from "./context.ts";
 import type { Desktop } from "./desktop.ts";
+import type { MainThread } from "./macos/main-thread.ts";
 
 /** This platform's desktop. Without a display there is none, and no back end is loaded. */
-export async function openDesktop(context: DesktopContext): Promise<Desktop | undefined> {
+export async function openDesktop(context: DesktopContext, main?: MainThread): Promise<Desktop | undefined> {
+  if (main) return (await import("./macos/desktop.ts")).macosDesktop(context, main);
   if (process.platform !== "linux" || !context.env.DISPLAY?.trim()) return undefined;
   return (await import("./linux/desktop.ts")).linuxDesktop(context);
 }

@@ -15,6 +15,8 @@ import { type Question, question } from "./question.ts";
 export interface Abilities {
   ask?: AskOwner;
   canRecordScreen?(): Promise<boolean>;
+  /** Throws while the owner has paused the app. Otherwise gives a signal that a pause aborts too. */
+  unlessPaused?(signal: AbortSignal): AbortSignal;
 }
 
 export type Launch = { kind: "launch"; argv: string[]; cwd: string; env: Variables };

@@ -15,14 +15,18 @@ export type Caller = Pick<RunOptions, "signal" | "onOutput">;
 export class Executor {
   private readonly clearance: Clearance;
 
-  constructor(judge: Judge, abilities: Abilities = {}) {
+  constructor(
+    judge: Judge,
+    private readonly abilities: Abilities = {},
+  ) {
     this.clearance = new Clearance(judge, abilities);
   }
 
   /** A command that fails is a result. One that does not start because of policy is a Refusal. */
   async run(request: RunRequest, caller: Caller): Promise<RunPayload> {
     try {
-      return await spawn(await this.clearance.clear(request, caller.signal), request.timeoutMs, caller);
+      const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
+      return await spawn(await this.clearance.clear(request, signal), request.timeoutMs, { ...caller, signal });
     } catch (cause) {
       const error = asRefusal(cause);
       // The arguments may hold a secret, so only the program is logged.

@@ -24,6 +24,7 @@ const libc = dlopen(LIBRARY, {
   getsockopt: { args: ["i32", "i32", "i32", "ptr", "ptr"], returns: "i32" },
   pipe: { args: ["ptr"], returns: "i32" },
   poll: { args: ["ptr", "u32", "i32"], returns: "i32" },
+  umask: { args: ["u32"], returns: "u16" },
 }).symbols;
 
 const darwin = DARWIN
@@ -40,6 +41,11 @@ const errnoAddress = (
 function systemError(call: string, errno: number = read.i32(errnoAddress)): Error {
   const code = getSystemErrorName(-errno);
   return Object.assign(new Error(`${call} failed with ${code}`), { code });
+}
+
+/** Returns the mask before it. `process.umask` refuses this in a Worker, where the app runs on macOS. */
+export function setUmask(mask: number): number {
+  return libc.umask(mask);
 }
 
 /** The effective user id, which the kernel reports to peers and gives to new files. */

@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
-import { ownUid } from "../ffi/libc.ts";
+import { ownUid, setUmask } from "../ffi/libc.ts";
 
 /** What fits in `sun_path` on macOS. Bun accepts longer paths, but other programs cannot connect to them. */
 export const MAX_SOCKET_PATH_BYTES = 103;
@@ -26,7 +26,7 @@ export function bindSocketFile<Data>(path: string, handlers: Bun.SocketHandler<D
   }
   // Bun unlinks the name it bound, whatever is there by then. So it binds a name that we then move away.
   const draft = draftBeside(path);
-  const umask = process.umask(0o077);
+  const umask = setUmask(0o077);
   let server: Bun.UnixSocketListener<Data> | undefined;
   try {
     server = Bun.listen({ unix: draft, allowHalfOpen: true, socket: handlers });
@@ -46,7 +46,7 @@ export function bindSocketFile<Data>(path: string, handlers: Bun.SocketHandler<D
     server?.stop();
     throw new Failure("listen_failed", `Cannot listen on ${path}: ${messageOf(error)}. Check its directory.`);
   } finally {
-    process.umask(umask);
+    setUmask(umask);
   }
 }
 

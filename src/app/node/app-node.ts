@@ -27,6 +27,7 @@ export class AppNode {
   private readonly settingsWatcher = new FileWatcher(() => this.onSettings());
   private readonly stopFollowing: () => void;
   private stopWatchingPermissions: (() => void) | undefined;
+  private readonly listeners = new Set<() => void>();
   private session: NodeSession | undefined;
   private retired: Promise<unknown> = Promise.resolve();
 
@@ -48,6 +49,12 @@ export class AppNode {
     return this.session?.status() ?? { state: "disconnected", commands: [], dropped: [], advice: [] };
   }
 
+  /** Calls back when `status` may give a new answer. Returns the function that stops it. */
+  onChange(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
   /** Reconnects if the commands on offer or the permissions have changed. */
   readonly refresh = (): void => {
     this.session?.refresh().catch((error: unknown) => log.debug(`Node: keeping its declaration: ${messageOf(error)}`));
@@ -65,7 +72,16 @@ export class AppNode {
     this.retired = Promise.all([this.retired, this.session?.stop()]).then(() => {});
     this.session =
       primary.linkState &&
-      new NodeSession({ primary, commands, device: this.device, declare: () => this.declare(), after: this.retired });
+      new NodeSession({
+        primary,
+        commands,
+        device: this.device,
+        declare: () => this.declare(),
+        after: this.retired,
+        onStatus: () => {
+          for (const listener of this.listeners) listener();
+        },
+      });
   }
 
   private onSettings(): void {

@@ -21,6 +21,7 @@ export interface NodeSessionOptions {
   declare(): Promise<ConnectParams>;
   /** Resolves once the session before this one has ended, with its calls. */
   after: Promise<unknown>;
+  onStatus(): void;
 }
 
 /** The app's node on one route to the primary. */
@@ -135,6 +136,7 @@ export class NodeSession {
         log.warn(`Node: could not check its pairing with the Gateway: ${messageOf(error)}`);
         this.standing ??= { admitted: true, dropped: [] };
       });
+      this.options.onStatus();
       const { state, id, error, advice } = this.status();
       // What holds up the primary is already in the log.
       if (state === "connecting" || !this.options.primary.connection || this.retiring.signal.aborted) return;

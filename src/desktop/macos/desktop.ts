@@ -8,6 +8,7 @@ import { notify } from "./notifications.ts";
 import { macosPermissions } from "./permissions.ts";
 import { applePrograms } from "./programs.ts";
 import { macosScreen } from "./screen.ts";
+import { macosCanvas, macosDialogs, macosMenuBar, macosOverlay } from "./ui/parts.ts";
 
 /** The Mac's desktop, on the service's thread, whose Objective-C runtime is in use. A part defers its release to `held`. */
 export function macosDesktop(context: DesktopContext, main: MainThread): Desktop {
@@ -15,7 +16,10 @@ export function macosDesktop(context: DesktopContext, main: MainThread): Desktop
   const parts: Omit<Desktop, "permissions" | "close"> = {};
   parts.cameras = macCameras(context);
   const run = applePrograms(context.env);
-  parts.notifications = { notify };
+  parts.notifications = { notify, overlay: macosOverlay(main, held) };
+  parts.dialogs = macosDialogs(main);
+  parts.canvas = macosCanvas(main, held);
+  parts.menuBar = macosMenuBar(main, held);
   parts.screen = macosScreen(main, run);
   parts.input = macosInput(main);
   parts.apps = macosApps(run);
