@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import { DISPLAY_PROGRAMS, startDisplay } from "../support/display.ts";
+import type { Product, Running } from "../../scripts/product.ts";
+import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../support/display.ts";
 import { ASK_ON_MISS, askApp, traced } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
@@ -9,10 +10,11 @@ import { waitFor } from "../support/wait.ts";
 import { GNUSTEP_PROGRAMS } from "./gnustep.ts";
 
 describeWith([...DISPLAY_PROGRAMS, ...GNUSTEP_PROGRAMS], "the app beside AppKit's loop, on GNUstep", () => {
-  const outfile = join(scratchDir(), "OpenClaw");
-  let display;
-  let product;
-  let app;
+  // GNUstep gives its icon a window of this name, which must not be the prompt's.
+  const outfile = join(scratchDir(), "App");
+  let display: TestDisplay;
+  let product: Product;
+  let app: Running;
   const start = (env = {}) => display.start([outfile], { env: { HOME: product.home, ...env } });
 
   async function prompt(signal?) {
@@ -40,7 +42,6 @@ describeWith([...DISPLAY_PROGRAMS, ...GNUSTEP_PROGRAMS], "the app beside AppKit'
     const { window, reply, ran } = await prompt();
     const { x, y, width, height } = await display.bounds(window);
     await display.xdotool("mousemove", x + width - 280, y + height - 36, "mousedown", 1);
-    if (process.env.SHOT) await display.screenshot(process.env.SHOT);
     expect(await product.cli(["status", "--no-launch"])).toMatchObject({ exitCode: 0 });
     expect(ran()).toBe(false);
     await display.xdotool("mouseup", 1);

@@ -24,7 +24,7 @@ export function canvasJobs(emit: Emit) {
   const idOf = (view: Id): string => [...pages].find(([, entry]) => entry.view === view)?.[0] ?? "";
   const delegates = lazily(() => ({
     navigation: WebKit.WKNavigationDelegate.implement({
-      "-webView:didCommitNavigation:": (view) => emit("loaded", { page: idOf(view) }),
+      "-webView:didCommitNavigation:": (view, _navigation) => emit("loaded", { page: idOf(view) }),
       "-webView:didFailProvisionalNavigation:withError:"(view, _navigation, error) {
         // Its description may hold the URL, capability and all.
         const problem = withPool(() => `${textOf(NSError["-domain"](error))} ${NSError["-code"](error)}`);
