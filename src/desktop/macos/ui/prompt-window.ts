@@ -18,15 +18,15 @@ const UNLIMITED = 1e7;
 
 /** A panel and not an NSAlert, whose modal loop would shut out the menu and the canvas. */
 export function promptJobs(emit: Emit) {
-  const open = new Map<string, { panel: Id; buttons: Id[] }>();
-  const answer = (sender: Id, isOwnButton: boolean): void => {
-    for (const [dialog, { panel, buttons }] of open) {
-      const button = isOwnButton ? buttons.indexOf(sender) : sender === panel ? buttons.length - 1 : -1;
+  const open = new Map<string, { panel: Id; buttons: Id[]; escapeButton: Id }>();
+  const answer = (sender: Id): void => {
+    for (const [dialog, { panel, buttons, escapeButton }] of open) {
+      const button = sender === panel || sender === escapeButton ? buttons.length - 1 : buttons.indexOf(sender);
       if (button >= 0) emit("answered", { dialog, button });
     }
   };
-  const clicks = lazily(() => actionTarget((button) => answer(button, true)));
-  const delegate = lazily(() => closeHandler((panel) => answer(panel, false)));
+  const clicks = lazily(() => actionTarget(answer));
+  const delegate = lazily(() => closeHandler(answer));
 
   return {
     openDialog(id: string, { title, heading, body, buttons: labels }: Dialog): void {
@@ -42,9 +42,12 @@ export function promptJobs(emit: Emit) {
 
       const { Titled, Closable } = AppKit.NSWindowStyleMask;
       const panel = newPanel(content, Titled | Closable, AppKit.NSModalPanelWindowLevel);
-      open.set(id, { panel, buttons });
+      // A button takes one key, so Escape gets one of its own, which has no size.
+      const escapeButton = newButton(labels.at(-1) ?? "", clicks());
+      NSButton["-setKeyEquivalent:"](escapeButton, nsString("\x1b"));
+      addView(panel, escapeButton, { x: 0, y: 0, width: 0, height: 0 });
+      open.set(id, { panel, buttons, escapeButton });
       NSWindow["-setTitle:"](panel, nsString(title));
-      // Escape closes a panel, so it ends here too.
       NSWindow["-setDelegate:"](panel, delegate());
       addView(panel, label(heading, NSFont["+boldSystemFontOfSize:"](15)), top);
       addText(panel, body, text);
