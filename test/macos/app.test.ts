@@ -29,7 +29,9 @@ describeWith([...DISPLAY_PROGRAMS, ...GNUSTEP_PROGRAMS], "the app beside AppKit'
 
   beforeAll(async () => {
     const entrypoints = ["main.ts", "service-thread.ts"].map((file) => join(import.meta.dir, "fixtures/app", file));
-    await Bun.build({ entrypoints, compile: { outfile }, format: "esm", splitting: true });
+    // With the flags of a release, under which the Worker must be found and run too.
+    const compile = { outfile, trim: true, execArgv: ["--disallow-code-generation-from-strings=strict"] };
+    await Bun.build({ entrypoints, compile, format: "esm", splitting: true, minify: true, bytecode: true });
     display = await startDisplay();
     product = newProduct();
     await setPolicy(product, ASK_ON_MISS);
