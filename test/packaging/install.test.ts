@@ -1,0 +1,72 @@
+import { expect, test } from "bun:test";
+import { existsSync, realpathSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { Running } from "../../scripts/product.ts";
+import { sharedGateway } from "../support/gateway.ts";
+import { newProduct, setPolicy } from "../support/product.ts";
+import { describeWith } from "../support/programs.ts";
+import { scratchDir } from "../support/scratch.ts";
+import { copyCheckout, output } from "./support.ts";
+
+/** The user has Node and npm, and no Bun. */
+const env = {
+  PATH: process.env.PATH.split(delimiter)
+    .filter((directory) => !existsSync(join(directory, "bun")))
+    .join(delimiter),
+};
+
+/** Installs globally under a scratch prefix, and gives the command on its bin path. */
+async function install(source: string): Promise<string> {
+  const prefix = scratchDir();
+  await output(["npm", "install", "-g", "--prefix", prefix, "--prefer-offline", source], { cwd: prefix, env });
+  return join(prefix, "bin/openclaw-mac");
+}
+
+/** Starts the app that lies beside the command, once the command has proved to be a compiled binary. */
+async function startInstalledApp(command: string, product) {
+  expect(await Bun.file(command).slice(0, 4).text()).toBe("\x7fELF");
+  await setPolicy(product, {});
+  const app = new Running([join(dirname(realpathSync(command)), "OpenClaw"), "--headless", "--attach-only"], product);
+  await app.waitForOutput(/ Ready\.$/m);
+  return { pid: app.pid, [Symbol.asyncDispose]: () => app.stop() };
+}
+
+describeWith(["git"], "installed with npm, outside the checkout", () => {
+  test.concurrent("from a tarball, it runs the real Gateway's command in the app", async () => {
+    const cwd = scratchDir();
+    const tarball = (await output(["npm", "pack", "--silent", "--pack-destination", cwd], { env })).trim();
+    const [command, { gateway, operator }] = await Promise.all([install(join(cwd, tarball)), sharedGateway()]);
+    await using product = newProduct({ OPENCLAW_GATEWAY_TOKEN: gateway.token });
+    await using app = await startInstalledApp(command, product);
+    const name = `installed-${crypto.randomUUID()}`;
+    const flags = ["--port", String(gateway.port), "--display-name", name, "--exec-host", "app"];
+    const host = new Running([command, "node", "run", ...flags], product);
+    try {
+      const { nodeId } = await operator.waitForNode(name);
+      const result = await operator.runOnNode(nodeId, ["/bin/sh", "-c", "echo $PPID"]);
+      expect(result).toMatchObject({ exitCode: 0, stdout: `${app.pid}\n` });
+    } finally {
+      await host.stop();
+    }
+  });
+
+  test.concurrent("from a git URL, it runs a command in the app", async () => {
+    const cwd = copyCheckout({ dependencies: false });
+    const author = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
+    for (const args of [["init"], ["add", "."], [...author, "commit", "-m", "Sources"]])
+      await output(["git", ...args], { cwd });
+    const repository = join(scratchDir(), "openclaw-mac.git");
+    await output(["git", "clone", "--bare", cwd, repository]);
+    const command = await install(`git+file://${repository}`);
+    await using product = newProduct();
+    await using app = await startInstalledApp(command, product);
+    const exec = new Running([command, "exec", "--no-launch", "--", "/bin/sh", "-c", "echo $PPID"], product);
+    expect(await exec.finished()).toMatchObject({ exitCode: 0, stdout: `${app.pid}\n` });
+  });
+
+  test.concurrent("in a checkout, the install script builds nothing", async () => {
+    const cwd = copyCheckout();
+    await output(["npm", "run", "preinstall"], { cwd, env });
+    expect(existsSync(join(cwd, "dist"))).toBe(false);
+  });
+});
