@@ -7,7 +7,9 @@ case $PWD in
     # Inherited from `npm install -g`, these would make npx misplace Bun.
     unset npm_config_global npm_config_location
     # After an install from git, the dependencies that npm unpacked are gone (see below).
-    exec npx --yes --loglevel=error --package bun@1.5.0 -c 'bun install --production --ignore-scripts && bun build.ts'
+    # The output is not dist/, because `npm pack` would take a checkout's own build along.
+    exec npx --yes --loglevel=error --package bun@1.5.0 \
+      -c 'bun install --production --ignore-scripts && bun build.ts --outdir bin'
     ;;
 esac
 

@@ -67,6 +67,6 @@ describeWith(["git"], "installed with npm, outside the checkout", () => {
   test.concurrent("in a checkout, the install script builds nothing", async () => {
     const cwd = copyCheckout();
     await output(["npm", "run", "preinstall"], { cwd, env });
-    expect(existsSync(join(cwd, "dist"))).toBe(false);
+    expect(["bin", "dist"].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
   });
 });
