@@ -11,9 +11,28 @@ export const FORM_PROGRAMS: Program[] = [...DISPLAY_PROGRAMS, "zenity", LAUNCHER
 /** Starts the display's accessibility bus. Do so before starting the product, which looks for it once. */
 export async function startAccessibility(display: TestDisplay): Promise<Running> {
   const launcher = display.start([LAUNCHER, "--launch-immediately"]);
-  const ask = ["dbus-send", "--print-reply", "--dest=org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus.GetAddress"];
-  await waitFor("the accessibility bus", () => display.run(ask).catch(() => ""));
+  await waitFor("the accessibility bus", () => busAddress(display).catch(() => ""));
   return launcher;
+}
+
+function ask(display: TestDisplay, bus: string, name: string, ...call: string[]): Promise<string> {
+  return display.run(["dbus-send", bus, "--print-reply=literal", `--dest=${name}`, ...call]);
+}
+
+function busAddress(display: TestDisplay): Promise<string> {
+  return ask(display, "--session", "org.a11y.Bus", "/org/a11y/bus", "org.a11y.Bus.GetAddress");
+}
+
+/** A program may show its window before the registry lists it. The newest is listed last. */
+async function isRegistered(display: TestDisplay, pid: number): Promise<boolean> {
+  const bus = `--bus=${await busAddress(display)}`;
+  const list = ["/org/a11y/atspi/accessible/root", "org.a11y.atspi.Accessible.GetChildren"];
+  const names = (await ask(display, bus, "org.a11y.atspi.Registry", ...list)).match(/:\d+\.\d+/g) ?? [];
+  for (const name of names.reverse()) {
+    const owner = ["/", "org.freedesktop.DBus.GetConnectionUnixProcessID", `string:${name}`];
+    if ((await ask(display, bus, "org.freedesktop.DBus", ...owner).catch(() => "")) === `uint32 ${pid}`) return true;
+  }
+  return false;
 }
 
 export interface Form {
@@ -35,6 +54,7 @@ export async function openForm(display: TestDisplay, title = "Form", args = ["--
   });
   const window = await display.waitForWindow(`^${title}$`);
   await display.focus(window);
+  await waitFor("the form's accessibility", () => isRegistered(display, program.pid));
   async function submitted(): Promise<string> {
     const { exitCode, stdout, stderr } = await program.finished();
     if (exitCode !== 0) throw new Error(`The form exited with ${exitCode}: ${stderr}`);

@@ -1,5 +1,6 @@
 import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
+import { atspiElements } from "./atspi.ts";
 import { linuxCameras } from "./cameras.ts";
 import { linuxCanvas } from "./canvas.ts";
 import { zenityDialogs } from "./dialogs.ts";
@@ -12,6 +13,7 @@ export async function linuxDesktop(context: DesktopContext): Promise<Desktop> {
   const held = new AsyncDisposableStack();
   const parts: Omit<Desktop, "permissions" | "close"> = {};
   Object.assign(parts, await openX11Session(context.env, held));
+  parts.elements = parts.apps && (await atspiElements(context.env, held));
   parts.notifications = linuxNotifications(context);
   parts.cameras = linuxCameras(context);
   parts.canvas = linuxCanvas(context, held);
