@@ -12,6 +12,7 @@ import { ownTeamOnly } from "../ipc/peer-team.ts";
 import { inProcess, systemCommands } from "../node/system.ts";
 import type { State } from "../state/state.ts";
 import { adminOperations, serveAdmin } from "./admin.ts";
+import { AppBridge } from "./bridge.ts";
 import { controlOperations } from "./control-operations.ts";
 import { desktopContext } from "./desktop.ts";
 import { ExecServer } from "./exec-server.ts";
@@ -96,10 +97,14 @@ export async function runApp(
     const menu = new MenuController({ bar, state, permissions, primary, node, pause, login, quit: () => quit.abort() });
     running.defer(() => menu.stop());
   }
+  const bridge = new AppBridge(state, desktop, inputQueue);
+  running.defer(() => bridge.stop());
+  primary.onChange(() => bridge.pause(pause.active));
+  await bridge.start();
 
   log.info("Ready.");
   if (!stop.aborted) await once(stop, "abort");
   log.info("Stopping.");
   // The control lease goes last: a successor must not find our tunnel or our Gateway still on their ports.
-  await Promise.all([execSocket.stop(), adminSocket.stop(), node.stop(), primary.stop(), saved.stop()]);
+  await Promise.all([execSocket.stop(), adminSocket.stop(), bridge.stop(), node.stop(), primary.stop(), saved.stop()]);
 }

@@ -16,7 +16,6 @@ export type ErrorCode =
 interface Particulars {
   permission?: string;
   kind?: "elementNotFound" | "snapshotNotFound" | "snapshotStale";
-  context?: string;
   operationMayHaveCompleted?: true;
 }
 
@@ -37,6 +36,10 @@ const CODES = new Map<string | undefined, ErrorCode>([
   ["invalid_text", "invalidRequest"],
   ["app_not_found", "notFound"],
   ["window_not_found", "notFound"],
+  ["element_stale", "notFound"],
+  ["element_unsupported", "invalidRequest"],
+  ["accessibility_unavailable", "notFound"],
+  ["app_unresponsive", "timeout"],
   ["input_busy", "serverBusy"],
   ["input_closed", "serverBusy"],
   ["stopping", "serverBusy"],

@@ -11,6 +11,7 @@ import { KNOWN_CASES } from "./known-cases.ts";
 import { type Call, NO_PAYLOAD, type Operation, operation } from "./operation.ts";
 import { desktopOperations } from "./operations/all.ts";
 import { MAX_MESSAGE_BYTES, NEWEST_MINOR, PROTOCOL_MAJOR } from "./protocol.ts";
+import { SnapshotStore } from "./snapshots.ts";
 
 const STATUS_WAIT_MS = 900;
 
@@ -26,11 +27,12 @@ export interface ServiceOptions {
 }
 
 export class BridgeService {
+  private readonly snapshots = new SnapshotStore();
   private readonly operations: Map<string, Operation>;
   private readonly greeting = operation({}, handshakeSchema, ({ protocolVersion }) => this.handshake(protocolVersion));
 
   constructor(private readonly options: ServiceOptions) {
-    this.operations = new Map(Object.entries(desktopOperations(options.desktop)));
+    this.operations = new Map(Object.entries(desktopOperations(options.desktop, this.snapshots)));
     this.operations.set(
       "permissionsStatus",
       operation({}, NO_PAYLOAD, () => this.permissionsStatus()),
@@ -46,6 +48,11 @@ export class BridgeService {
     } catch (error) {
       return errorReply(signal.aborted ? signal.reason : error);
     }
+  }
+
+  /** Forgets the snapshots, and lets go of their elements. */
+  close(): void {
+    this.snapshots.remove();
   }
 
   private async perform(request: Case, signal: AbortSignal): Promise<Case> {

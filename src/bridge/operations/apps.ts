@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import type { Apps, RunningApp } from "../../desktop/desktop.ts";
 import type { Case } from "../codec.ts";
 import { BridgeError } from "../errors.ts";
+import { lookFor } from "../look-for.ts";
 import { NO_PAYLOAD, OK, type Operations, operation } from "../operation.ts";
 import {
   appName,
@@ -18,24 +18,9 @@ import {
 /** Both end within the ten seconds that a client waits. */
 const LAUNCH_WAIT_MS = 8000;
 const QUIT_WAIT_MS = 3000;
-const LOOK_EVERY_MS = 50;
 
 const named = z.object({ identifier: appName });
 const targeted = z.object({ target: windowTarget });
-
-/** The first thing that `look` finds, or undefined once the time is up. */
-export async function lookFor<T>(
-  look: () => Promise<T | undefined>,
-  limitMs: number,
-  signal: AbortSignal,
-): Promise<T | undefined> {
-  const end = performance.now() + limitMs;
-  for (;;) {
-    const found = await look();
-    if (found !== undefined || performance.now() >= end) return found;
-    await sleep(LOOK_EVERY_MS, undefined, { signal });
-  }
-}
 
 export function appOperations(apps: Apps): Operations {
   const application = async (app: RunningApp): Promise<Case> => ({
