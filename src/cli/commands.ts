@@ -15,6 +15,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   permissions: () => import("./permissions.ts"),
   selftest: () => import("./selftest.ts"),
   settings: () => import("./settings.ts"),
+  bridge: () => import("./bridge.ts"),
   service: () => import("./service.ts"),
 };
 
