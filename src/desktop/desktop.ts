@@ -89,7 +89,8 @@ export interface Screen {
   displays(): Promise<Display[]>;
   /** An area or one window at its native resolution, in any format that `Bun.Image` decodes. */
   capture(target: { area: Rect } | { windowId: number }, signal: AbortSignal): Promise<Uint8Array>;
-  record?(recording: Recording, signal: AbortSignal): Promise<{ hasAudio: boolean }>;
+  /** Gives no `fps` where the system chooses the frame rate. */
+  record?(recording: Recording, signal: AbortSignal): Promise<{ hasAudio: boolean; fps?: number }>;
   lockState(): Promise<LockState>;
   /** Returns the function that stops it. */
   watchLock(changed: (state: LockState) => void): () => void;

@@ -1,4 +1,5 @@
 // A stand-in for the desktop, to see each event and to inject faults. screen-computer.test.ts uses the real one.
+import { once } from "node:events";
 import type { Desktop, Display, InputEvent, LockState, PermissionMap } from "../../src/desktop/desktop.ts";
 import { InputQueue } from "../../src/desktop/input-queue.ts";
 import type { Connection } from "../../src/gateway/connection.ts";
@@ -37,6 +38,11 @@ export function recordingDesktop(idleReleaseMs?: number) {
     permissions: { check: async () => world.permissions },
     screen: {
       displays: async () => world.displays,
+      async record(_recording, signal: AbortSignal) {
+        events.push("recording");
+        await once(signal, "abort");
+        throw new Error("the recorder was killed");
+      },
       lockState: async () => world.lock,
       watchLock(changed: (state: LockState) => void) {
         lockWatchers.add(changed);
@@ -55,7 +61,13 @@ export function recordingDesktop(idleReleaseMs?: number) {
   const context = { desktop, inputQueue, settings: () => world.settings } as DeviceContext;
   const commands = [...screenCommands(context), ...computerCommands(context)];
   const link = new AbortController();
-  const connection = { signal: link.signal, request: async () => {}, onEvent() {} } as unknown as Connection;
+  const sent: unknown[] = [];
+  const listeners: ((event: string) => void)[] = [];
+  const connection = {
+    signal: link.signal,
+    request: async (_method, params) => sent.push(params),
+    onEvent: (listener) => listeners.push(listener),
+  } as unknown as Connection;
   for (const command of commands) command.attach?.(connection);
 
   const invoke = async (name: string, params: object, extra: Partial<Invocation> = {}) => {
@@ -71,6 +83,11 @@ export function recordingDesktop(idleReleaseMs?: number) {
     at(x: number, y: number, screenIndex = 0) {
       const displayFrameId = frameId(world.displays[screenIndex] as Display, 1000);
       return { x, y, screenIndex, refWidth: 1000, displayFrameId };
+    },
+    /** The params of each request to the Gateway. */
+    sent,
+    hear(event: string) {
+      for (const listener of listeners) listener(event);
     },
     disconnect: () => link.abort(),
     lock() {

@@ -98,9 +98,9 @@ test("the cursor, a drag, and a key that the layout lacks", async () => {
 
 test("a recording is cut to its length, and never takes the microphone", async () => {
   using mac = standInMac(world);
-  expect(await commandsOn(mac)("screen.record", { durationMs: 1500, includeAudio: true })).toMatchObject({
-    hasAudio: false,
-  });
+  const result = await commandsOn(mac)("screen.record", { durationMs: 1500, fps: 5, includeAudio: true });
+  expect(result).toMatchObject({ hasAudio: false, durationMs: 1500 });
+  expect(result).not.toHaveProperty("fps");
   expect(mac.ran().join("\n")).toMatch(/^screencapture -x -v -V2 -R-50,-60,80,60 \/\S+\navconvert .* --duration 1.5$/);
   expect(leftFiles(mac)).toBe(false);
 });

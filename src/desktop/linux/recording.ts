@@ -16,7 +16,7 @@ export async function recordScreen(
   env: Environment,
   { display, durationMs, fps, includeAudio, path }: Recording,
   signal: AbortSignal,
-): Promise<{ hasAudio: boolean }> {
+): Promise<{ hasAudio: boolean; fps: number }> {
   const run = (args: string[], timeoutMs: number) =>
     runCommand({ argv: [ffmpeg, ...QUIET, ...args], cwd: "/", env, timeoutMs, signal });
   const hasSoundServer = Boolean(env.PULSE_SERVER) || existsSync(`${env.XDG_RUNTIME_DIR}/pulse/native`);
@@ -55,7 +55,7 @@ export async function recordScreen(
     ],
     durationMs + FINISH_TIMEOUT_MS,
   );
-  if (exitCode === 0) return { hasAudio };
+  if (exitCode === 0) return { hasAudio, fps };
   const cause = timedOut ? "it did not finish in time" : stderr.trim().split("\n").slice(-3).join(" ");
   throw new Failure("record_failed", `ffmpeg could not record the screen: ${cause}`);
 }

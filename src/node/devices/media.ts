@@ -16,19 +16,19 @@ export function clampDuration(durationMs: number): number {
 }
 
 /** Has `record` write an MP4 file in a private directory, which is gone when this settles. */
-export async function recordVideo(
-  record: (path: string) => Promise<{ hasAudio: boolean }>,
-): Promise<{ format: "mp4"; base64: string; hasAudio: boolean }> {
+export async function recordVideo<Facts extends { hasAudio: boolean }>(
+  record: (path: string) => Promise<Facts>,
+): Promise<{ format: "mp4"; base64: string } & Facts> {
   const directory = await mkdtemp(join(tmpdir(), "openclaw-video-"));
   try {
     const path = join(directory, "video.mp4");
-    const { hasAudio } = await record(path);
+    const facts = await record(path);
     const file = Bun.file(path);
     if (file.size > MAX_VIDEO_BYTES) {
       const problem = `the video has ${file.size} bytes, and at most ${MAX_VIDEO_BYTES} can be sent.`;
       throw unavailable("PAYLOAD_TOO_LARGE", `${problem} Ask for a shorter one.`);
     }
-    return { format: "mp4", base64: (await file.bytes()).toBase64(), hasAudio };
+    return { format: "mp4", base64: (await file.bytes()).toBase64(), ...facts };
   } finally {
     await rm(directory, { recursive: true, force: true });
   }

@@ -1,6 +1,5 @@
 import type { Failure } from "../../base/failure.ts";
 import type { LockState, Screen } from "../../desktop/desktop.ts";
-import { type InputQueue, warnStillHeld } from "../../desktop/input-queue.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { unavailable } from "./context.ts";
 
@@ -16,8 +15,8 @@ export async function requireUnlocked(screen: Screen): Promise<void> {
   if (refusal) throw refusal;
 }
 
-/** While the connection lasts, tells the Gateway whether the screen is locked, and ends all input when it locks. */
-export function followLock(screen: Screen, inputQueue: InputQueue, connection: Connection): void {
+/** While the connection lasts, tells the Gateway whether the screen is locked, and calls `locked` when it locks. */
+export function followLock(screen: Screen, connection: Connection, locked: (refusal: Failure) => void): void {
   if (connection.signal.aborted) return;
   let latest: LockState | undefined;
   const report = (): void => {
@@ -27,7 +26,7 @@ export function followLock(screen: Screen, inputQueue: InputQueue, connection: C
   };
   const changed = (state: LockState): void => {
     const refusal = refusalFor(state);
-    if (refusal) inputQueue.release(refusal).catch(warnStillHeld);
+    if (refusal) locked(refusal);
     latest = state;
     report();
   };

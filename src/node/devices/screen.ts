@@ -1,5 +1,7 @@
 import * as z from "zod/mini";
+import type { Failure } from "../../base/failure.ts";
 import type { Display, Screen } from "../../desktop/desktop.ts";
+import { warnStillHeld } from "../../desktop/input-queue.ts";
 import { type NodeCommand, nodeCommand } from "../command.ts";
 import { type DeviceContext, requirePermission, unavailable } from "./context.ts";
 import { clamp, clampDuration, recordVideo } from "./media.ts";
@@ -30,11 +32,17 @@ export function screenCommands({ desktop, inputQueue }: DeviceContext): NodeComm
     await Promise.all([requirePermission(desktop, "screenRecording"), requireUnlocked(screen)]);
     return displayAt(screen, index);
   };
+  let nextLock = new AbortController();
+  const locked = (refusal: Failure): void => {
+    inputQueue.release(refusal).catch(warnStillHeld);
+    nextLock.abort(refusal);
+    nextLock = new AbortController();
+  };
 
   const snapshot = nodeCommand("screen.snapshot", "screen", snapshotSchema, async (params, { signal }) =>
     takeSnapshot(screen, await visibleDisplay(params.screenIndex), params, signal),
   );
-  const commands: NodeCommand[] = [{ ...snapshot, attach: (connection) => followLock(screen, inputQueue, connection) }];
+  const commands: NodeCommand[] = [{ ...snapshot, attach: (connection) => followLock(screen, connection, locked) }];
 
   const record = screen.record?.bind(screen);
   if (!record) return commands;
@@ -44,11 +52,14 @@ export function screenCommands({ desktop, inputQueue }: DeviceContext): NodeComm
       "screen.record",
       "screen",
       recordSchema,
-      async ({ screenIndex, includeAudio, ...asked }, { signal }) => {
+      async ({ screenIndex, includeAudio, ...asked }, invocation) => {
+        const signal = AbortSignal.any([invocation.signal, nextLock.signal]);
         const display = await visibleDisplay(screenIndex);
         const timing = { durationMs: clampDuration(asked.durationMs), fps: clamp(asked.fps, 1, 60) };
-        const video = await recordVideo((path) => record({ display, ...timing, includeAudio, path }, signal));
-        return { ...video, ...timing, screenIndex };
+        const video = await recordVideo((path) => record({ display, ...timing, includeAudio, path }, signal))
+          // Whatever a recorder that was cut short makes of it, this is the cause.
+          .finally(() => signal.throwIfAborted());
+        return { ...video, durationMs: timing.durationMs, screenIndex };
       },
     ),
   ];
