@@ -19,7 +19,7 @@ function describeEvent(event: InputEvent): string {
   return `${typeof event.key === "string" ? event.key : event.key.character} ${way}${flags}`;
 }
 
-export function recordingDesktop(idleReleaseMs?: number) {
+export function recordingDesktop(idleReleaseMs?: number, moreParts: object = {}) {
   const world = {
     displays: [
       { id: 1, bounds: { x: 0, y: 0, width: 2000, height: 1000 }, scale: 2 },
@@ -56,6 +56,7 @@ export function recordingDesktop(idleReleaseMs?: number) {
         events.push(describeEvent(event));
       },
     },
+    ...moreParts,
   } as unknown as Desktop;
   const inputQueue = new InputQueue(desktop.input, idleReleaseMs);
   const context = { desktop, inputQueue, settings: () => world.settings } as DeviceContext;

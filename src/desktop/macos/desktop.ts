@@ -2,6 +2,7 @@ import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
 import { macosApps } from "./apps.ts";
 import { macCameras } from "./cameras.ts";
+import { macosElements } from "./elements.ts";
 import { macosInput } from "./input.ts";
 import type { MainThread } from "./main-thread.ts";
 import { notify } from "./notifications.ts";
@@ -23,6 +24,7 @@ export function macosDesktop(context: DesktopContext, main: MainThread): Desktop
   parts.screen = macosScreen(main, run);
   parts.input = macosInput(main);
   parts.apps = macosApps(run);
+  parts.elements = held.use(macosElements());
 
   return { ...parts, permissions: macosPermissions(run), close: () => held.disposeAsync() };
 }

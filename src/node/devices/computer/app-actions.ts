@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
-import type { Apps, AppWindow, RunningApp } from "../../../desktop/desktop.ts";
+import type { Apps, RunningApp } from "../../../desktop/desktop.ts";
 import { invalid } from "../context.ts";
 import { type Actions, type ActResult, action } from "./action.ts";
+import { refOfWindow, windowOf } from "./windows.ts";
 
 const MAX_LISTED = 500;
 /** The system takes the request, and an app may still ignore it or ask its user first. */
@@ -11,8 +12,6 @@ const appSchema = z.object({ app: z.string().check(z.trim(), z.minLength(1)) });
 const windowSchema = z.object({ windowRef: z.string() });
 
 const refOfApp = ({ pid }: RunningApp): string => `PID:${pid}`;
-/** With its owner, since window ids are used again. */
-const refOfWindow = ({ pid, id }: AppWindow): string => `window:${pid}:${id}`;
 
 export function appActions(apps: Apps): Actions {
   return {
@@ -60,12 +59,6 @@ export function appActions(apps: Apps): Actions {
       }),
     ),
   };
-}
-
-async function windowOf(apps: Apps, windowRef: string): Promise<AppWindow> {
-  const window = (await apps.windows()).find((candidate) => refOfWindow(candidate) === windowRef);
-  if (window) return window;
-  throw invalid("no window has that windowRef. Use list_windows again.", "COMPUTER_STALE_OBSERVATION");
 }
 
 async function runningApp(apps: Apps, name: string): Promise<RunningApp> {

@@ -8,10 +8,17 @@ import { invalid } from "../context.ts";
 import { clamp } from "../media.ts";
 import { screenIndexSchema } from "../screen.ts";
 import { contains, displayAt, frameId, toScreen } from "../screen-frame.ts";
-import { type Action, type Actions, action } from "./action.ts";
+import { type Action, type Actions, action, escalate } from "./action.ts";
 
-const MAX_TEXT_LENGTH = 100_000;
+export const MAX_TEXT_LENGTH = 100_000;
 const MAX_CHORD_LENGTH = 256;
+export const CLICKS: Record<string, [Button, count: number]> = {
+  left_click: ["left", 1],
+  right_click: ["right", 1],
+  middle_click: ["middle", 1],
+  double_click: ["left", 2],
+  triple_click: ["left", 3],
+};
 const DRAG = { steps: 24, durationMs: 400 };
 
 const chordText = z.string().check(z.maxLength(MAX_CHORD_LENGTH));
@@ -19,22 +26,24 @@ const targetSchema = z.object({
   screenIndex: screenIndexSchema,
   refWidth: z.optional(z.int().check(z.minimum(1))),
   displayFrameId: z.optional(z.string()),
-  windowRef: z.optional(z.string()),
   elementRef: z.optional(z.string()),
+  observationId: z.optional(z.string()),
   deliveryMode: z.optional(z.enum(["foreground", "background"])),
 });
-const pointerSchema = z.extend(targetSchema, {
+export const pointerSchema = z.extend(targetSchema, {
   x: z.optional(z.number()),
   y: z.optional(z.number()),
   modifiers: z._default(chordText, ""),
 });
 const dragSchema = z.extend(pointerSchema, { fromX: z.optional(z.number()), fromY: z.optional(z.number()) });
-const scrollSchema = z.extend(pointerSchema, {
+export const scrollSchema = z.extend(pointerSchema, {
   scrollDirection: z.enum(gestures.SCROLL_DIRECTIONS),
   scrollAmount: z._default(z.int(), 3),
 });
-const typeSchema = z.extend(targetSchema, { text: z.string().check(z.minLength(1), z.maxLength(MAX_TEXT_LENGTH)) });
-const keySchema = z.extend(targetSchema, { keys: chordText });
+export const typeSchema = z.extend(targetSchema, {
+  text: z.string().check(z.minLength(1), z.maxLength(MAX_TEXT_LENGTH)),
+});
+export const keySchema = z.extend(targetSchema, { keys: chordText });
 const holdSchema = z.extend(keySchema, { durationMs: z._default(z.int(), 1000) });
 
 type Target = z.infer<typeof targetSchema>;
@@ -72,11 +81,7 @@ export function screenActions(screen: Screen, input: Input): Actions {
     });
 
   return {
-    left_click: clicking("left", 1),
-    right_click: clicking("right", 1),
-    middle_click: clicking("middle", 1),
-    double_click: clicking("left", 2),
-    triple_click: clicking("left", 3),
+    ...Object.fromEntries(Object.entries(CLICKS).map(([name, [button, count]]) => [name, clicking(button, count)])),
     mouse_move: onScreen(pointerSchema, async (params, hands) => {
       const to = await pointOf(params);
       await gestures.holding(hands, parseModifiers(params.modifiers), () => hands.post({ kind: "move", to }));
@@ -134,14 +139,7 @@ function onScreen<Params extends Target>(
   perform: (params: Params, hands: Hands) => Promise<void>,
 ): Action {
   return action(schema, async (params, call) => {
-    if (params.windowRef !== undefined || params.elementRef !== undefined) {
-      const advice = "Use bring_to_front, then send it without windowRef and elementRef.";
-      throw invalid(`input goes to the screen, not to one window. ${advice}`, "COMPUTER_UNSUPPORTED_ACTION");
-    }
-    if (params.deliveryMode === "background") {
-      const escalation = { recommended: "window-pixel", reasonCode: "no_window_target" } as const;
-      return { ok: false, effect: "suspected_noop", escalation };
-    }
+    if (params.deliveryMode === "background") return escalate("window-pixel", "no_window_target");
     await call.act((hands) => perform(params, hands));
     return { ok: true };
   });
@@ -151,6 +149,6 @@ function hasPoint({ x, y }: Pointer): boolean {
   return x !== undefined || y !== undefined;
 }
 
-function requireButtonFree(hands: Hands): void {
+export function requireButtonFree(hands: Hands): void {
   if (hands.holds({ button: "left" })) throw invalid("the left button is already held. Send left_mouse_up first.");
 }
