@@ -1,15 +1,15 @@
 // The compiled app and real GTK windows, called through the real Gateway. Only the language model is scripted.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { nodeErrorOf } from "../../scripts/upstream/operator.ts";
-import { startAppNode } from "../support/app-node.ts";
-import { startDisplay } from "../support/display.ts";
+import { type AppNode, startAppNode } from "../support/app-node.ts";
+import { startDisplay, type TestDisplay } from "../support/display.ts";
 import { FORM_PROGRAMS, openForm, startAccessibility } from "../support/form.ts";
 import { describeWith } from "../support/programs.ts";
 import { waitFor } from "../support/wait.ts";
 
 describeWith(FORM_PROGRAMS, "computer.act on windows and elements", () => {
-  let display;
-  let node;
+  let display: TestDisplay;
+  let node: AppNode;
 
   beforeAll(async () => {
     display = await startDisplay();
