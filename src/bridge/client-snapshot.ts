@@ -8,6 +8,7 @@ import { readText, writePrivateFile } from "../state/files.ts";
 import type { Profile } from "../state/profile.ts";
 import type { BridgeClient } from "./client.ts";
 import type { Reply, SeenElement } from "./client-replies.ts";
+import { idOrQuery } from "./element-finder.ts";
 
 const LIFETIME_MS = 600_000;
 
@@ -42,19 +43,20 @@ export function noteSnapshot(profile: Profile, seen: Detection): void {
   writePrivateFile(notePath(profile), JSON.stringify(note));
 }
 
-/** Gives the id of a new snapshot in which `elementId` means what it did in the noted one. */
+/** Gives the id of a new snapshot in which `elementId` means what it did in the noted one. A text needs none. */
 export async function renewSnapshot(
   client: BridgeClient,
   profile: Profile,
   wanted: { snapshotId?: string; elementId?: string },
-): Promise<string> {
+): Promise<string | undefined> {
+  const id = wanted.elementId && idOrQuery(wanted.elementId).kind === "elementId" ? wanted.elementId : undefined;
+  if (!id && !wanted.snapshotId) return undefined;
   const read = checkJson(noteSchema, readText(notePath(profile)) ?? "");
   const note = read.ok && Date.now() - read.value.takenAt < LIFETIME_MS ? read.value : undefined;
   if (!note || (wanted.snapshotId ?? note.snapshotId) !== note.snapshotId)
     throw new Failure("snapshot_not_found", 'There is no such snapshot. Run "openclaw-mac bridge see".');
   const seen = await inspect(client, { windowID: note.windowID });
-  const isSame = (element: SeenElement): boolean =>
-    element.id.toLowerCase() === wanted.elementId?.toLowerCase() && note.marks.includes(markOf(element));
-  if (wanted.elementId === undefined || elementsOf(seen).some(isSame)) return seen.snapshotId;
+  const isSame = (element: SeenElement): boolean => element.id === id && note.marks.includes(markOf(element));
+  if (!id || elementsOf(seen).some(isSame)) return seen.snapshotId;
   throw new Failure("snapshot_stale", 'That element is not there, or has changed. Run "openclaw-mac bridge see".');
 }

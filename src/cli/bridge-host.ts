@@ -82,9 +82,10 @@ export function searchOf({ args, profile, env }: Context<typeof HOST_FLAGS>): Se
 export async function withHost<T>(
   context: Context<typeof HOST_FLAGS>,
   operations: readonly string[],
-  use: (client: BridgeClient, host: string) => Promise<T>,
+  use: (client: BridgeClient, host: string, signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   await using held = new AsyncDisposableStack();
-  const { client, name } = await takeHost(searchOf(context), operations, held);
-  return await use(client, name);
+  const search = searchOf(context);
+  const { client, name } = await takeHost(search, operations, held);
+  return await use(client, name, search.signal);
 }

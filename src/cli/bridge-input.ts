@@ -1,9 +1,9 @@
 // The bridge commands that click and type.
-import { setTimeout as sleep } from "node:timers/promises";
 import { Failure, messageOf } from "../base/failure.ts";
 import type { BridgeClient } from "../bridge/client.ts";
 import { LOCAL } from "../bridge/client-hosts.ts";
-import { inspect, renewSnapshot } from "../bridge/client-snapshot.ts";
+import { renewSnapshot } from "../bridge/client-snapshot.ts";
+import { lookFor } from "../bridge/look-for.ts";
 import { parseChord } from "../desktop/chords.ts";
 import { integerFlag, usageError } from "./arguments.ts";
 import {
@@ -13,14 +13,12 @@ import {
   oneOf,
   WINDOW_FLAGS,
   type WindowChoice,
-  windowContext,
   withHost,
 } from "./bridge-host.ts";
 import { type Context, command, type Flags } from "./command.ts";
 import { jsonLine } from "./output.ts";
 
 const FOCUS_WAIT_MS = 3000;
-const FOCUS_LOOK_EVERY_MS = 25;
 const MAX_STDIN_BYTES = 1024 * 1024;
 const MAX_DELAY_MS = 10_000;
 /** Added to the time limit for each character, besides --delay. */
@@ -37,21 +35,18 @@ const ELEMENT_FLAGS = {
 interface Aim {
   snapshotId?: string;
   elementId?: string;
-  query?: string;
 }
 
 /** Returns only once the window has the keyboard, so that nothing is typed into another. */
-async function bringForward(client: BridgeClient, choice: WindowChoice): Promise<void> {
+async function bringForward(client: BridgeClient, choice: WindowChoice, signal: AbortSignal): Promise<void> {
   const named = "app" in choice ? { kind: "application", ...choice } : { kind: "windowId", ...choice };
   const [window] = await client.call("listWindows", { target: named }, "windows");
   if (!window) throw new Failure("not_found", 'There is no such window. See "openclaw-mac bridge windows".');
   await client.call("focusWindow", { target: { kind: "windowId", windowId: window.window_id } }, "ok");
-  const end = performance.now() + FOCUS_WAIT_MS;
-  while ((await client.call("getFocusedWindow", undefined, "window"))?.window_id !== window.window_id) {
-    if (performance.now() > end)
-      throw new Failure("not_focused", "The window did not come forward, so no input was sent. Look for a dialog.");
-    await sleep(FOCUS_LOOK_EVERY_MS);
-  }
+  const inFront = async (): Promise<true | undefined> =>
+    (await client.call("getFocusedWindow", undefined, "window"))?.window_id === window.window_id || undefined;
+  if (!(await lookFor(inFront, FOCUS_WAIT_MS, signal)))
+    throw new Failure("not_focused", "The window did not come forward, so no input was sent. Look for a dialog.");
 }
 
 /** Takes a host, brings the chosen window forward, and has `send` act, with the snapshot that `aim` needs. */
@@ -62,17 +57,10 @@ function act(
   send: (client: BridgeClient, snapshotId: string | undefined) => Promise<unknown>,
 ): Promise<number> {
   const choice = chosenWindow(context.args);
-  const needed = [
-    ...operations,
-    ...(choice ? ["listWindows", "focusWindow", "getFocusedWindow"] : []),
-    ...(aim.query && !aim.snapshotId ? ["inspectAccessibilityTree"] : []),
-  ];
-  return withHost(context, needed, async (client, host) => {
-    if (choice) await bringForward(client, choice);
-    let { snapshotId } = aim;
-    if (host === LOCAL && (aim.elementId || snapshotId)) snapshotId = await renewSnapshot(client, context.profile, aim);
-    else if (aim.query) snapshotId ??= (await inspect(client, windowContext(choice))).snapshotId;
-    await send(client, snapshotId);
+  const needed = [...operations, ...(choice ? ["listWindows", "focusWindow", "getFocusedWindow"] : [])];
+  return withHost(context, needed, async (client, host, signal) => {
+    if (choice) await bringForward(client, choice, signal);
+    await send(client, host === LOCAL ? await renewSnapshot(client, context.profile, aim) : aim.snapshotId);
     if (context.json) console.log(jsonLine({ ok: true, host }));
     return 0;
   });
@@ -80,7 +68,7 @@ function act(
 
 export const click = command({
   description: "Click a point, an element by its id, or an element by its text",
-  examples: ["bridge click 200,140", "bridge click --on B2", 'bridge click "Save" --app Notes'],
+  examples: ["bridge click 200,140", "bridge click --on elem_9", 'bridge click "Save" --app Notes'],
   args: {
     target: { type: "positional", required: false, description: "X,Y, or text to find in the window" },
     coords: { type: "string", valueHint: "x,y", description: "This point" },
@@ -100,7 +88,10 @@ export const click = command({
     const [clickType = "single"] = oneOf(args, "double", "right");
     const kind = flag === "on" || flag === "id" ? "elementId" : "query";
     const target = x === undefined ? { kind, value: typed } : { kind: "coordinates", x, y };
-    const aim = x === undefined ? { snapshotId: oneOf(args, "snapshot")[1]?.trim(), [kind]: typed } : {};
+    const aim =
+      x === undefined
+        ? { snapshotId: oneOf(args, "snapshot")[1]?.trim(), elementId: kind === "query" ? undefined : typed }
+        : {};
     return act(context, ["click"], aim, (client, snapshotId) =>
       client.call("click", { target, clickType, snapshotId }, "ok"),
     );
@@ -126,7 +117,7 @@ async function textFromStdin(): Promise<string> {
 
 export const type = command({
   description: "Type text into the focused field, or into an element",
-  examples: ['bridge type "Hello" --on T1 --clear', "bridge type --stdin --return"],
+  examples: ['bridge type "Hello" --on elem_4 --clear', "bridge type --stdin --return"],
   args: {
     text: { type: "positional", required: false, description: 'Put it after "--" if it starts with a dash' },
     stdin: { type: "boolean", description: "Read the text from stdin, which other processes cannot see" },

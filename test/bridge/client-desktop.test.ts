@@ -1,7 +1,7 @@
 // The compiled client and a real GTK window, through the compiled host and by local execution.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import { startDisplay } from "../support/display.ts";
+import { startDisplay, type TestDisplay } from "../support/display.ts";
 import { FORM_PROGRAMS, openForm, startAccessibility } from "../support/form.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
@@ -10,7 +10,7 @@ import { waitFor } from "../support/wait.ts";
 const TEXT = "Grüße from the bridge";
 
 describeWith(FORM_PROGRAMS, "the bridge client on a desktop", () => {
-  let display;
+  let display: TestDisplay;
   beforeAll(async () => {
     display = await startDisplay();
     await startAccessibility(display);
@@ -66,12 +66,16 @@ describeWith(FORM_PROGRAMS, "the bridge client on a desktop", () => {
   test("locally it keeps ids between commands, and sends no input while any profile's app runs", async () => {
     await using product = newProduct(display.env);
     const form = await openForm(display, "Local");
-    expect((await bridge(product, "click", "--on", "B1")).error.code).toBe("snapshot_not_found");
+    expect((await bridge(product, "click", "--on", "elem_1")).error.code).toBe("snapshot_not_found");
     const app = await product.startApp(["--profile", "other", "--headless", "--attach-only"]);
     const { host, field, ok } = await seeForm(product, form);
     expect(host).toBe("local");
     expect(await bridge(product, "windows")).toMatchObject([{ id: form.window, title: "Local" }]);
-    for (const args of [["type", "refused"], ["hotkey", "return"], ["click", "--on", ok.id, "--no-remote"]])
+    for (const args of [
+      ["type", "refused"],
+      ["hotkey", "return"],
+      ["click", "--on", ok.id, "--no-remote"],
+    ])
       expect((await bridge(product, ...args)).error.code).toBe("input_closed");
     await app.stop();
 

@@ -139,7 +139,11 @@ test.each([
     { target: { kind: "coordinates", x: -10, y: 20 }, clickType: "double" },
   ],
   [["click", "--on", "B1", "--right"], "click", { target: { kind: "elementId", value: "B1" }, clickType: "right" }],
-  [["click", "Save"], "click", { target: { kind: "query", value: "Save" }, clickType: "single", snapshotId: "s1" }],
+  [
+    ["click", "Save", "--snapshot", "s1"],
+    "click",
+    { target: { kind: "query", value: "Save" }, clickType: "single", snapshotId: "s1" },
+  ],
   [["type", "--on=T1", "--clear", "--", "-é"], "type", { ...TYPED, text: "-é", target: "T1", clearExisting: true }],
   [["type", "--stdin"], "type", { ...TYPED, text: "a\nb" }],
   [["hotkey", "--keys", "cmd,s", "--app", "Notes"], "hotkey", { keys: "cmd,s", holdDuration: 50 }],
