@@ -97,9 +97,8 @@ export async function runApp(
     const menu = new MenuController({ bar, state, permissions, primary, node, pause, login, quit: () => quit.abort() });
     running.defer(() => menu.stop());
   }
-  const bridge = new AppBridge(state, desktop, inputQueue);
+  const bridge = new AppBridge(state, desktop, inputQueue, pause);
   running.defer(() => bridge.stop());
-  primary.onChange(() => bridge.pause(pause.active));
   await bridge.start();
 
   log.info("Ready.");

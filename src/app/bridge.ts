@@ -5,6 +5,7 @@ import type { InputQueue } from "../desktop/input-queue.ts";
 import type { Listener } from "../ipc/listener.ts";
 import { FileWatcher } from "../state/file-watcher.ts";
 import type { State } from "../state/state.ts";
+import type { Pause } from "./pause.ts";
 
 /** Hosts PeekabooBridge while the settings ask for it. A failure is logged, and tried again when they next change. */
 export class AppBridge {
@@ -12,23 +13,18 @@ export class AppBridge {
   private hosted: { path: string; listener: Listener } | undefined;
   private settled = Promise.resolve();
   private stopped = false;
-  private paused = false;
 
   constructor(
     private readonly state: State,
     private readonly desktop: Desktop | undefined,
     private readonly inputQueue: InputQueue,
+    private readonly pause: Pause,
   ) {}
 
   start(): Promise<void> {
+    this.pause.onChange(() => void this.follow());
     this.watcher.add(this.state.settings.path);
     return this.follow();
-  }
-
-  pause(paused: boolean): void {
-    if (paused === this.paused) return;
-    this.paused = paused;
-    void this.follow();
   }
 
   stop(): Promise<void> {
@@ -49,7 +45,7 @@ export class AppBridge {
 
   private async apply(): Promise<void> {
     const { state, desktop, inputQueue } = this;
-    const settings = this.stopped || this.paused ? undefined : state.settings.current();
+    const settings = this.stopped || this.pause.active ? undefined : state.settings.current();
     if (!settings?.["bridge.enabled"] || !settings["computer.enabled"]) return this.close();
     if (!desktop) throw new Error("The app has no desktop. Start it on a display, without --headless.");
     const [{ bridgeSocketPath }, { bridgeAdmission }, { hostBridge }] = await Promise.all([
