@@ -11,7 +11,8 @@ export interface Call {
 }
 
 export interface Traits {
-  needs?: Grant;
+  /** In alphabetical order, since the first one missing is reported. */
+  needs?: Grant[];
   /** The minor version that introduced it. */
   since?: number;
 }

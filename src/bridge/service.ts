@@ -63,8 +63,9 @@ export class BridgeService {
       throw new Failure("decodingFailed", `${JSON.stringify(name.slice(0, 60))} is not a request of this protocol.`);
     }
     const run = found.accept(request);
-    const permission = found.needs;
-    if (permission && !(await this.options.desktop.permissions.check())[permission]) {
+    const granted = found.needs && (await this.options.desktop.permissions.check());
+    const permission = found.needs?.find((needed) => !granted?.[needed]);
+    if (permission) {
       const advice = `Run "openclaw-mac permissions request ${permission}".`;
       throw new BridgeError("permissionDenied", `${name} needs the ${permission} permission. ${advice}`, {
         permission,
@@ -103,7 +104,7 @@ export class BridgeService {
     }
     const granted = await this.options.desktop.permissions.check();
     const known = [...this.operations].filter(([, { since = 0 }]) => since <= minor);
-    const enabled = known.filter(([, { needs }]) => !needs || granted[needs]);
+    const enabled = known.filter(([, { needs = [] }]) => needs.every((needed) => granted[needed]));
     const payload = {
       negotiatedVersion: { major, minor },
       hostKind: this.options.hostKind ?? "gui",
@@ -111,7 +112,7 @@ export class BridgeService {
       supportedOperations: known.map(([name]) => name).sort(),
       enabledOperations: enabled.map(([name]) => name).sort(),
       permissions: describePermissions(granted),
-      permissionTags: Object.fromEntries(known.map(([name, { needs }]) => [name, needs ? [needs] : []])),
+      permissionTags: Object.fromEntries(known.map(([name, { needs = [] }]) => [name, needs])),
     };
     return { name: "handshake", payload };
   }

@@ -86,6 +86,19 @@ test("during stalled captures the status answers, and says busy rather than deni
   for (const reply of await Promise.all(stalled)) expect(reply).toMatchObject(failed("internalError"));
 });
 
+test("a display with two pixels for each point is captured at either scale", async () => {
+  await using bridge = await host();
+  const pixel = Buffer.concat([
+    Buffer.from("424d3a0000000000000036000000280000000100000001000000010018", "hex"),
+    Buffer.alloc(29),
+  ]);
+  bridge.world.picture.resolve(await new Bun.Image(pixel).resize(200, 200).png().bytes());
+  for (const [scale, side] of Object.entries({ native: 200, logical1x: 100 })) {
+    const { imageData, metadata } = (await ask(bridge.path, CAPTURE.replace("native", scale))).capture._0;
+    expect([Buffer.from(imageData, "base64").readUInt32BE(16), ...metadata.size]).toEqual([side, side, side]);
+  }
+});
+
 test("no input passes a prompt or a locked screen, and locking releases a held key", async () => {
   await using bridge = await host();
   const { path, world } = bridge;

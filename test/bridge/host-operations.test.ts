@@ -36,7 +36,12 @@ describeWith([...FORM_PROGRAMS, "xev", "gio"], "the bridge's operations", () => 
     expect(newest).toMatchObject({
       negotiatedVersion: { major: 1, minor: 12 },
       hostKind: "gui",
-      permissionTags: { captureScreen: ["screenRecording"], click: ["accessibility"], permissionsStatus: [] },
+      permissionTags: {
+        detectElements: ["accessibility", "screenRecording"],
+        captureScreen: ["screenRecording"],
+        click: ["accessibility"],
+        permissionsStatus: [],
+      },
     });
     expect(newest.enabledOperations).toEqual(newest.supportedOperations.toSorted());
     const oldest = (await ask(path, handshake(0))).handshake._0.supportedOperations;
@@ -163,6 +168,7 @@ describeWith([...FORM_PROGRAMS, "xev", "gio"], "the bridge's operations", () => 
     for (const [name, payload] of [
       ["click", `{${at},"clickType":"double"}`],
       ["click", `{${at},"clickType":"right"}`],
+      ["click", `{${at},"clickType":"longPress"}`],
       ["moveMouse", `{"to":[260,270],${MOTION}}`],
       ["scroll", '{"request":{"direction":"down","amount":2,"smooth":false,"delay":0}}'],
       ["drag", `{"from":[210,220],"to":[300,310],"button":"right","modifiers":"shift",${MOTION}}`],
@@ -176,6 +182,7 @@ describeWith([...FORM_PROGRAMS, "xev", "gio"], "the bridge's operations", () => 
     expect(seen).toEqual([
       ...Array(4).fill("1@250,250"),
       ...Array(2).fill("3@250,250"),
+      ...Array(2).fill("1@250,250"),
       ...Array(4).fill("5@260,270"),
       ...["3+shift@210,220", "3+shift@300,310", "1@310,320", "1@230,240"],
     ]);

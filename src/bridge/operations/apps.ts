@@ -71,16 +71,16 @@ export function appOperations(apps: Apps): Operations {
         (await apps.list()).every((app) => app.pid !== pid) || undefined;
       return { name: "bool", payload: (await lookFor(gone, QUIT_WAIT_MS, call.signal)) ?? false };
     }),
-    listWindows: operation({ needs: "accessibility" }, targeted, async ({ target }) => {
+    listWindows: operation({ needs: ["accessibility"] }, targeted, async ({ target }) => {
       const [found, all] = await Promise.all([findWindows(apps, target), apps.windows()]);
       return { name: "windows", payload: found.map((window) => describeWindow(window, all)) };
     }),
-    getFocusedWindow: operation({ needs: "accessibility" }, NO_PAYLOAD, async () => {
+    getFocusedWindow: operation({ needs: ["accessibility"] }, NO_PAYLOAD, async () => {
       const all = await apps.windows();
       const window = all.find(({ focused }) => focused);
       return { name: "window", payload: window && describeWindow(window, all) };
     }),
-    focusWindow: operation({ needs: "accessibility" }, targeted, async ({ target }, { act }) => {
+    focusWindow: operation({ needs: ["accessibility"] }, targeted, async ({ target }, { act }) => {
       const window = await findWindow(apps, target);
       await act(() => apps.raise(window));
       return OK;

@@ -37,7 +37,7 @@ export function captureOperations(screen: Screen, apps: Apps | undefined): Opera
     schema: z.ZodMiniType<Payload>,
     choose: (payload: Payload) => Promise<Subject>,
   ): Operation {
-    return operation({ needs: "screenRecording" }, schema, async (payload, { signal }) => {
+    return operation({ needs: ["screenRecording"] }, schema, async (payload, { signal }) => {
       if (running >= MAX_CAPTURES) throw new BridgeError("serverBusy", `${running} captures are running. Try again.`);
       running++;
       const late = new AbortController();

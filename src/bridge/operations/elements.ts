@@ -86,9 +86,9 @@ export function elementOperations(finder: ElementFinder, snapshots: SnapshotStor
   }
 
   return {
-    detectElements: operation({ needs: "screenRecording" }, detection, detect),
-    inspectAccessibilityTree: operation({ needs: "accessibility", since: 7 }, inspection, detect),
-    waitForElement: operation({ needs: "accessibility" }, waiting, async (request, { signal }) => {
+    detectElements: operation({ needs: ["accessibility", "screenRecording"] }, detection, detect),
+    inspectAccessibilityTree: operation({ needs: ["accessibility"], since: 7 }, inspection, detect),
+    waitForElement: operation({ needs: ["accessibility"] }, waiting, async (request, { signal }) => {
       const started = performance.now();
       const look = (): Promise<object | undefined> =>
         finder
@@ -98,7 +98,7 @@ export function elementOperations(finder: ElementFinder, snapshots: SnapshotStor
       const waitTime = (performance.now() - started) / 1000;
       return { name: "waitResult", payload: { found: element !== undefined, element, waitTime, warnings: [] } };
     }),
-    setValue: operation({ needs: "accessibility", since: 3 }, setting, ({ target, value, snapshotId }, { act }) =>
+    setValue: operation({ needs: ["accessibility"], since: 3 }, setting, ({ target, value, snapshotId }, { act }) =>
       act(({ signal }) =>
         finder.use(idOrQuery(target), snapshotId, signal, async ({ element }) => {
           await finder.elements.setValue(element.handle, String(value), signal);

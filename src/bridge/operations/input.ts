@@ -69,7 +69,7 @@ function acting<Payload>(
   schema: z.ZodMiniType<Payload>,
   action: (payload: Payload, hands: Hands) => Promise<Case | undefined>,
 ): Operation {
-  return operation({ needs: "accessibility" }, schema, (payload, { act }) =>
+  return operation({ needs: ["accessibility"] }, schema, (payload, { act }) =>
     act(async (hands) => (await action(payload, hands)) ?? OK),
   );
 }
