@@ -3,6 +3,8 @@ import { existsSync } from "node:fs";
 /** The programs that tests run for real, each with its Debian package. A path stands for a file outside PATH. */
 export const PACKAGES = {
   ps: "procps",
+  zsh: "zsh",
+  fish: "fish",
   openssl: "openssl",
   git: "git",
   ruby: "ruby",

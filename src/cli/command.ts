@@ -4,7 +4,11 @@ import type { Environment, Profile } from "../state/profile.ts";
 export type Binary = "openclaw-mac" | "OpenClaw";
 
 /** A citty definition, from which parsing and help both derive. A switch also has a `--no-` form. */
-export type Flag = ArgDef & { repeatable?: true };
+export type Flag = ArgDef & {
+  repeatable?: true;
+  /** What a shell offers for a positional argument. */
+  choices?: readonly string[];
+};
 export type Flags = Record<string, Flag>;
 
 type ValueOf<F extends Flag> = F extends { type: "boolean" }

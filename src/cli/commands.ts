@@ -16,6 +16,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   selftest: () => import("./selftest.ts"),
   settings: () => import("./settings.ts"),
   bridge: () => import("./bridge.ts"),
+  completion: () => import("./completion.ts"),
   service: () => import("./service.ts"),
 };
 

@@ -66,7 +66,10 @@ const list = command({
 const request = command({
   description: "Have the app ask the system for one permission",
   examples: ["permissions request screenRecording"],
-  args: { name: { type: "positional", required: true, description: PERMISSIONS.join(", ") }, ...LAUNCH_FLAG },
+  args: {
+    name: { type: "positional", required: true, choices: PERMISSIONS, description: PERMISSIONS.join(", ") },
+    ...LAUNCH_FLAG,
+  },
   async run(context) {
     const name = permissionNamed(context.args.name);
     const options = { launch: context.args.launch, timeoutMs: REQUEST_TIMEOUT_MS };

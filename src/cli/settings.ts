@@ -1,8 +1,8 @@
-import { SettingsFile, settingKey, settingValue } from "../state/settings.ts";
+import { SETTING_KEYS, SettingsFile, settingKey, settingValue } from "../state/settings.ts";
 import { command, type Group } from "./command.ts";
 import { jsonLine, printTable } from "./output.ts";
 
-const KEY = { type: "positional", required: true, description: "A setting's name" } as const;
+const KEY = { type: "positional", required: true, choices: SETTING_KEYS, description: "A setting's name" } as const;
 
 /** A camera's URL may hold its password. */
 function masked(text: string): string {

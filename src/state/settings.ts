@@ -53,13 +53,13 @@ const settingsSchema = z.strictObject({
 export type Settings = z.infer<typeof settingsSchema>;
 export type SettingKey = keyof Settings;
 
-const KEYS = Object.keys(settingsSchema.shape) as SettingKey[];
+export const SETTING_KEYS = Object.keys(settingsSchema.shape) as SettingKey[];
 
 /** The key that a user means, in any letter case. */
 export function settingKey(typed: string, inFile?: string): SettingKey {
-  const key = KEYS.find((known) => known.toLowerCase() === typed.trim().toLowerCase());
+  const key = SETTING_KEYS.find((known) => known.toLowerCase() === typed.trim().toLowerCase());
   if (key) return key;
-  const problem = `"${typed}" is not a setting. The settings are: ${KEYS.join(", ")}.`;
+  const problem = `"${typed}" is not a setting. The settings are: ${SETTING_KEYS.join(", ")}.`;
   throw inFile ? new Failure("invalid_file", `${inFile}: ${problem}`) : new Failure("usage", problem);
 }
 

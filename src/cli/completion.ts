@@ -1,0 +1,22 @@
+import { usageError } from "./arguments.ts";
+import { command } from "./command.ts";
+import { completionScript, SHELLS } from "./completion-scripts.ts";
+import { loadAllCommands } from "./help.ts";
+
+const NAMES = Object.keys(SHELLS) as (keyof typeof SHELLS)[];
+
+export default command({
+  description: "Print the completion script for a shell",
+  examples: [
+    "completion bash > ~/.local/share/bash-completion/completions/openclaw-mac",
+    'completion zsh > "$fpath[1]/_openclaw-mac"',
+    "completion fish > ~/.config/fish/completions/openclaw-mac.fish",
+  ],
+  args: { shell: { type: "positional", required: true, choices: NAMES, description: "bash, zsh or fish" } },
+  async run({ args }): Promise<number> {
+    const shell = NAMES.find((name) => name === args.shell.toLowerCase());
+    if (!shell) throw usageError(`completion takes ${NAMES.join(", ")}.`);
+    console.log(completionScript(shell, Object.fromEntries(await loadAllCommands())));
+    return 0;
+  },
+});
