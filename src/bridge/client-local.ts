@@ -74,6 +74,7 @@ export async function localTransport(
   const inputQueue = new YieldingQueue(desktop.input, profile.home);
   held.defer(() => inputQueue.stop());
   const service = new BridgeService({ desktop, inputQueue, hostKind: "inProcess" });
+  held.defer(() => service.close());
   return async (request, timeoutMs) => {
     const deadline = AbortSignal.timeout(timeoutMs);
     const reply = await service.handle(request, AbortSignal.any([signal, deadline]));

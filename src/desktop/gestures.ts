@@ -14,7 +14,7 @@ const KEYS_IN_TEXT = new Map<string, Key>([
   ["\t", "tab"],
 ]);
 /** Control characters other than those, and halves of a surrogate pair. */
-const UNTYPABLE = /(?![\n\r\t])[\p{Cc}\p{Cs}]/u;
+export const UNTYPABLE = /(?![\n\r\t])[\p{Cc}\p{Cs}]/u;
 export const SCROLL_DIRECTIONS = ["up", "down", "left", "right"] as const;
 
 export interface Path {

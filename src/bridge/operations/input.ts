@@ -1,7 +1,17 @@
 import * as z from "zod/mini";
 import { parseChord, parseModifiers } from "../../desktop/chords.ts";
 import type { Input, Point, Screen } from "../../desktop/desktop.ts";
-import { click, drag, glide, holding, pause, SCROLL_DIRECTIONS, scroll, typeText } from "../../desktop/gestures.ts";
+import {
+  click,
+  drag,
+  glide,
+  holding,
+  pause,
+  SCROLL_DIRECTIONS,
+  scroll,
+  typeText,
+  UNTYPABLE,
+} from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
 import { type Case, maybe, point } from "../codec.ts";
 import { clickTarget, covers, type ElementFinder, idOrQuery, type Target } from "../element-finder.ts";
@@ -17,10 +27,7 @@ const milliseconds = upTo(60_000);
 /** Checked on arrival, so that a field is not cleared for a text that is then refused. */
 const text = z.string().check(
   z.maxLength(100_000),
-  z.refine(
-    (typed) => typed.isWellFormed() && !/(?![\n\r\t])\p{Cc}/u.test(typed),
-    "has a character that cannot be typed",
-  ),
+  z.refine((typed) => !UNTYPABLE.test(typed), "has a character that cannot be typed"),
 );
 const keyNames = z.string().check(z.maxLength(256));
 const aimed = { target: maybe(z.string()), snapshotId: maybe(snapshotId) };
