@@ -22,6 +22,17 @@ const MIGRATIONS: readonly string[] = [
      revision TEXT NOT NULL
    ) STRICT;
    CREATE TABLE secret_revisions (revision TEXT NOT NULL PRIMARY KEY, store TEXT NOT NULL) STRICT`,
+  `CREATE TABLE timed_grants (
+     id TEXT NOT NULL PRIMARY KEY,
+     agentId TEXT NOT NULL,
+     scope TEXT NOT NULL,
+     pattern TEXT NOT NULL,
+     argPattern TEXT,
+     allows TEXT NOT NULL,
+     grantedAtMs INTEGER NOT NULL,
+     grantedAtUptimeMs INTEGER NOT NULL,
+     durationMs INTEGER NOT NULL
+   ) STRICT`,
 ];
 
 const ADVICE: [code: RegExp, advice: string][] = [
