@@ -3,8 +3,10 @@ import type { Failure } from "../base/failure.ts";
 import { isRecord } from "../base/schema.ts";
 import { parseReplacement } from "../policy/document.ts";
 import { documentPolicy } from "../policy/effective.ts";
+import { looseningOf } from "../policy/remote-lock.ts";
 import { invalidRequest } from "../policy/request.ts";
-import { type ApprovalsStore, hashOf, type StoredApprovals } from "../state/approvals-store.ts";
+import { hashOf, type StoredApprovals } from "../state/approvals-store.ts";
+import type { State } from "../state/state.ts";
 import { type NodeCommand, nodeCommand } from "./command.ts";
 
 const anything = z.optional(z.unknown());
@@ -15,7 +17,7 @@ export function badParams(phrase: string): Failure {
 }
 
 /** `system.execApprovals.get` and `.set`. */
-export function approvalsCommands(store: ApprovalsStore): NodeCommand[] {
+export function approvalsCommands({ approvals: store, settings }: State): NodeCommand[] {
   const view = (stored: StoredApprovals): object => ({
     path: store.location,
     exists: true,
@@ -50,7 +52,14 @@ export function approvalsCommands(store: ApprovalsStore): NodeCommand[] {
       if (!base && stored.json !== undefined) throw badParams("exec approvals base hash required; reload and retry");
       if (base && base !== hashOf(stored)) throw badParams("exec approvals changed; reload and retry");
       const { path = stored.document.socket.path, token = stored.document.socket.token } = replacement.value.socket;
-      return view(save(store.withSocket({ ...replacement.value, socket: { path, token } })));
+      const next = { ...replacement.value, socket: { path, token } };
+      const loosening = settings.current()["policy.remoteLock"] && looseningOf(stored.document, next);
+      if (loosening) {
+        throw badParams(
+          `exec approvals are locked on this machine (policy.remoteLock) and can only be tightened from here: ${loosening}. Nothing was changed. Make this change on the machine itself.`,
+        );
+      }
+      return view(save(store.withSocket(next)));
     }, signal);
   });
 

@@ -59,5 +59,5 @@ function whichCommand(judge: Judge): NodeCommand {
 
 /** The `system.*` commands that need no desktop. */
 export function systemCommands(judge: Judge, runner: Runner): NodeCommand[] {
-  return [...runCommands(judge, runner), whichCommand(judge), ...approvalsCommands(judge.state.approvals)];
+  return [...runCommands(judge, runner), whichCommand(judge), ...approvalsCommands(judge.state)];
 }

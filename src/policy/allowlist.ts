@@ -1,4 +1,6 @@
 import { posix } from "node:path";
+import type { Checked } from "../base/schema.ts";
+import { type ArgPattern, Budget, compileArgPattern } from "./arg-pattern.ts";
 import type { AllowlistEntry } from "./document.ts";
 import { matchesGlob } from "./glob.ts";
 
@@ -34,11 +36,13 @@ export function commandMarker(kind: "=command" | "=node-command", commandText: s
   return `${kind}:${Bun.SHA256.hash(commandText, "hex").slice(0, 16)}`;
 }
 
+function unaliased(path: string, platform: NodeJS.Platform): string {
+  return platform === "darwin" ? path.replace(/^\/private(?=\/var(\/|$))/, "") : path;
+}
+
 export function matchesPathPattern(pattern: string, path: string, { home, platform }: Machine): boolean {
-  const unaliased = (text: string): string =>
-    platform === "darwin" ? text.replace(/^\/private(?=\/var(\/|$))/, "") : text;
   const expanded = pattern.startsWith("~/") ? home + pattern.slice(1) : pattern;
-  return !path.includes("/../") && matchesGlob(unaliased(expanded), unaliased(path));
+  return matchesGlob(unaliased(expanded, platform), unaliased(path, platform)) && !path.includes("/../");
 }
 
 function namesProgram(pattern: string, { realPath, bareName }: Candidate, machine: Machine): boolean {
@@ -47,13 +51,26 @@ function namesProgram(pattern: string, { realPath, bareName }: Candidate, machin
   return pattern !== "*" && bareName !== undefined && matchesGlob(pattern, bareName);
 }
 
-function matchesExpression(expression: string, args: readonly string[]): boolean {
-  const subject = expression.includes("\0") ? `${args.join("\0")}\0${args.length === 0 ? "\0" : ""}` : args.join(" ");
-  try {
-    return new RegExp(expression).test(subject);
-  } catch {
-    return false;
-  }
+const compiled = new WeakMap<AllowlistEntry, Checked<ArgPattern>>();
+
+/** Compiled when a command first names the entry's program. */
+function expressionOf(entry: AllowlistEntry): Checked<ArgPattern> {
+  const expression = compiled.get(entry) ?? compileArgPattern(entry.argPattern ?? "");
+  compiled.set(entry, expression);
+  return expression;
+}
+
+/** The arguments as an argPattern with a NUL in it sees them. */
+export function separatedByNul(args: readonly string[]): string {
+  return `${args.join("\0")}\0${args.length === 0 ? "\0" : ""}`;
+}
+
+/** Why an entry's argPattern fits no arguments at all. */
+export function argPatternProblem(entry: AllowlistEntry): string | undefined {
+  if (isInert(entry)) return "it is a grant from a release that did not bind the directory";
+  if (!entry.argPattern || entry.argPattern.startsWith(EXACT_PREFIX)) return undefined;
+  const expression = expressionOf(entry);
+  return expression.ok ? undefined : `its argPattern cannot be evaluated: ${expression.problem}`;
 }
 
 /** A lone `*` wins, then the first entry whose argPattern fits, then the first without one. */
@@ -61,10 +78,13 @@ export function findEntry(
   entries: readonly AllowlistEntry[],
   candidate: Candidate,
   machine: Machine,
+  budget = new Budget(),
 ): AllowlistEntry | undefined {
   let byArguments: AllowlistEntry | undefined;
   let byPath: AllowlistEntry | undefined;
   let exact: string | undefined;
+  let spaced: string | undefined;
+  let separated: string | undefined;
   for (const entry of entries) {
     const { argPattern } = entry;
     const pattern = entry.pattern.trim();
@@ -75,7 +95,13 @@ export function findEntry(
     else if (argPattern.startsWith(EXACT_PREFIX)) {
       exact ??= candidate.cwd && exactArgPattern(candidate.args, candidate.cwd);
       if (argPattern === exact) byArguments = entry;
-    } else if (matchesExpression(argPattern, candidate.args)) byArguments = entry;
+    } else if (!budget.exhausted) {
+      spaced ??= candidate.args.join(" ");
+      separated ??= separatedByNul(candidate.args);
+      const expression = expressionOf(entry);
+      if (expression.ok && expression.value(argPattern.includes("\0") ? separated : spaced, budget))
+        byArguments = entry;
+    }
   }
   return byArguments ?? (candidate.needsArgPattern ? undefined : byPath);
 }

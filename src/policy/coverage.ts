@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { type Candidate, findEntry, type Machine } from "./allowlist.ts";
+import { Budget } from "./arg-pattern.ts";
 import { type Step, shellScriptOf } from "./command.ts";
 import type { AllowlistEntry } from "./document.ts";
 import type { Policy } from "./effective.ts";
@@ -61,14 +62,20 @@ function coverOf(
   policy: Policy,
   skillBins: readonly string[],
   machine: Machine,
+  budget: Budget,
 ): Cover {
   if (step.kind === "builtin") return { step, by: "builtin" };
   const candidate = candidateOf(command, step, [step.program, ...step.args]);
   const script = shellScriptOf(step);
   const entry =
-    findEntry(policy.allowlist, { ...candidate, needsArgPattern: step.shellCall && step.args.length > 0 }, machine) ??
+    findEntry(
+      policy.allowlist,
+      { ...candidate, needsArgPattern: step.shellCall && step.args.length > 0 },
+      machine,
+      budget,
+    ) ??
     (script.length > 0 && isGenuine(command, step.program)
-      ? findEntry(policy.allowlist, candidateOf(command, step, script), machine)
+      ? findEntry(policy.allowlist, candidateOf(command, step, script), machine, budget)
       : undefined);
   if (entry) return { step, by: "entry", entry };
 
@@ -94,12 +101,14 @@ export function coverageOf(
 ): Coverage {
   const obstacle = obstacleOf(command);
   if (obstacle) return { covers: [], gaps: [`no entry can match: ${obstacle}`] };
-  const covers = command.steps.map((step) => coverOf(command, step, policy, skillBins, machine));
+  const budget = new Budget();
+  const covers = command.steps.map((step) => coverOf(command, step, policy, skillBins, machine, budget));
   const gaps = covers
     .filter((cover) => cover.by === "nothing")
     .map(({ step }) => {
       const realPath = command.files.get(step.program)?.realPath;
       return realPath ? `no entry matches ${realPath} with these arguments` : `${step.program.value} was not found`;
     });
+  if (gaps.length > 0 && budget.exhausted) gaps.push("the argPatterns need too many steps for these arguments");
   return { covers, gaps };
 }
