@@ -3,13 +3,21 @@ import { log } from "../base/log.ts";
 import type { RunPayload } from "../ipc/exec-wire.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
-import { type RunOptions, runCommand } from "../process/run.ts";
+import { type OutputStream, type RunOptions, runCommand } from "../process/run.ts";
 import { type Abilities, Clearance, type Launch } from "./clearance.ts";
 import { asRefusal, type Judge } from "./judge.ts";
 
 const TIMEOUT_EXIT_CODE = 124;
 
 export type Caller = Pick<RunOptions, "signal" | "onOutput">;
+
+/** Told of each command just before its spawn. `cancel` ends it, and its caller gets `reason` as the error. */
+export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(reason: Error): void }) => {
+  /** Sees all output as it comes. The bytes are valid only during the call. */
+  output(stream: OutputStream, bytes: Uint8Array): void;
+  /** Without a result when the command was cut short. */
+  end(result: RunPayload | undefined): void;
+};
 
 /** Runs a request that has been cleared. */
 export class Executor {
@@ -18,6 +26,7 @@ export class Executor {
   constructor(
     judge: Judge,
     private readonly abilities: Abilities = {},
+    private readonly watch?: RunWatcher,
   ) {
     this.clearance = new Clearance(judge, abilities);
   }
@@ -26,13 +35,32 @@ export class Executor {
   async run(request: RunRequest, caller: Caller): Promise<RunPayload> {
     try {
       const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
-      return await spawn(await this.clearance.clear(request, signal), request.timeoutMs, { ...caller, signal });
+      return await this.watched(request, await this.clearance.clear(request, signal), { ...caller, signal });
     } catch (cause) {
       const error = asRefusal(cause);
       // The arguments may hold a secret, so only the program is logged.
       if (error instanceof Refusal)
         log.info(`Refused ${request.command.words[0]?.value} (${error.code}): ${error.detail}`);
       throw error;
+    }
+  }
+
+  private async watched(request: RunRequest, launch: Launch, caller: Caller): Promise<RunPayload> {
+    if (!this.watch) return spawn(launch, request.timeoutMs, caller);
+    const cancelled = new AbortController();
+    const watcher = this.watch({ request, launch, cancel: (reason) => cancelled.abort(reason) });
+    let result: RunPayload | undefined;
+    try {
+      result = await spawn(launch, request.timeoutMs, {
+        signal: AbortSignal.any([caller.signal, cancelled.signal]),
+        async onOutput(stream, bytes) {
+          watcher.output(stream, bytes);
+          await caller.onOutput?.(stream, bytes);
+        },
+      });
+      return result;
+    } finally {
+      watcher.end(result);
     }
   }
 }

@@ -33,7 +33,29 @@ const MIGRATIONS: readonly string[] = [
      grantedAtUptimeMs INTEGER NOT NULL,
      durationMs INTEGER NOT NULL
    ) STRICT`,
+  `CREATE TABLE audit (
+     id INTEGER PRIMARY KEY,
+     atMs INTEGER NOT NULL,
+     kind TEXT NOT NULL,
+     origin TEXT NOT NULL,
+     peer TEXT,
+     agent TEXT,
+     command TEXT,
+     cwd TEXT,
+     verdict TEXT,
+     reason TEXT,
+     before TEXT,
+     after TEXT,
+     outcome TEXT,
+     exitCode INTEGER,
+     durationMs INTEGER
+   ) STRICT;
+   CREATE INDEX audit_by_time ON audit (atMs);
+   CREATE TABLE audit_seen (subject TEXT NOT NULL PRIMARY KEY, facts TEXT NOT NULL) STRICT`,
 ];
+
+/** NORMAL does not wait for the disk: such a write survives a crash of ours, but not always a power cut. */
+type Durability = "FULL" | "NORMAL";
 
 const ADVICE: [code: RegExp, advice: string][] = [
   [/^SQLITE_(CORRUPT|NOTADB)/, "It is damaged. Restore it from a backup, or move it away to start afresh."],
@@ -44,7 +66,7 @@ const ADVICE: [code: RegExp, advice: string][] = [
 /** Our own database, shared by the app and the node host. Whatever is wrong with the file, it is never replaced. */
 export class HostDatabase {
   readonly path: string;
-  private opened: { db: Database; inode: number | undefined } | undefined;
+  private opened: { db: Database; inode: number | undefined; durability: Durability } | undefined;
 
   constructor(
     profile: Profile,
@@ -58,9 +80,9 @@ export class HostDatabase {
     return this.reporting(() => (this.inode() === undefined ? undefined : this.transact("deferred", work)));
   }
 
-  /** One transaction, which is on the disk when this returns. */
-  write<T>(work: (db: Database) => T): T {
-    return this.reporting(() => this.transact("immediate", work));
+  /** One transaction, which by default is on the disk when this returns. */
+  write<T>(work: (db: Database) => T, durability: Durability = "FULL"): T {
+    return this.reporting(() => this.transact("immediate", work, durability));
   }
 
   close(): void {
@@ -68,8 +90,12 @@ export class HostDatabase {
     this.opened = undefined;
   }
 
-  private transact<T>(mode: "deferred" | "immediate", work: (db: Database) => T): T {
+  private transact<T>(mode: "deferred" | "immediate", work: (db: Database) => T, durability?: Durability): T {
     const db = this.connection();
+    if (durability && this.opened && this.opened.durability !== durability) {
+      db.run(`PRAGMA synchronous = ${durability}`);
+      this.opened.durability = durability;
+    }
     const checked = db.transaction(() => {
       // A newer release may have migrated the file since we opened it.
       this.knownVersion(db);
@@ -107,7 +133,7 @@ export class HostDatabase {
       db.close();
       throw error;
     }
-    this.opened = { db, inode: this.inode() };
+    this.opened = { db, inode: this.inode(), durability: "FULL" };
     return db;
   }
 

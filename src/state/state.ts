@@ -1,5 +1,6 @@
 import { type ExecConfig, execConfigSchema } from "../policy/exec-config.ts";
 import { ApprovalsStore } from "./approvals-store.ts";
+import { Audit } from "./audit.ts";
 import { configReader } from "./config.ts";
 import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
@@ -8,6 +9,7 @@ import { SettingsFile } from "./settings.ts";
 /** What a profile has stored that bears on running commands. Nothing is opened before its first use. */
 export class State {
   readonly approvals: ApprovalsStore;
+  readonly audit: Audit;
   readonly database: HostDatabase;
   readonly settings: SettingsFile;
   readonly execConfig: () => ExecConfig;
@@ -18,6 +20,7 @@ export class State {
   ) {
     this.approvals = new ApprovalsStore(profile, env);
     this.database = new HostDatabase(profile);
+    this.audit = new Audit(this.database);
     this.settings = new SettingsFile(profile);
     this.execConfig = configReader(profile, env, execConfigSchema);
   }
