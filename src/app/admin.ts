@@ -4,6 +4,7 @@ import { PERMISSIONS, type Permissions } from "../desktop/desktop.ts";
 import { adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../ipc/admin-wire.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
 import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
+import { refuseDescendant } from "../process/ancestry.ts";
 import type { Profile } from "../state/profile.ts";
 import type { AppNode } from "./node/app-node.ts";
 import type { Equipment } from "./selftest/abilities.ts";
@@ -15,10 +16,19 @@ export interface AdminParts {
   equipment: Equipment;
 }
 
+/** Any other operation counts as a change, which a descendant of the app may not make. */
+const READS = new Set(["app.describe", "jobs.follow", "jobs.list", "node.status", "permissions.check"]);
+
 /** The socket for our own operations, so that the control socket keeps upstream's seven. */
 export function serveAdmin({ profileDir }: Profile, operations: Record<string, Operation>, admit: Admit): Listener {
   const limits = { maxRequestBytes: MAX_ADMIN_FRAME_BYTES, maxReplyBytes: MAX_ADMIN_FRAME_BYTES };
-  return serveOperations({ path: adminSocketPath(profileDir), ...limits, admit, operations });
+  return serveOperations({
+    path: adminSocketPath(profileDir),
+    ...limits,
+    admit,
+    operations,
+    authorize: (name, { peer }) => (READS.has(name) ? undefined : refuseDescendant(peer.pid)),
+  });
 }
 
 export function adminOperations({ node, permissions, equipment }: AdminParts): Record<string, Operation> {

@@ -1,6 +1,7 @@
 import { codeOf, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import type { MainThread } from "../desktop/macos/main-thread.ts";
+import { adoptOrphans } from "../process/orphans.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 import { State } from "../state/state.ts";
 import { runApp } from "./app.ts";
@@ -18,6 +19,7 @@ export interface AppLaunch {
 export async function serveApp(launch: AppLaunch, main: MainThread | undefined, stop: AbortSignal): Promise<void> {
   const { profile, env, ...options } = launch;
   using state = new State(profile, env);
+  await adoptOrphans();
   try {
     await runApp(state, { ...options, main }, stop);
   } catch (error) {

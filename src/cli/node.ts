@@ -4,6 +4,7 @@ import { codeOf, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { runNodeHost } from "../node/host.ts";
 import { hostTarget, type TargetFlags } from "../node/host-target.ts";
+import { adoptOrphans } from "../process/orphans.ts";
 import { State } from "../state/state.ts";
 import { integerFlag } from "./arguments.ts";
 import { type Context, command, type Flags, type Group } from "./command.ts";
@@ -65,6 +66,7 @@ const run = command({
       execHost: args["exec-host"] ?? "app",
       only: args.commands.length > 0 ? names : undefined,
     };
+    if (options.execHost === "local") await adoptOrphans();
     using state = new State(profile, env);
     try {
       await runNodeHost(state, options, stopSignal());

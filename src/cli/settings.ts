@@ -1,3 +1,4 @@
+import { refuseDescendant } from "../process/ancestry.ts";
 import { SETTING_KEYS, SettingsFile, settingKey, settingValue } from "../state/settings.ts";
 import { command, type Group } from "./command.ts";
 import { jsonLine, printTable } from "./output.ts";
@@ -47,6 +48,7 @@ const set = command({
   async run({ args, profile, json }) {
     const key = settingKey(args.key);
     const value = settingValue(key, args.value);
+    await refuseDescendant(process.pid);
     new SettingsFile(profile).set(key, value);
     if (json) printJson({ key, value });
     else printTable([[key, asText(value)]]);

@@ -30,6 +30,8 @@ export interface OperationServerOptions {
   maxRequestBytes: number;
   maxReplyBytes: number;
   admit: Admit;
+  /** Rejects to refuse one operation to a caller who holds the token. */
+  authorize?(operation: string, call: Call): Promise<void> | undefined;
   operations: Readonly<Record<string, Operation>>;
 }
 
@@ -56,6 +58,7 @@ export function serveOperations({
   maxRequestBytes,
   maxReplyBytes,
   admit,
+  authorize,
   operations,
 }: OperationServerOptions): Listener {
   const verifier = new EnvelopeVerifier({ ttlMs: TTL_MS, maxLiveNonces: MAX_LIVE_NONCES });
@@ -70,6 +73,7 @@ export function serveOperations({
     const name = request.value.operation;
     if (!Object.hasOwn(operations, name))
       throw new Failure("invalid_request", `The operations are ${Object.keys(operations).join(", ")}.`);
+    await authorize?.(name, call);
     return JSON.stringify({ ok: true, result: (await operations[name]?.(request.value, call)) ?? null });
   }
 

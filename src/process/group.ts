@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync } from "node:fs";
 import { codeOf } from "../base/failure.ts";
+import { allProcesses } from "./linux-processes.ts";
 import { forgetGroup, guardGroup } from "./watchdog.ts";
 
 /** No event tells that a group has emptied, so we look: often while ending it, seldom while it is left to run. */
@@ -68,20 +68,10 @@ export class ProcessGroup {
 function holdsOnlyZombies(groupId: number): boolean {
   if (process.platform !== "linux") return false;
   try {
-    return readdirSync("/proc").every((entry) => !/^\d+$/.test(entry) || groupOfLiving(entry) !== groupId);
+    return allProcesses().every(({ group, zombie }) => zombie || group !== groupId);
   } catch {
     // Being out of descriptors must not stop us from reaching SIGKILL.
     return false;
-  }
-}
-
-function groupOfLiving(pid: string): number | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    const [state, , group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 3);
-    return state === "Z" ? undefined : Number(group);
-  } catch {
-    return undefined;
   }
 }
 
