@@ -73,6 +73,11 @@ export class ApprovalsStore {
     return this.database.transact("read", (db) => this.load(db), signal);
   }
 
+  /** As `read`, but it creates no database. */
+  async peek(): Promise<StoredApprovals> {
+    return this.database.isAbsent() ? { document: EMPTY_DOCUMENT } : this.read();
+  }
+
   /** Holds the write lock while `change` looks at the document, and stores the one it passes to `save`. */
   update<T>(
     change: (stored: StoredApprovals, save: (next: ApprovalsDocument) => StoredApprovals) => T,

@@ -38,6 +38,12 @@ export class SharedDatabase {
     this.path = join(profile.stateDir, "state", "openclaw.sqlite");
   }
 
+  /** Nothing has been stored, here or in the file that older releases kept. */
+  isAbsent(): boolean {
+    this.refuseLegacyFile();
+    return this.inode() === undefined;
+  }
+
   /** Runs `work`, again if need be, until no other program's lock is in its way. "write" takes the write lock first. */
   async transact<T>(mode: "read" | "write", work: (db: Database) => T, signal?: AbortSignal): Promise<T> {
     const deadline = performance.now() + LOCK_WAIT_MS;
@@ -82,13 +88,17 @@ export class SharedDatabase {
     this.opened = undefined;
   }
 
-  private connection(): Database {
+  private refuseLegacyFile(): void {
     const legacy = join(this.profile.stateDir, "exec-approvals.json");
     if (existsSync(legacy) || existsSync(`${legacy}.doctor-importing`)) {
       throw storeUnavailable(
         `${legacy} holds an older policy that is not in force. Import it with "openclaw doctor --fix".`,
       );
     }
+  }
+
+  private connection(): Database {
+    this.refuseLegacyFile();
     // A reset or a restore puts another file in its place.
     if (this.opened && this.opened.inode === this.inode()) return this.opened.db;
     this.close();
