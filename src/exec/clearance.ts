@@ -44,7 +44,12 @@ export class Clearance {
     if (!this.abilities.ask) throw new Refusal("approval-required", first.reasons.join("; "));
     const decision = await this.abilities.ask(first.prompt, signal);
     if (decision === "deny") throw new Refusal("user-denied", "denied at the prompt");
-    const approved = { ...request, cwd: first.prompt.cwd, approval: { kind: decision, snapshot: first.snapshot } };
+    const approved = {
+      ...request,
+      answeredHere: true,
+      cwd: first.prompt.cwd,
+      approval: { kind: decision, snapshot: first.snapshot },
+    };
     const second = await this.admit(approved, first.binding, signal);
     if (second.kind === "launch") return second;
     throw new Refusal("approval-required", second.reasons.join("; "));
@@ -59,7 +64,8 @@ export class Clearance {
       if (approval?.snapshot && !snapshotHolds(approval.snapshot, document, agentId)) {
         throw new Refusal("policy-changed", "the policy changed after the approval was asked for");
       }
-      if (verdict.kind === "deny") throw new Refusal(verdict.refusal, verdict.reasons.join("; "));
+      if (verdict.kind === "deny")
+        throw new Refusal(verdict.refusal, verdict.reasons.join("; "), { tellCaller: verdict.hit !== undefined });
       if (binding) checkUnchanged(binding, bindingOf(command, where));
       if (verdict.kind === "allow" && (verdict.basis !== "full" || approval))
         checkBindableDirectory(request.cwd ?? ".");

@@ -1,13 +1,15 @@
 import { basename, resolve } from "node:path";
 import { codeOf, messageOf } from "../base/failure.ts";
 import { type ParsedCommand, parseCommand } from "../policy/command.ts";
-import { decide, type Verdict } from "../policy/decide.ts";
+import { decide, underRule, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
 import { effectivePolicy, type Policy } from "../policy/effective.ts";
 import { inheritedEnvironment, type Variables } from "../policy/environment.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
+import { callsOf } from "../policy/rules/calls.ts";
+import type { RuleHit } from "../policy/rules/rule-set.ts";
 import { valuesOf } from "../policy/word.ts";
 import { expandHome } from "../state/profile.ts";
 import type { State } from "../state/state.ts";
@@ -64,7 +66,20 @@ export class Judge {
     return effectivePolicy(document, this.state.execConfig(), agentId);
   }
 
+  /** The strictest of the owner's rules that a command meets. Throws while the rules file is broken. */
+  ruleFor({ command, where }: Situation, agentId: string | undefined): RuleHit | undefined {
+    const rules = this.state.rules();
+    if (rules.all.length === 0) return undefined;
+    return rules.strictest(callsOf(valuesOf(command.words)), agentId);
+  }
+
   judge(request: RunRequest, document: ApprovalsDocument): Judgement {
+    const judgement = this.judgeByPolicy(request, document);
+    const hit = this.ruleFor(judgement, request.agentId);
+    return { ...judgement, verdict: underRule(judgement.verdict, hit, request.answeredHere) };
+  }
+
+  private judgeByPolicy(request: RunRequest, document: ApprovalsDocument): Judgement {
     const policy = this.policy(document, request.agentId);
     const judgeAs = (command: ParsedCommand): Judgement => {
       const situation = this.situate(command, request.cwd);

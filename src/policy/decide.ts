@@ -5,10 +5,11 @@ import { isInterpreter, mayRunInlineCode } from "./interpreters.ts";
 import type { RefusalName } from "./refusal.ts";
 import type { RunRequest } from "./request.ts";
 import type { ResolvedCommand } from "./resolved.ts";
+import { describeHit, type RuleHit } from "./rules/rule-set.ts";
 import { valuesOf } from "./word.ts";
 import { isWrapper } from "./wrappers.ts";
 
-export type Verdict = { reasons: string[] } & (
+export type Verdict = { reasons: string[] /** The owner's rule that had a say. */; hit?: RuleHit } & (
   | { kind: "allow"; basis: "full" | "exact-command" | "approval" | "allowlist"; covers: Cover[] }
   | { kind: "ask" }
   | { kind: "deny"; refusal: RefusalName }
@@ -100,4 +101,15 @@ export function decide(
   }
   const reasons = [securityReason, ...gaps, askReason];
   return ask === "on-miss" ? { kind: "ask", reasons } : { kind: "deny", refusal: "allowlist-miss", reasons };
+}
+
+/** A rule can only tighten a verdict, and nothing but an answer given on this machine satisfies one that asks. */
+export function underRule(verdict: Verdict, hit: RuleHit | undefined, answeredHere = false): Verdict {
+  if (!hit) return verdict;
+  const reason = describeHit(hit);
+  if (hit.decision === "deny") return { kind: "deny", refusal: "rule-deny", reasons: [reason], hit };
+  if (verdict.kind === "deny") return verdict;
+  if (verdict.kind === "ask") return { kind: "ask", reasons: [reason, ...verdict.reasons], hit };
+  if (!answeredHere) return { kind: "ask", reasons: [reason], hit };
+  return { ...verdict, reasons: [...verdict.reasons, `answered on this machine, since ${reason}`], hit };
 }

@@ -7,6 +7,7 @@ const REFUSALS = {
   "security-deny": ["security=deny", "SYSTEM_RUN_DISABLED: security=deny"],
   "allowlist-miss": ["allowlist-miss", `${DENIED} allowlist miss`],
   "approval-required": ["approval-required", `${DENIED} approval required`],
+  "rule-deny": ["security=deny", `${DENIED} a rule on this machine forbids this command`],
   "auto-review": ["ask=always", `${DENIED} auto-review cannot bypass ask=always`],
   "policy-changed": ["approval-store-unavailable", `${DENIED} exec approval policy changed; request approval again`],
   "store-unavailable": ["approval-store-unavailable", `${DENIED} exec approvals update unavailable`],

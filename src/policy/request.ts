@@ -62,6 +62,8 @@ export interface RunRequest {
   readonly sessionKey?: string;
   readonly runId?: string;
   readonly approval?: Approval;
+  /** The owner allowed this very run on this machine. Never read from the wire. */
+  readonly answeredHere?: boolean;
   readonly plan?: Plan;
   readonly skillBins: readonly string[];
   /** It has the shape that upstream's node forwards, which has put a real path in the place of a bare name. */

@@ -1,9 +1,11 @@
 import { type ExecConfig, execConfigSchema } from "../policy/exec-config.ts";
+import type { RuleSet } from "../policy/rules/rule-set.ts";
 import { ApprovalsStore } from "./approvals-store.ts";
 import { Audit } from "./audit.ts";
 import { configReader } from "./config.ts";
 import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
+import { rulesReader } from "./rules.ts";
 import { SettingsFile } from "./settings.ts";
 
 /** What a profile has stored that bears on running commands. Nothing is opened before its first use. */
@@ -13,6 +15,8 @@ export class State {
   readonly database: HostDatabase;
   readonly settings: SettingsFile;
   readonly execConfig: () => ExecConfig;
+  /** Throws while the file is broken. */
+  readonly rules: () => RuleSet;
 
   constructor(
     readonly profile: Profile,
@@ -23,6 +27,7 @@ export class State {
     this.audit = new Audit(this.database);
     this.settings = new SettingsFile(profile);
     this.execConfig = configReader(profile, env, execConfigSchema);
+    this.rules = rulesReader(profile);
   }
 
   [Symbol.dispose](): void {

@@ -1,0 +1,43 @@
+import { type Fit, fitOf, type Term } from "./term.ts";
+
+/** For these we know every option before the subcommand that takes the next word as its value. */
+const VALUED_OPTIONS: ReadonlyMap<string, RegExp> = new Map([
+  ["git", /^(-[Cc]|--(git-dir|work-tree|namespace|super-prefix|config-env|attr-source|shallow-file))$/],
+  ["docker", /^(-D?[cHl]|--(config|context|host|log-level|tlscacert|tlscert|tlskey))$/],
+]);
+
+/** Whether a program's arguments start with the patterns, once options that the patterns do not name are passed over. */
+export function fitArguments(program: string, patterns: readonly string[], args: readonly Term[]): Fit {
+  /** For each coming argument: how many patterns may have been met before it, and whether for certain. */
+  const reached = new Map<number, Map<number, boolean>>();
+  let best: Fit = "no";
+  const reach = (index: number, met: number, certain: boolean): void => {
+    if (met === patterns.length) best = certain || best === "yes" ? "yes" : "maybe";
+    else {
+      const states = reached.get(index) ?? new Map<number, boolean>();
+      reached.set(index, states.set(met, certain || states.get(met) === true));
+    }
+  };
+
+  reach(0, 0, true);
+  for (const [index, arg] of args.entries()) {
+    if (reached.size === 0) break;
+    for (const [met, certain] of reached.get(index) ?? []) {
+      const fit = fitOf(patterns[met] ?? "", arg);
+      if (fit !== "no") reach(index + 1, met + 1, certain && fit === "yes");
+      if (arg.gap?.many) {
+        if (fit !== "no") reach(index, met + 1, false);
+        reach(index + 1, met, false);
+      }
+      const isOption = /^[-+]/.test(arg.text);
+      if (!isOption && !(arg.gap && arg.text === "" && arg.gap.tail === "")) continue;
+      const valued = met === 0 && !arg.gap ? VALUED_OPTIONS.get(program)?.test(arg.text) : undefined;
+      if (!valued) reach(index + 1, met, certain && isOption);
+      if (valued === false || (!valued && /^--$|=/.test(arg.text))) continue;
+      reach(index + 2, met, certain && valued === true);
+      if (args[index + 1]?.gap?.many) reach(index + 1, met, false);
+    }
+    reached.delete(index);
+  }
+  return best;
+}
