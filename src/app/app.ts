@@ -17,6 +17,7 @@ import { controlOperations } from "./control-operations.ts";
 import { desktopContext } from "./desktop.ts";
 import { ExecServer } from "./exec-server.ts";
 import { Identity } from "./identity.ts";
+import { Jobs } from "./jobs.ts";
 import { AppNode } from "./node/app-node.ts";
 import { Pause } from "./pause.ts";
 import { Primary } from "./primary/primary.ts";
@@ -56,7 +57,8 @@ export async function runApp(
   const canRecordScreen = async (): Promise<boolean> => (await desktop?.permissions.check())?.screenRecording === true;
   const pause = new Pause();
   const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
-  const executor = new Executor(judge, { ask, canRecordScreen, unlessPaused: pause.guard });
+  const jobs = new Jobs();
+  const executor = new Executor(judge, { ask, canRecordScreen, unlessPaused: pause.guard }, jobs.watch);
   const devices = desktop
     ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
@@ -87,6 +89,7 @@ export async function runApp(
   Object.assign(operations, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { desktop, inputQueue, settings: context.settings };
   Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions, equipment }));
+  Object.assign(admin, jobs.operations);
   if (desktop?.menuBar) {
     const [{ MenuController }, { Service }] = await Promise.all([
       import("./menu-controller.ts"),

@@ -12,6 +12,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   daemon: () => import("./daemon.ts"),
   node: () => import("./node.ts"),
   exec: () => import("./exec.ts"),
+  jobs: () => import("./jobs.ts"),
   permissions: () => import("./permissions.ts"),
   selftest: () => import("./selftest.ts"),
   settings: () => import("./settings.ts"),

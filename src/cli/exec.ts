@@ -7,12 +7,11 @@ import type { RunError, RunPayload } from "../ipc/exec-wire.ts";
 import { parseCommand } from "../policy/command.ts";
 import { filterOverrides, type Variables } from "../policy/environment.ts";
 import { Refusal } from "../policy/refusal.ts";
-import type { OutputStream } from "../process/run.ts";
 import { State } from "../state/state.ts";
 import { integerFlag, usageError } from "./arguments.ts";
 import { command, LAUNCH_FLAG } from "./command.ts";
 import { withApp } from "./launch.ts";
-import { jsonLine, printFailure } from "./output.ts";
+import { jsonLine, printFailure, relay } from "./output.ts";
 
 const LAUNCH_TIMEOUT_MS = 15_000;
 /** As `env` and `timeout` have them, so that they stand apart from the command's own. */
@@ -60,10 +59,6 @@ function failureOf({ code, reason, refusal, message, detail }: RunError): Failur
 function statusOf({ exitCode, signal, launchError }: RunPayload): number {
   if (launchError) return launchError === "ENOENT" ? NOT_FOUND : REFUSED;
   return exitCode ?? SIGNALLED + (constants.signals[signal as NodeJS.Signals] ?? 0);
-}
-
-function relay(stream: OutputStream, bytes: Uint8Array): Promise<void> {
-  return new Promise((resolve, reject) => process[stream].write(bytes, (error) => (error ? reject(error) : resolve())));
 }
 
 export default command({
@@ -118,6 +113,7 @@ export default command({
       printFailure(binary, false, "launch_failed", `${rest[0]}: ${problem}`);
     } else if (payload.timedOut)
       printFailure(binary, false, "timed_out", `The command was ended after ${args.timeout} ms.`);
+    else if (payload.error) printFailure(binary, false, "cancelled", payload.error);
     return statusOf(payload);
   },
 });

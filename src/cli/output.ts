@@ -65,6 +65,11 @@ export function warn(notice: string): void {
   writeSync(2, `${escapeForDisplay(notice)}\n`);
 }
 
+/** Resolves when the reader has taken it, so that a slow one holds the writer back. */
+export function relay(stream: "stdout" | "stderr", data: Uint8Array | string): Promise<void> {
+  return new Promise((resolve, reject) => process[stream].write(data, (error) => (error ? reject(error) : resolve())));
+}
+
 export function printFailure(program: string, json: boolean, code: string, message: string): void {
   const text = json
     ? jsonLine({ ok: false, error: { code, message } })

@@ -8,11 +8,12 @@ import { type Abilities, Clearance, type Launch } from "./clearance.ts";
 import { asRefusal, type Judge } from "./judge.ts";
 
 const TIMEOUT_EXIT_CODE = 124;
+const CANCELLED = "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
 
-export type Caller = Pick<RunOptions, "signal" | "onOutput">;
+export type Caller = Pick<RunOptions, "signal" | "onOutput" | "onSpawn">;
 
-/** Told of each command just before its spawn. `cancel` ends it, and its caller gets `reason` as the error. */
-export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(reason: Error): void }) => {
+/** Told of each command just before its spawn. `cancel` ends its group, and is false if it had already exited. */
+export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): Promise<boolean> }) => {
   /** Sees all output as it comes. The bytes are valid only during the call. */
   output(stream: OutputStream, bytes: Uint8Array): void;
   /** Without a result when the command was cut short. */
@@ -47,12 +48,15 @@ export class Executor {
 
   private async watched(request: RunRequest, launch: Launch, caller: Caller): Promise<RunPayload> {
     if (!this.watch) return spawn(launch, request.timeoutMs, caller);
-    const cancelled = new AbortController();
-    const watcher = this.watch({ request, launch, cancel: (reason) => cancelled.abort(reason) });
+    let cancel = async (): Promise<boolean> => false;
+    const watcher = this.watch({ request, launch, cancel: () => cancel() });
     let result: RunPayload | undefined;
     try {
       result = await spawn(launch, request.timeoutMs, {
-        signal: AbortSignal.any([caller.signal, cancelled.signal]),
+        signal: caller.signal,
+        onSpawn(cancelGroup) {
+          cancel = cancelGroup;
+        },
         async onOutput(stream, bytes) {
           watcher.output(stream, bytes);
           await caller.onOutput?.(stream, bytes);
@@ -67,8 +71,16 @@ export class Executor {
 
 async function spawn({ argv, cwd, env }: Launch, timeoutMs: number | undefined, caller: Caller): Promise<RunPayload> {
   try {
-    const { exitCode, signal, timedOut, stdout, stderr } = await runCommand({ argv, cwd, env, timeoutMs, ...caller });
+    const { exitCode, signal, timedOut, cancelled, stdout, stderr } = await runCommand({
+      argv,
+      cwd,
+      env,
+      timeoutMs,
+      ...caller,
+    });
     if (timedOut) return { exitCode: TIMEOUT_EXIT_CODE, timedOut, success: false, stdout, stderr };
+    // It did run, so this is no refusal, and the caller gets what it printed.
+    if (cancelled) return { timedOut, success: false, stdout, stderr, signal: signal ?? "SIGTERM", error: CANCELLED };
     return { exitCode, timedOut, success: exitCode === 0, stdout, stderr, signal };
   } catch (error) {
     const launchError = codeOf(error);

@@ -15,12 +15,15 @@ export interface RunOptions {
   signal: AbortSignal;
   /** Sees all output. The command is held back until the promise resolves, and ended if it rejects. */
   onOutput?(stream: OutputStream, bytes: Uint8Array): Promise<void>;
+  /** Unlike `signal`, `cancel` leaves a result. It resolves once the group has ended, or with false if it came too late. */
+  onSpawn?(cancel: () => Promise<boolean>): void;
 }
 
 export interface RunResult {
   exitCode?: number;
   signal?: string;
   timedOut: boolean;
+  cancelled?: true;
   stdout: string;
   stderr: string;
 }
@@ -62,15 +65,25 @@ export async function runCommand(options: RunOptions): Promise<RunResult> {
   };
   const cancelTimeout = timeoutMs ? startTimer(timeoutMs, onTimeout) : undefined;
 
+  let exited = false;
+  let cancelled = false;
+  options.onSpawn?.(async () => {
+    cancelled ||= !exited;
+    if (cancelled) await child.stop();
+    return cancelled;
+  });
+
   try {
     const exit = await Promise.race([child.exited, interrupted.promise]);
+    exited = true;
     cancelTimeout?.();
-    if (timedOut) await child.stop();
+    if (timedOut || cancelled) await child.stop();
     await Promise.race([interrupted.promise, Promise.all([stdout.drain(), stderr.drain()])]);
     return {
       ...(exit.exitCode !== null && { exitCode: exit.exitCode }),
       ...(exit.signal !== null && { signal: exit.signal }),
       timedOut,
+      ...(cancelled ? { cancelled } : {}),
       stdout: captured.stdout.text(),
       stderr: captured.stderr.text(),
     };
