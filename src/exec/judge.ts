@@ -13,6 +13,7 @@ import type { RuleHit } from "../policy/rules/rule-set.ts";
 import { valuesOf } from "../policy/word.ts";
 import { expandHome } from "../state/profile.ts";
 import type { State } from "../state/state.ts";
+import { Aliases } from "./aliases.ts";
 import { locateProgram, realPathOf, resolveCommand, type Surroundings } from "./resolve.ts";
 
 const FALLBACK_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
@@ -40,6 +41,7 @@ export function asRefusal(error: unknown): unknown {
 /** The one path from a request to a verdict. It reads, and changes nothing. */
 export class Judge {
   private readonly inherited: Variables;
+  private readonly aliases = new Aliases();
 
   constructor(readonly state: State) {
     this.inherited = inheritedEnvironment(state.env);
@@ -70,7 +72,7 @@ export class Judge {
   ruleFor({ command, where }: Situation, agentId: string | undefined): RuleHit | undefined {
     const rules = this.state.rules();
     if (rules.all.length === 0) return undefined;
-    return rules.strictest(callsOf(valuesOf(command.words)), agentId);
+    return rules.strictest(callsOf(valuesOf(command.words), this.aliases.lookup(rules, where)), agentId);
   }
 
   judge(request: RunRequest, document: ApprovalsDocument): Judgement {

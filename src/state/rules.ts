@@ -68,7 +68,7 @@ export function parseRules(text: string, path: string, home: string): RuleSet {
     const { match, notMatch, argv, ...rest } = read(ruleSchema, value, node, label);
     const rule = { number: index + 1, ...rest, argv: argv.map((each) => expandHome(each, home)) };
     const hitOf = (example: string | string[]): boolean | undefined => {
-      const calls = callsOf(typeof example === "string" ? ["sh", "-c", example] : example);
+      const calls = callsOf(typeof example === "string" ? ["sh", "-c", example] : example, { home, aliases: () => [] });
       return new RuleSet([rule]).strictest(calls, undefined)?.certain;
     };
     const missed = match.find((example) => hitOf(example) === undefined);

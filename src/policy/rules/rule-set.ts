@@ -17,6 +17,8 @@ export interface Call {
   /** Every name and path that it goes by. Absent when it could be any program. */
   readonly names?: readonly string[];
   readonly args: readonly Term[];
+  /** It rests on a guess about a wrapper's options. */
+  readonly doubtful?: boolean;
 }
 
 export interface RuleHit {
@@ -37,9 +39,13 @@ function isProgram(pattern: string, name: string): boolean {
   return fitOf(pattern.toLowerCase(), { text: text.toLowerCase() }) === "yes";
 }
 
-function fitCall({ argv: [program = "", ...patterns] }: Rule, { names, args }: Call): Fit {
+function fitCall({ argv: [program = "", ...patterns] }: Rule, { names, args, doubtful }: Call): Fit {
   if (!names) return "maybe";
-  return names.some((name) => isProgram(program, name)) ? fitArguments(programName(program), patterns, args) : "no";
+  const named = names.some((name) => isProgram(program, name));
+  // A file that was not found may be the rule's by the time it runs.
+  const unplaced = !names.some((name) => name.startsWith("/")) && isProgram(programName(program), names[0] ?? "");
+  const fit = named || (unplaced && !program.endsWith("*")) ? fitArguments(programName(program), patterns, args) : "no";
+  return fit === "yes" && (doubtful || !named) ? "maybe" : fit;
 }
 
 /** A request that names no agent could be from any. */
