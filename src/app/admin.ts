@@ -17,7 +17,15 @@ export interface AdminParts {
 }
 
 /** Any other operation counts as a change, which a descendant of the app may not make. */
-const READS = new Set(["app.describe", "jobs.follow", "jobs.list", "node.status", "permissions.check"]);
+const READS = new Set([
+  "app.describe",
+  "approvals.pending",
+  "approvals.watch",
+  "jobs.follow",
+  "jobs.list",
+  "node.status",
+  "permissions.check",
+]);
 
 /** The socket for our own operations, so that the control socket keeps upstream's seven. */
 export function serveAdmin({ profileDir }: Profile, operations: Record<string, Operation>, admit: Admit): Listener {

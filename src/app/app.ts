@@ -21,6 +21,7 @@ import { Jobs } from "./jobs.ts";
 import { AppNode } from "./node/app-node.ts";
 import { Pause } from "./pause.ts";
 import { Primary } from "./primary/primary.ts";
+import { approvalsOperations } from "./prompts/approvals-operations.ts";
 import { DialogPrompter } from "./prompts/dialog-prompter.ts";
 import { GatewayApprovals } from "./prompts/gateway-approvals.ts";
 import { PromptQueue } from "./prompts/prompt-queue.ts";
@@ -52,7 +53,8 @@ export async function runApp(
   running.defer(() => inputQueue.stop());
 
   const prompters = [new TerminalPrompter(), ...(desktop?.dialogs ? [new DialogPrompter(desktop.dialogs)] : [])];
-  const prompts = new PromptQueue(prompters, inputQueue, () => state.settings.current()["approvals.timeoutSeconds"]);
+  const prompts = new PromptQueue(prompters, inputQueue, state);
+  running.defer(() => prompts.stop());
   const judge = new Judge(state);
   const canRecordScreen = async (): Promise<boolean> => (await desktop?.permissions.check())?.screenRecording === true;
   const pause = new Pause();
@@ -90,6 +92,7 @@ export async function runApp(
   const equipment = { desktop, inputQueue, settings: context.settings };
   Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions, equipment }));
   Object.assign(admin, jobs.operations);
+  Object.assign(admin, approvalsOperations(prompts));
   if (desktop?.menuBar) {
     const [{ MenuController }, { Service }] = await Promise.all([
       import("./menu-controller.ts"),

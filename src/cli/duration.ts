@@ -11,3 +11,14 @@ export function parseDuration(typed: string, flag: string): number {
   if (ms > 0) return ms;
   throw new Failure("usage", `${flag} needs a duration above zero, such as 30s, 10m, 1h30m or 2d, not "${typed}".`);
 }
+
+/** In the two largest units, rounded up to a second. */
+export function formatDuration(ms: number): string {
+  let left = Math.ceil(ms / 1000) * 1000;
+  const parts = Object.entries(UNIT_MS).flatMap(([unit, size]) => {
+    const count = Math.floor(left / size);
+    left -= count * size;
+    return count > 0 ? `${count}${unit}` : [];
+  });
+  return parts.slice(0, 2).join("") || "0s";
+}

@@ -83,14 +83,20 @@ export class Judge {
 
   private judgeByPolicy(request: RunRequest, document: ApprovalsDocument): Judgement {
     const policy = this.policy(document, request.agentId);
-    const judgeAs = (command: ParsedCommand): Judgement => {
+    const judgeAs = (command: ParsedCommand, by: Policy): Judgement => {
       const situation = this.situate(command, request.cwd);
       const machine = { home: situation.where.home, platform: process.platform };
-      return { ...situation, policy, verdict: decide(request, situation.command, policy, machine) };
+      return { ...situation, policy, verdict: decide(request, situation.command, by, machine) };
     };
-    const asSent = judgeAs(request.command);
-    if (asSent.verdict.kind === "allow" || !request.fromUpstreamNode) return asSent;
-    const byName = bareSpellings(asSent).map(judgeAs);
+    const asSent = judgeAs(request.command, policy);
+    if (asSent.verdict.kind === "allow" || policy.security.value === "deny") return asSent;
+    // Timed grants are read only now, so that a listed command does not pay for them.
+    const timed = this.state.timedGrants.entriesOf(request.agentId);
+    const granted =
+      timed.length > 0 && judgeAs(request.command, { ...policy, allowlist: [...policy.allowlist, ...timed] });
+    if (granted && granted.verdict.kind === "allow") return granted;
+    if (!request.fromUpstreamNode) return asSent;
+    const byName = bareSpellings(asSent).map((command) => judgeAs(command, policy));
     return byName.find(({ verdict }) => verdict.kind === "allow") ?? asSent;
   }
 }

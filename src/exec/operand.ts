@@ -1,6 +1,6 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Step } from "../policy/command.ts";
+import { interpretedScriptOf, type Step, shellScriptOf } from "../policy/command.ts";
 import { isScriptRunner, loadsMoreCode } from "../policy/interpreters.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { Approval, ScriptOperand } from "../policy/request.ts";
@@ -47,7 +47,14 @@ function checkReadable(step: Step): void {
   }
 }
 
-/** A plan can name one file, by its place in the argv. So nothing inside a shell's text may need one. */
+/** Whether a shell's text is one interpreter with its script. No plan can name that file, so the Preparer remembers it. */
+export function runsScriptInText({ payload, steps: [step, another], obstacle, files }: ResolvedCommand): boolean {
+  if (payload === undefined || !step || another || obstacle || step.program.value.includes("/")) return false;
+  const script = shellScriptOf(step)[0] ?? interpretedScriptOf(step);
+  return !!script && files.has(script) && files.has(step.program);
+}
+
+/** A plan can name one file, by its place in the argv. So nothing else inside a shell's text may need one. */
 function checkShellText(command: ResolvedCommand, payload: string, where: Surroundings): void {
   if (CHAINING.test(payload)) {
     if (command.obstacle) throw unbindable(command.obstacle);
@@ -58,7 +65,7 @@ function checkShellText(command: ResolvedCommand, payload: string, where: Surrou
     checkReadable(step);
     const name = step.program.value;
     const file = command.files.get(step.program);
-    if (step.shellCall || isScriptRunner(name) || name === "." || name === "source")
+    if ((step.shellCall || isScriptRunner(name) || name === "." || name === "source") && !runsScriptInText(command))
       throw unbindable(`${name} runs a script`);
     if (!file && command.steps.length > 1 && !command.obstacle) throw unbindable(`${name} was not found`);
     if (command.steps.length === 1 && !name.includes("/") && locateFile(step.program, where)) {
@@ -93,11 +100,11 @@ export function operandWordOf(command: ResolvedCommand, where: Surroundings): Wo
   return name.includes("/") && isAlterable(file) ? step.program : undefined;
 }
 
-/** Upstream prepares no chain. We do, but only for a person to approve. */
-export function checkApprover({ payload = "" }: ResolvedCommand, { kind }: Approval): void {
-  if ((kind === "ask-fallback" || kind === "auto-review") && CHAINING.test(payload)) {
-    throw new Refusal("unbindable", "Only a person can approve a chain or a pipeline.", { tellCaller: true });
-  }
+/** Upstream prepares no chain, and no script in a shell's text. We do, but only for a person to approve. */
+export function checkApprover(command: ResolvedCommand, { kind }: Approval): void {
+  if (kind !== "ask-fallback" && kind !== "auto-review") return;
+  const what = CHAINING.test(command.payload ?? "") ? "a chain or a pipeline" : runsScriptInText(command) && "a script";
+  if (what) throw new Refusal("unbindable", `Only a person can approve ${what}.`, { tellCaller: true });
 }
 
 export async function readOperand(

@@ -7,7 +7,7 @@ import { takeSnapshot } from "../policy/snapshot.ts";
 import { valuesOf } from "../policy/word.ts";
 import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
 import type { Judge, Situation } from "./judge.ts";
-import { checkApprover, operandWordOf, readOperand } from "./operand.ts";
+import { checkApprover, operandWordOf, readOperand, runsScriptInText } from "./operand.ts";
 
 /** Far more than the approvals that can be waiting at once. */
 const MAX_REMEMBERED_PLANS = 1024;
@@ -68,10 +68,12 @@ export class Preparer {
 
   /** Refuses an approved run whose directory or programs are no longer the ones that were prepared here. */
   checkAgainstPrepared({ plan, approval, command, cwd }: RunRequest): void {
-    const prepared = plan && approval && this.bindings.get(keyOf(plan));
-    if (!prepared) return;
+    if (!plan || !approval) return;
+    const prepared = this.bindings.get(keyOf(plan));
     const now = this.judge.situate(command, cwd);
-    checkUnchanged(prepared, bindingOf(now.command, now.where));
+    if (prepared) checkUnchanged(prepared, bindingOf(now.command, now.where));
+    else if (runsScriptInText(now.command))
+      throw new Refusal("script-unbound", "the node has not prepared this script");
   }
 
   private remember(key: string, binding: Binding | undefined): void {

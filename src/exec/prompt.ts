@@ -1,4 +1,11 @@
+import type { Width } from "../policy/grant-widths.ts";
 import type { Decision } from "../policy/request.ts";
+
+/** A grant that the owner may give instead of a plain answer. */
+export interface Offer extends Width {
+  /** What it would allow, in plain words. */
+  allows: string;
+}
 
 /** What a person is asked. Every text in it may come from an agent: escape it for display. */
 export interface Prompt {
@@ -10,6 +17,7 @@ export interface Prompt {
   /** The names of the variables that the request sets. */
   variables: readonly string[];
   choices: readonly Decision[];
+  offers?: readonly Offer[];
 }
 
 /** Puts a prompt to the owner. Throws a Refusal when there is no answer, and the signal's reason when the request ends. */

@@ -6,6 +6,7 @@ import { type PolicySnapshot, takeSnapshot } from "../policy/snapshot.ts";
 import { shellQuote, valuesOf } from "../policy/word.ts";
 import { type Binding, bindingOf } from "./binding.ts";
 import type { Judgement } from "./judge.ts";
+import { offersFor } from "./offers.ts";
 import type { Prompt } from "./prompt.ts";
 
 /** What the owner is asked, and what the answer is bound to. */
@@ -34,6 +35,7 @@ export function question(
     sessionKey: request.sessionKey,
     variables: Object.keys(overrides),
     choices: offersAlways ? ["allow-once", "allow-always", "deny"] : ["allow-once", "deny"],
+    offers: offersFor(judgement, request.agentId),
   };
   const snapshot = takeSnapshot(document, request.agentId);
   return { kind: "question", prompt, snapshot, binding: bindingOf(command, where), reasons: verdict.reasons };

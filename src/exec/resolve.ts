@@ -1,5 +1,5 @@
 import { realpathSync, statSync } from "node:fs";
-import { type ParsedCommand, shellScriptOf } from "../policy/command.ts";
+import { interpretedScriptOf, type ParsedCommand, shellScriptOf } from "../policy/command.ts";
 import type { Located, ResolvedCommand } from "../policy/resolved.ts";
 import type { Word } from "../policy/word.ts";
 
@@ -51,7 +51,7 @@ export function resolveCommand(command: ParsedCommand, where: Surroundings): Res
   for (const carrier of command.carriers) note(carrier, locateProgram(carrier, where));
   for (const step of command.steps) {
     if (step.kind === "program") note(step.program, locateProgram(step.program, where, step.moved));
-    const [script] = shellScriptOf(step);
+    const script = shellScriptOf(step)[0] ?? interpretedScriptOf(step);
     if (script) note(script, locateFile(script, where, step.moved));
   }
   return { ...command, cwd: where.cwd, files };

@@ -1,4 +1,4 @@
-import { launchesOthers } from "./interpreters.ts";
+import { launchesOthers, takesScriptFirst } from "./interpreters.ts";
 import { readShellText } from "./shell-text.ts";
 import { readShellCall, type ShellCall } from "./shells.ts";
 import { valuesOf, type Word } from "./word.ts";
@@ -152,4 +152,9 @@ export function parseCommand(
 /** The script and its arguments, when a step is a shell that plainly runs a file. */
 export function shellScriptOf({ shellCall }: Step): readonly Word[] {
   return shellCall?.plain && !shellCall.text && shellCall.operands[0]?.value !== "-" ? shellCall.operands : [];
+}
+
+/** The script, when a step is an interpreter whose first argument is one. */
+export function interpretedScriptOf({ program, args }: Step): Word | undefined {
+  return takesScriptFirst(program.value, valuesOf(args.slice(0, 1))) ? args[0] : undefined;
 }

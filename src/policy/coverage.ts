@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { type Candidate, findEntry, type Machine } from "./allowlist.ts";
 import { Budget } from "./arg-pattern.ts";
-import { type Step, shellScriptOf } from "./command.ts";
+import { interpretedScriptOf, type Step, shellScriptOf } from "./command.ts";
 import type { AllowlistEntry } from "./document.ts";
 import type { Policy } from "./effective.ts";
 import type { ResolvedCommand } from "./resolved.ts";
@@ -78,6 +78,14 @@ function coverOf(
       ? findEntry(policy.allowlist, candidateOf(command, step, script), machine, budget)
       : undefined);
   if (entry) return { step, by: "entry", entry };
+
+  // A grant for a script names it by its real path, and holds however the command spells that.
+  const interpreted = interpretedScriptOf(step);
+  const scriptPath = interpreted && command.files.get(interpreted)?.realPath;
+  const byScript = scriptPath
+    ? findEntry(policy.allowlist, { ...candidate, args: [scriptPath, ...candidate.args.slice(1)] }, machine, budget)
+    : undefined;
+  if (byScript?.argPattern?.endsWith("\0")) return { step, by: "entry", entry: byScript };
 
   const { realPath, bareName, args } = candidate;
   if (!realPath) return { step, by: "nothing" };

@@ -1,5 +1,6 @@
 import { commandMarker, type Machine } from "./allowlist.ts";
 import { type Cover, coverageOf } from "./coverage.ts";
+import { isTimed } from "./document.ts";
 import { type Policy, type Sourced, stricterSecurity } from "./effective.ts";
 import { isInterpreter, mayRunInlineCode } from "./interpreters.ts";
 import type { RefusalName } from "./refusal.ts";
@@ -24,6 +25,7 @@ function stated(name: string, { value, source }: Sourced<string>): string {
 
 function describeCover(cover: Cover): string {
   const { value } = cover.step.program;
+  if (cover.by === "entry" && isTimed(cover.entry)) return `${value} matches the timed grant ${cover.entry.id}`;
   if (cover.by === "entry") return `${value} matches the entry ${cover.entry.pattern}`;
   return `${value} is ${cover.by === "skill" ? "a skill's program" : `a ${cover.by.replace("-", " ")}`}`;
 }

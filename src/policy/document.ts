@@ -118,6 +118,13 @@ function firstOfEach<T>(items: T[], keyOf: (item: T) => string): T[] | undefined
   return items.length > 0 ? [...Map.groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1)) : undefined;
 }
 
+/** A timed grant is matched as an entry, but is never stored in the document. */
+export type TimedEntry = AllowlistEntry & { expiresAtMs: number };
+
+export function isTimed(entry: AllowlistEntry): entry is TimedEntry {
+  return typeof entry.expiresAtMs === "number";
+}
+
 export function sectionOf(document: ApprovalsDocument, agentId: string | undefined): AgentSection | undefined {
   return agentId !== undefined && Object.hasOwn(document.agents, agentId) ? document.agents[agentId] : undefined;
 }

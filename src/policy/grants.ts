@@ -1,7 +1,7 @@
 import { commandMarker, exactArgPattern } from "./allowlist.ts";
 import { shellScriptOf } from "./command.ts";
 import { type Cover, candidateOf, obstacleOf } from "./coverage.ts";
-import { type AllowlistEntry, type ApprovalsDocument, sectionOf } from "./document.ts";
+import { type AllowlistEntry, type ApprovalsDocument, isTimed, sectionOf } from "./document.ts";
 import { isInterpreter, mayRunInlineCode } from "./interpreters.ts";
 import type { ResolvedCommand } from "./resolved.ts";
 
@@ -62,7 +62,7 @@ export function withUsage(
 ): ApprovalsDocument {
   const used = new Map<AllowlistEntry, AllowlistEntry>();
   for (const cover of covers) {
-    if (cover.by !== "entry") continue;
+    if (cover.by !== "entry" || isTimed(cover.entry)) continue;
     const { entry, step } = cover;
     // A grant hides its arguments behind a hash, so their text is not stored beside it.
     const lastUsedCommand = entry.argPattern?.startsWith("sha256:") ? undefined : command.text;

@@ -11,6 +11,6 @@ export interface Located {
 export interface ResolvedCommand extends ParsedCommand {
   /** The real path of the working directory. */
   readonly cwd: string;
-  /** The file behind each program, carrier and shell script. One that cannot be found, or not foreseen, is absent. */
+  /** The file behind each program, carrier and script. One that cannot be found, or not foreseen, is absent. */
   readonly files: ReadonlyMap<Word, Located>;
 }

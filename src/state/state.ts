@@ -7,6 +7,7 @@ import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
 import { rulesReader } from "./rules.ts";
 import { SettingsFile } from "./settings.ts";
+import { TimedGrants } from "./timed-grants.ts";
 
 /** What a profile has stored that bears on running commands. Nothing is opened before its first use. */
 export class State {
@@ -14,6 +15,7 @@ export class State {
   readonly audit: Audit;
   readonly database: HostDatabase;
   readonly settings: SettingsFile;
+  readonly timedGrants: TimedGrants;
   readonly execConfig: () => ExecConfig;
   /** Throws while the file is broken. */
   readonly rules: () => RuleSet;
@@ -26,6 +28,7 @@ export class State {
     this.database = new HostDatabase(profile);
     this.audit = new Audit(this.database);
     this.settings = new SettingsFile(profile);
+    this.timedGrants = new TimedGrants(this.database);
     this.execConfig = configReader(profile, env, execConfigSchema);
     this.rules = rulesReader(profile);
   }

@@ -3,6 +3,7 @@ import { realpathSync } from "node:fs";
 import type { Product, Running } from "../../scripts/product.ts";
 import { zenityDialogs } from "../../src/desktop/linux/dialogs.ts";
 import { appInTerminal, QUESTION } from "../app/terminal.ts";
+import { pending } from "../grants/support.ts";
 import { startDisplay, type TestDisplay } from "../support/display.ts";
 import { ASK_ON_MISS, askApp, traced } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
@@ -40,6 +41,30 @@ describeWith(PROMPT_PROGRAMS, "the prompt's window", () => {
       expect(await reply).toMatchObject(outcome);
     }
     expect(await askApp(product, argv)).toMatchObject(printed("hello\n"));
+  });
+
+  test("More… says what each width allows, goes back on Escape, and grants it", async () => {
+    const reply = askApp(product, ["expr", "length", "abc"]);
+    await (await promptOn(display)).click("More…");
+    await (await promptOn(display)).press("Escape");
+    await (await promptOn(display)).click("More…");
+    const widths = await promptOn(display, ["Back", "Exact", "Subcommand", "Program"]);
+    expect(await widths.text(/Command/)).toMatch(/^Subcommand +\S+expr length with any further arguments/m);
+    expect(zenityOf(app).command).not.toContain("expr");
+    await widths.click("Subcommand");
+    await (await promptOn(display, ["Back", "10 minutes", "1 hour", "8 hours", "Always"])).click("Always");
+    expect(await reply).toMatchObject(printed("3\n"));
+    expect(await askApp(product, ["expr", "length", "ab"])).toMatchObject(printed("2\n"));
+  });
+
+  test("the CLI can answer a request that waits behind a window, and its answer closes the window", async () => {
+    await product.cli(["settings", "set", "approvals.terminal", "true"]);
+    const replies = ["one", "two"].map((word) => askApp(product, ["/bin/echo", word]));
+    const prompt = await promptOn(display);
+    for (const { id } of (await pending(product, 2)).reverse()) await product.cli(["approvals", "allow", id]);
+    expect(await Promise.all(replies)).toMatchObject([printed("one\n"), printed("two\n")]);
+    await prompt.gone();
+    await product.cli(["settings", "set", "approvals.terminal", "false"]);
   });
 
   test.each(["Return", "space", "Escape", "alt+F4"])("%s denies", async (keys) => {

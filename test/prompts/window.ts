@@ -12,7 +12,7 @@ const BUTTON_STEP = 132;
 export const zenityOf = (app) => childrenOf(app.pid).find(({ command }) => command.includes("zenity"));
 
 /** Waits for the prompt and handles it as a person would. `buttons` are those expected, from the left. */
-export async function promptOn(display, buttons = ["Deny", "Allow once", "Always allow"]) {
+export async function promptOn(display, buttons = ["Deny", "Allow once", "Always allow", "More…"]) {
   const window = await display.waitForWindow(TITLE);
   await display.focus(window);
   const { x, y, width, height } = await display.bounds(window);

@@ -4,11 +4,13 @@ import { check, isRecord } from "../../base/schema.ts";
 import type { Judge } from "../../exec/judge.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { Device } from "../../gateway/identity.ts";
+import { isTimed } from "../../policy/document.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import { startTimer } from "../../process/timer.ts";
 import { openSecretStore } from "../../state/secrets.ts";
 import type { Identity } from "../identity.ts";
 import type { Primary } from "../primary/primary.ts";
+import { applyAnswer } from "./answer.ts";
 import { AnsweredHere } from "./answered-here.ts";
 import { type NodeApproval, nodeApprovalSchema, readApproval } from "./gateway-request.ts";
 import type { PromptQueue } from "./prompt-queue.ts";
@@ -32,6 +34,7 @@ export class GatewayApprovals {
     });
     // Job control gives and takes the terminal.
     process.on("SIGCONT", this.refresh);
+    options.prompts.changes.on("settings", this.refresh);
     this.refresh();
   }
 
@@ -97,7 +100,15 @@ export class GatewayApprovals {
     const { id, request } = approval;
     this.answered.forget(id);
     if (!(await this.isOurs(request.nodeId))) return;
-    const { plan, prompt } = readApproval(approval, this.options.judge);
+    const { plan, prompt, grant } = await readApproval(approval, this.options.judge);
+    if (grant) {
+      // It is not remembered as answered here: no person saw it, so it satisfies no rule that asks.
+      const by = `the ${isTimed(grant) ? "timed " : ""}grant ${grant.id}`;
+      signal.throwIfAborted();
+      await applyAnswer(this.options.judge.state, prompt, { decision: "allow-once" }, { origin: "app", by });
+      await connection.request("exec.approval.resolve", { id, decision: "allow-once" });
+      return;
+    }
     const decision = await this.options.prompts.ask(prompt, signal);
     // The run can arrive before the Gateway's reply.
     this.answered.remember(id, { decision, nodeId: request.nodeId, plan, shown: prompt });

@@ -1,6 +1,9 @@
 import * as z from "zod/mini";
 import type { Judge } from "../../exec/judge.ts";
+import { grantThatAnswers, offersFor } from "../../exec/offers.ts";
 import type { Prompt } from "../../exec/prompt.ts";
+import { commandText } from "../../policy/command.ts";
+import type { AllowlistEntry } from "../../policy/document.ts";
 import { invalidRequest, type Plan, readRunRequest } from "../../policy/request.ts";
 import { shellQuote } from "../../policy/word.ts";
 
@@ -12,7 +15,8 @@ export const nodeApprovalSchema = z.object({
   request: z.object({
     host: z.literal("node"),
     nodeId: z.string(),
-    systemRunPlan: z.looseObject({ argv: z.array(z.string()) }),
+    systemRunPlan: z.looseObject({ argv: z.array(z.string()), agentId: z.nullish(z.string()) }),
+    ask: z.nullish(z.string()),
     envKeys: z.nullish(z.array(z.string())),
     allowedDecisions: z.nullish(z.array(z.string())),
   }),
@@ -20,22 +24,38 @@ export const nodeApprovalSchema = z.object({
 
 export type NodeApproval = z.infer<typeof nodeApprovalSchema>;
 
+export interface ReadApproval {
+  plan: Plan;
+  prompt: Prompt;
+  /** The owner's grant that covers it. */
+  grant?: AllowlistEntry;
+}
+
 /** The Gateway will run the stored plan whatever the requester's text says, so only the plan is shown. */
-export function readApproval({ request }: NodeApproval, judge: Judge): { plan: Plan; prompt: Prompt } {
+export async function readApproval({ request }: NodeApproval, judge: Judge): Promise<ReadApproval> {
   const { systemRunPlan, envKeys, allowedDecisions } = request;
-  const { command: parsed, plan } = readRunRequest({ command: systemRunPlan.argv, systemRunPlan });
+  const { argv, agentId: named } = systemRunPlan;
+  // With a rawCommand, as the run will have, the text of the Gateway's login shell is read.
+  const run = readRunRequest({ command: argv, rawCommand: commandText(argv), agentId: named, systemRunPlan });
+  const { plan } = run;
   if (!plan) throw invalidRequest("systemRunPlan required");
   const cwd = plan.cwd?.trim() || undefined;
-  const { command, where } = judge.situate(parsed, cwd);
+  const { approvals, timedGrants } = judge.state;
+  const judgement = judge.judge({ ...run, cwd }, (await approvals.read()).document);
+  const { command, where } = judgement;
   const allowed = allowedDecisions ?? ["allow-once"];
+  const grantsApply = cwd !== undefined && request.ask !== "always" && allowed.includes("allow-once");
+  const agentId = grantsApply ? run.agentId : undefined;
   const prompt: Prompt = {
     command: plan.argv.map(shellQuote).join(" "),
     cwd: cwd && where.cwd,
     programs: [...new Set(command.steps.flatMap((step) => command.files.get(step.program)?.realPath ?? []))],
-    agentId: plan.agentId ?? undefined,
+    agentId: run.agentName,
     sessionKey: plan.sessionKey ?? undefined,
     variables: envKeys ?? [],
     choices: [...(["allow-once", "allow-always"] as const).filter((choice) => allowed.includes(choice)), "deny"],
+    offers: offersFor(judgement, agentId),
   };
-  return { plan, prompt };
+  const grant = agentId ? grantThatAnswers(judgement, agentId, timedGrants.entriesOf(agentId)) : undefined;
+  return { plan, prompt, grant };
 }

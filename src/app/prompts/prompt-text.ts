@@ -2,6 +2,9 @@ import { escapeForDisplay } from "../../base/display.ts";
 import type { Prompt } from "../../exec/prompt.ts";
 import type { Decision } from "../../policy/request.ts";
 
+/** After a prompt is withdrawn, an answer that was on its way must not land on the next one. */
+export const SETTLE_MS = 750;
+
 export const CHOICE_LABELS: Record<Decision, string> = {
   "allow-once": "Allow once",
   "allow-always": "Always allow",

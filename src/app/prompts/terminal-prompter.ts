@@ -4,6 +4,8 @@ import { Readable } from "node:stream";
 import type { Prompt } from "../../exec/prompt.ts";
 import { discardTypedInput, isForegroundTerminal } from "../../ffi/terminal.ts";
 import type { Decision } from "../../policy/request.ts";
+import type { Answer } from "./answer.ts";
+import { chooseGrant, MORE, type Step } from "./grant-steps.ts";
 import type { Prompter } from "./prompt-queue.ts";
 import { CHOICE_LABELS, promptFacts } from "./prompt-text.ts";
 
@@ -16,37 +18,54 @@ const ANSWERS: Record<Decision, string[]> = {
   deny: ["d", "deny", "n", "no", ""],
 };
 
-/** Asks on the terminal that the app was started from. It writes there too, wherever the log goes. */
+/** Asks on the terminal that this process was started from. It writes there too, wherever the log goes. */
 export class TerminalPrompter implements Prompter {
+  readonly name = "the app's terminal";
+
   available(): boolean {
     return isForegroundTerminal(STDIN);
   }
 
-  async ask(prompt: Prompt, signal: AbortSignal): Promise<Decision> {
-    const keys = prompt.choices.map((choice) => `[${ANSWERS[choice][0]}] ${CHOICE_LABELS[choice]}`);
-    const question = `${keys.join("  ")}  (Enter denies): `;
-    const facts = promptFacts(prompt).map(([label, value]) => `  ${label.padEnd(10)} ${value}\n`);
-    show(`\nOpenClaw: allow this command?\n${facts.join("")}`);
+  /** `note` follows the heading. */
+  async ask(prompt: Prompt, signal: AbortSignal, note = ""): Promise<Answer> {
+    const { choices, offers = [] } = prompt;
+    const keys = choices.map((choice) => `[${ANSWERS[choice][0]}] ${CHOICE_LABELS[choice]}`);
+    if (offers.length > 0) keys.push(`[m] ${MORE}`);
+    show(`\nOpenClaw: allow this command?${note}\n${columns(promptFacts(prompt))}`);
     // What was typed before the question cannot be its answer.
     discardTypedInput(STDIN);
-    show(question);
     // A stream for each prompt: `process.stdin` would stay ended after one Ctrl-D.
     const input = Readable.fromWeb(Bun.file(STDIN).stream());
-    const lines = createInterface({ input, terminal: false, signal });
+    const reader = createInterface({ input, terminal: false, signal });
+    const lines = reader[Symbol.asyncIterator]();
+    const read = async (question: string): Promise<string> => {
+      show(question);
+      const { done, value } = await lines.next();
+      if (!done) return value.trim().toLowerCase();
+      show(signal.aborted ? "\nWithdrawn: the request has ended or was answered elsewhere.\n" : "\n");
+      throw new Error("the terminal's input ended without an answer");
+    };
+    const choose = async ({ heading, explanations, labels }: Step): Promise<number> => {
+      const numbered = labels.map((label, index) => `[${index + 1}] ${label}`).join("  ");
+      return Number(await read(`${heading}\n${columns(explanations)}${numbered}  (Enter goes back): `)) - 1;
+    };
     try {
-      for await (const line of lines) {
-        const typed = line.trim().toLowerCase();
-        const decision = [...prompt.choices, "deny" as const].find((choice) => ANSWERS[choice].includes(typed));
-        if (decision) return decision;
-        show(question);
+      for (;;) {
+        const typed = await read(`${keys.join("  ")}  (Enter denies): `);
+        const decision = [...choices, "deny" as const].find((choice) => ANSWERS[choice].includes(typed));
+        if (decision) return { decision };
+        const answer = offers.length > 0 && /^m(ore)?$/.test(typed) && (await chooseGrant(offers, choose));
+        if (answer) return answer;
       }
     } finally {
-      lines.close();
+      reader.close();
       input.destroy();
     }
-    show(signal.aborted ? "\nWithdrawn: the request has ended or was answered elsewhere.\n" : "\n");
-    throw new Error("the terminal's input ended without an answer");
   }
+}
+
+function columns(rows: [label: string, value: string][]): string {
+  return rows.map(([label, value]) => `  ${label.padEnd(10)} ${value}\n`).join("");
 }
 
 function show(text: string): void {

@@ -1,0 +1,57 @@
+import { Failure } from "../../base/failure.ts";
+import type { Offer, Prompt } from "../../exec/prompt.ts";
+import type { Scope } from "../../policy/grant-widths.ts";
+import type { Decision } from "../../policy/request.ts";
+import type { AuditEvent, Source } from "../../state/audit-record.ts";
+import { addLastingGrant, describeGrant, type ListedGrant } from "../../state/grants.ts";
+import type { State } from "../../state/state.ts";
+
+/** With a grant the decision is "allow-once": the grant is stored here, and whoever asked need not know of it. */
+export interface Answer {
+  decision: Decision;
+  /** Without a duration it lasts until it is revoked. */
+  grant?: { scope: Scope; durationMs?: number };
+}
+
+export interface Answerer extends Source {
+  by: string;
+}
+
+/** The offer that an answer takes up, if any. Throws for an answer that the prompt did not offer. */
+export function offerTaken({ choices, offers = [] }: Prompt, { decision, grant }: Answer): Offer | undefined {
+  if (decision !== "deny" && (!choices.includes(decision) || (grant && decision !== "allow-once")))
+    throw new Failure("usage", `This request takes only ${choices.join(", ")}. It still waits.`);
+  if (!grant || decision === "deny") return undefined;
+  const offer = offers.find(({ scope }) => scope === grant.scope);
+  if (offer) return offer;
+  const advice =
+    offers.length > 0
+      ? `Choose ${offers.map(({ scope }) => scope).join(" or ")}, or allow it once`
+      : "It can only be allowed once: a chain, inline code, a rule, ask: always or a missing agent leaves no room for a grant";
+  throw new Failure(
+    "usage",
+    `The scope "${grant.scope}" does not fit this command. ${advice}. The request still waits.`,
+  );
+}
+
+/** Records an answer, and stores the grant that it gives. */
+export async function applyAnswer(
+  state: State,
+  prompt: Prompt,
+  answer: Answer,
+  { by, ...source }: Answerer,
+): Promise<ListedGrant | undefined> {
+  const { agentId, command, cwd } = prompt;
+  const verdict = answer.decision === "deny" ? "deny" : "allow";
+  const about: Omit<AuditEvent, "kind"> = { ...source, agent: agentId, command, cwd, verdict };
+  state.audit.record({ ...about, kind: "answer", reason: `${answer.decision}, by ${by}` });
+
+  const offer = offerTaken(prompt, answer);
+  if (!offer || agentId === undefined) return undefined;
+  const durationMs = answer.grant?.durationMs;
+  const grant = durationMs
+    ? state.timedGrants.add({ ...offer, agentId }, durationMs)
+    : await addLastingGrant(state, agentId, offer);
+  state.audit.record({ ...about, kind: "grant", reason: describeGrant(grant) });
+  return grant;
+}

@@ -1,0 +1,61 @@
+import { afterAll, beforeAll, expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execCall } from "../../scripts/upstream/scripted-model.ts";
+import { QUESTION } from "../app/terminal.ts";
+import { type AppNode, startAppNode } from "../support/app-node.ts";
+import { ASK_ON_MISS } from "../support/exec.ts";
+import { setPolicy } from "../support/product.ts";
+import { describeWith } from "../support/programs.ts";
+import { json, pending, watchIn } from "./support.ts";
+
+describeWith(["python3"], "grants and the real agent", () => {
+  let node: AppNode;
+  beforeAll(async () => {
+    node = await startAppNode({ args: ["--headless", "--attach-only"], settings: { "approvals.terminal": true } });
+    await setPolicy(node.product, ASK_ON_MISS);
+  });
+  afterAll(() => node?.stop());
+
+  const turnOf = (...texts) =>
+    node.model.runTurn(
+      node.operator,
+      texts.map((text) => execCall(node.nodeId, text, { workdir: node.product.home })),
+    );
+  const printed = (...lines) => lines.map((line) => expect.stringMatching(new RegExp(`^${line}$`, "m")));
+
+  test("approved for ten minutes from watch, the next request needs no answer", async () => {
+    await using watch = watchIn(node.product);
+    const turn = turnOf("expr length abc", "expr length abcde");
+    await watch.until(QUESTION);
+    watch.type("m\r");
+    expect(await watch.until("goes back")).toContain("expr length with any further arguments");
+    watch.type("2\r");
+    await watch.until("[1] 10 minutes");
+    watch.type("1\r");
+    await watch.until("Allowed for 10m");
+    expect((await turn).results).toEqual(printed("3", "5"));
+  });
+
+  test("the grant binds a node host that runs commands itself", async () => {
+    const { product, gateway, operator } = node;
+    const displayName = `host-${crypto.randomUUID()}`;
+    product.startNodeHost({ gateway, displayName, execHost: "local" });
+    const { nodeId } = await operator.waitForNode(displayName);
+    const run = (...command) => operator.invoke(nodeId, "system.run", { command, cwd: product.home, agentId: "main" });
+    expect(await run("expr", "length", "ab")).toMatchObject({ stdout: "2\n" });
+    await expect(run("expr", "1")).rejects.toThrow(/approval required/);
+  });
+
+  test("a script is granted with any arguments, and is not run if it changes while its request waits", async () => {
+    const { product } = node;
+    for (const name of ["a.py", "b.py"]) writeFileSync(join(product.home, name), "import sys; print(sys.argv[1])");
+    const turn = turnOf("python3 a.py one", "python3 a.py two", "python3 b.py three");
+    await json(product, "approvals", "allow", (await pending(product))[0].id, "--scope", "script");
+    const [other] = await pending(product);
+    expect(other.command).toContain("b.py");
+    writeFileSync(join(product.home, "b.py"), "print('edited')");
+    await json(product, "approvals", "allow", other.id);
+    expect((await turn).results).toEqual([...printed("one", "two"), expect.stringContaining("operand changed")]);
+  });
+});
