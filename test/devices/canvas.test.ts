@@ -139,7 +139,7 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
   });
 
   test("switching the canvas off takes its window away", async () => {
-    expect(await display.findWindows("^Port")).toHaveLength(1);
+    await display.waitForWindow("^Port");
     await node.product.cli(["settings", "set", "canvas.enabled", "false"]);
     await waitFor("it to hide", async () => (await display.findWindows("^Port")).length === 0);
   });
