@@ -21,6 +21,7 @@ import { Jobs } from "./jobs.ts";
 import { AppNode } from "./node/app-node.ts";
 import { Pause } from "./pause.ts";
 import { Primary } from "./primary/primary.ts";
+import { AnsweredHere } from "./prompts/answered-here.ts";
 import { approvalsOperations } from "./prompts/approvals-operations.ts";
 import { DialogPrompter } from "./prompts/dialog-prompter.ts";
 import { GatewayApprovals } from "./prompts/gateway-approvals.ts";
@@ -60,7 +61,12 @@ export async function runApp(
   const pause = new Pause();
   const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
   const jobs = new Jobs();
-  const executor = new Executor(judge, { ask, canRecordScreen, unlessPaused: pause.guard }, jobs.watch);
+  const answered = new AnsweredHere();
+  const executor = new Executor(
+    judge,
+    { ask, redeemAnswer: (run) => answered.redeem(run), canRecordScreen, unlessPaused: pause.guard },
+    jobs.watch,
+  );
   const devices = desktop
     ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
@@ -84,7 +90,7 @@ export async function runApp(
   running.defer(adminSocket.stop);
   const identity = new Identity(state);
   const primary = new Primary({ state, identity, attachOnly });
-  const approvals = new GatewayApprovals({ judge, identity, primary, prompts });
+  const approvals = new GatewayApprovals({ judge, identity, primary, prompts, answered });
   running.defer(() => approvals.stop());
   const saved = new SavedGateways({ state, identity });
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });

@@ -14,6 +14,8 @@ import { type Question, question } from "./question.ts";
 /** What only the app can offer. */
 export interface Abilities {
   ask?: AskOwner;
+  /** Whether the owner allowed this run when the Gateway asked. An answer counts once. */
+  redeemAnswer?(request: RunRequest): boolean;
   canRecordScreen?(): Promise<boolean>;
   /** Throws while the owner has paused the app. Otherwise gives a signal that a pause aborts too. */
   unlessPaused?(signal: AbortSignal): AbortSignal;
@@ -38,7 +40,8 @@ export class Clearance {
     const binding = planned
       ? await verifyPlan(plan, approval, this.judge.situate(request.command, request.cwd))
       : undefined;
-    const first = await this.admit(request, binding, signal);
+    const answeredHere = this.abilities.redeemAnswer?.(request);
+    const first = await this.admit({ ...request, answeredHere }, binding, signal);
     if (first.kind === "launch") return first;
 
     if (!this.abilities.ask) throw new Refusal("approval-required", first.reasons.join("; "));

@@ -3,6 +3,7 @@ import type { Ask, Security } from "../policy/document.ts";
 import { type Grant, grantFor, NO_GRANT } from "../policy/grants.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { Approval, Plan, RunRequest, ScriptOperand } from "../policy/request.ts";
+import { describeHit } from "../policy/rules/rule-set.ts";
 import { takeSnapshot } from "../policy/snapshot.ts";
 import { valuesOf } from "../policy/word.ts";
 import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
@@ -34,16 +35,43 @@ export class Preparer {
   /** A plan has room for one file, so the rest of what it was about is kept here. */
   private readonly bindings = new Map<string, Binding>();
 
-  constructor(private readonly judge: Judge) {}
+  constructor(
+    private readonly judge: Judge,
+    private readonly hasOwner: boolean,
+  ) {}
 
   async prepare(request: RunRequest, caller: CallerPolicy, signal: AbortSignal): Promise<Prepared> {
+    const situation = this.judge.situate(request.command, request.cwd);
+    const hit = this.judge.ruleFor(situation, request.agentId);
+    if (!hit) return this.plan(request, situation, caller, signal);
+    if (hit.decision === "deny" || !this.hasOwner) {
+      const refusal = hit.decision === "deny" ? "rule-deny" : "approval-required";
+      throw new Refusal(refusal, describeHit(hit), { tellCaller: true });
+    }
+    try {
+      // Told that this node always asks, the agent raises an approval, which the app can answer.
+      const prepared = await this.plan(request, situation, { ...caller, ask: "always" }, signal);
+      return { ...prepared, execPolicy: { ...prepared.execPolicy, ask: "always" }, allowAlwaysCoverage: NO_GRANT };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      // No plan can hold this command, so the app asks when the run arrives.
+      return this.plan(request, situation, caller, signal);
+    }
+  }
+
+  private async plan(
+    request: RunRequest,
+    asSent: Situation,
+    caller: CallerPolicy,
+    signal: AbortSignal,
+  ): Promise<Prepared> {
     const { document } = await this.judge.state.approvals.read(signal);
     const policy = this.judge.policy(document, request.agentId);
     const execPolicy = { security: policy.security.value, ask: policy.ask.value };
     const strict = policy.strictInlineEval || caller.strictInlineEval === true;
     const bound = strict || [execPolicy, caller].some(({ security, ask }) => security !== "full" || ask !== "off");
 
-    let situation = this.judge.situate(request.command, request.cwd);
+    let situation = asSent;
     if (bound) {
       checkBindableDirectory(request.cwd ?? ".");
       situation = this.pinned(situation);

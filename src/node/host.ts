@@ -34,7 +34,7 @@ function selected(all: NodeCommand[], only: readonly string[] | undefined): Node
 export async function runNodeHost(state: State, options: HostOptions, stop: AbortSignal): Promise<void> {
   const judge = new Judge(state);
   const runner = options.execHost === "app" ? forwardingToApp(state) : inProcess(new Executor(judge));
-  const commands = selected(systemCommands(judge, runner), options.only);
+  const commands = selected(systemCommands(judge, runner, options.execHost === "app"), options.only);
   const params = nodeDeclaration(options.displayName, commands, judge.searchPath());
 
   // A second connection with the same key would take over the calls of the first.

@@ -80,9 +80,9 @@ function eventOutput({ stdout, stderr, error }: RunPayload): string {
     : output;
 }
 
-/** `system.run` and `system.run.prepare`. */
-export function runCommands(judge: Judge, runner: Runner): NodeCommand[] {
-  const preparer = new Preparer(judge);
+/** `system.run` and `system.run.prepare`. Without `hasOwner`, nobody on this machine can be asked. */
+export function runCommands(judge: Judge, runner: Runner, hasOwner: boolean): NodeCommand[] {
+  const preparer = new Preparer(judge, hasOwner);
   const skillBins = new SkillBins(judge);
 
   async function attempt(fields: RunFields, request: RunRequest, invocation: Invocation): Promise<RunOutcome> {

@@ -58,6 +58,6 @@ function whichCommand(judge: Judge): NodeCommand {
 }
 
 /** The `system.*` commands that need no desktop. */
-export function systemCommands(judge: Judge, runner: Runner): NodeCommand[] {
-  return [...runCommands(judge, runner), whichCommand(judge), ...approvalsCommands(judge.state)];
+export function systemCommands(judge: Judge, runner: Runner, hasOwner = true): NodeCommand[] {
+  return [...runCommands(judge, runner, hasOwner), whichCommand(judge), ...approvalsCommands(judge.state)];
 }

@@ -1,4 +1,5 @@
 import { binaryPath } from "../../scripts/product.ts";
+import { writePrivateFile } from "../../src/state/files.ts";
 import { ASK_ON_MISS } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { waitFor } from "../support/wait.ts";
@@ -6,9 +7,10 @@ import { waitFor } from "../support/wait.ts";
 export const QUESTION = "(Enter denies): ";
 
 /** The compiled app in a real pseudo-terminal, under a policy that asks. Hold it with `await using`. */
-export async function appInTerminal(policy: object = ASK_ON_MISS, desktop?: Record<string, string>) {
+export async function appInTerminal(policy: object = ASK_ON_MISS, desktop?: Record<string, string>, config?: object) {
   const product = newProduct(desktop);
   await setPolicy(product, policy);
+  if (config) writePrivateFile(product.profile.configPath, JSON.stringify(config));
   const decoder = new TextDecoder();
   let screen = "";
   let read = 0;

@@ -1,5 +1,5 @@
 import type { Prompt } from "../../exec/prompt.ts";
-import type { Decision, Plan } from "../../policy/request.ts";
+import type { Decision, Plan, RunRequest } from "../../policy/request.ts";
 
 const MAX_REMEMBERED = 256;
 
@@ -11,12 +11,27 @@ export interface Answer {
   shown: Prompt;
 }
 
+function subjectOf({ argv, cwd, agentId, sessionKey, mutableFileOperand }: Plan): unknown[] {
+  return [argv, cwd, agentId, sessionKey, mutableFileOperand].map((part) => part ?? null);
+}
+
 /** The latest Gateway approvals that were answered on this machine, by id. The run that follows has that `runId`. */
 export class AnsweredHere {
   private readonly answers = new Map<string, Answer>();
 
   get(id: string): Answer | undefined {
     return this.answers.get(id);
+  }
+
+  /** Whether the owner allowed this very run. A request with an approval has been checked against its plan. */
+  redeem({ runId = "", plan, approval, env }: RunRequest): boolean {
+    const answer = this.get(runId);
+    if (!answer || answer.decision === "deny" || !plan || !approval?.snapshot) return false;
+    const same =
+      Bun.deepEquals(subjectOf(plan), subjectOf(answer.plan)) &&
+      Object.keys(env).every((name) => answer.shown.variables.includes(name));
+    if (same) this.forget(runId);
+    return same;
   }
 
   remember(id: string, answer: Answer): void {

@@ -11,7 +11,7 @@ import { openSecretStore } from "../../state/secrets.ts";
 import type { Identity } from "../identity.ts";
 import type { Primary } from "../primary/primary.ts";
 import { applyAnswer } from "./answer.ts";
-import { AnsweredHere } from "./answered-here.ts";
+import type { AnsweredHere } from "./answered-here.ts";
 import { type NodeApproval, nodeApprovalSchema, readApproval } from "./gateway-request.ts";
 import type { PromptQueue } from "./prompt-queue.ts";
 
@@ -20,11 +20,11 @@ export interface GatewayApprovalsOptions {
   identity: Identity;
   primary: Primary;
   prompts: PromptQueue;
+  answered: AnsweredHere;
 }
 
 /** Puts the primary Gateway's approvals for this machine's nodes to the owner. */
 export class GatewayApprovals {
-  readonly answered = new AnsweredHere();
   private readonly stopFollowing: () => void;
   private approver = false;
 
@@ -98,7 +98,7 @@ export class GatewayApprovals {
 
   private async answer(approval: NodeApproval, connection: Connection, signal: AbortSignal): Promise<void> {
     const { id, request } = approval;
-    this.answered.forget(id);
+    this.options.answered.forget(id);
     if (!(await this.isOurs(request.nodeId))) return;
     const { plan, prompt, grant } = await readApproval(approval, this.options.judge);
     if (grant) {
@@ -111,9 +111,9 @@ export class GatewayApprovals {
     }
     const decision = await this.options.prompts.ask(prompt, signal);
     // The run can arrive before the Gateway's reply.
-    this.answered.remember(id, { decision, nodeId: request.nodeId, plan, shown: prompt });
+    this.options.answered.remember(id, { decision, nodeId: request.nodeId, plan, shown: prompt });
     await connection.request("exec.approval.resolve", { id, decision }).catch((error: unknown) => {
-      this.answered.forget(id);
+      this.options.answered.forget(id);
       throw error;
     });
   }
