@@ -4,6 +4,7 @@ import type { Measure } from "./measure.ts";
 export const MEASURES: Record<string, () => Promise<{ default: Measure }>> = {
   flood: () => import("./measures/flood.ts"),
   cli: () => import("./measures/cli.ts"),
+  verdict: () => import("./measures/verdict.ts"),
   screen: () => import("./measures/screen.ts"),
   start: () => import("./measures/start.ts"),
   idle: () => import("./measures/idle.ts"),

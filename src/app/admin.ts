@@ -25,6 +25,7 @@ const READS = new Set([
   "jobs.list",
   "node.status",
   "permissions.check",
+  "policy.path",
 ]);
 
 /** The socket for our own operations, so that the control socket keeps upstream's seven. */

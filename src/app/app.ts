@@ -99,6 +99,7 @@ export async function runApp(
   Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions, equipment }));
   Object.assign(admin, jobs.operations);
   Object.assign(admin, approvalsOperations(prompts));
+  admin["policy.path"] = () => judge.searchPath();
   if (desktop?.menuBar) {
     const [{ MenuController }, { Service }] = await Promise.all([
       import("./menu-controller.ts"),

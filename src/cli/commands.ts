@@ -15,6 +15,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   jobs: () => import("./jobs.ts"),
   approvals: () => import("./approvals.ts"),
   grants: () => import("./grants.ts"),
+  policy: () => import("./policy.ts"),
   permissions: () => import("./permissions.ts"),
   selftest: () => import("./selftest.ts"),
   settings: () => import("./settings.ts"),

@@ -80,7 +80,10 @@ export class Clearance {
 
       const now = Date.now();
       const used = withUsage(document, command, verdict.covers, now);
-      const grant = approval?.kind === "allow-always" ? grantFor(command, judgement.policy.strictInlineEval) : NO_GRANT;
+      const lasts =
+        approval?.kind === "allow-always" &&
+        (request.answeredHere || !this.judge.state.settings.current()["policy.remoteLock"]);
+      const grant = lasts ? grantFor(command, judgement.policy.strictInlineEval) : NO_GRANT;
       save(agentId === undefined ? used : withGrant(used, agentId, grant, command.text, now));
       return {
         kind: "launch",

@@ -69,8 +69,7 @@ export class Judge {
   }
 
   /** The strictest of the owner's rules that a command meets. Throws while the rules file is broken. */
-  ruleFor({ command, where }: Situation, agentId: string | undefined): RuleHit | undefined {
-    const rules = this.state.rules();
+  ruleFor({ command, where }: Situation, agentId: string | undefined, rules = this.state.rules()): RuleHit | undefined {
     if (rules.all.length === 0) return undefined;
     return rules.strictest(callsOf(valuesOf(command.words), this.aliases.lookup(rules, where)), agentId);
   }

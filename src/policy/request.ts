@@ -71,7 +71,7 @@ export interface RunRequest {
 }
 
 /** These would name another agent's section of the approvals document, or none at all. */
-const NOT_AGENTS = ["*", "default", "__proto__"];
+export const NOT_AGENTS = ["*", "default", "__proto__"];
 
 export function invalidRequest(message: string): Failure {
   return new Failure("INVALID_REQUEST", message);

@@ -49,7 +49,7 @@ function fitCall({ argv: [program = "", ...patterns] }: Rule, { names, args, dou
 }
 
 /** A request that names no agent could be from any. */
-function binds({ agent }: Rule, agentId: string | undefined): boolean {
+export function binds({ agent }: Rule, agentId: string | undefined): boolean {
   return agent === undefined || agentId === undefined || fitOf(agent, { text: agentId.toLowerCase() }) === "yes";
 }
 
