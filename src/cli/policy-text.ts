@@ -3,6 +3,7 @@ import type { PolicyWarning } from "../exec/policy-warnings.ts";
 import type { Sourced } from "../policy/effective.ts";
 import type { Change } from "../policy/remedy.ts";
 import type { Rule } from "../policy/rules/rule-set.ts";
+import type { TimedGrant } from "../state/timed-grants.ts";
 import type { Cell } from "./output.ts";
 
 const COLOURS = { allow: "green", ask: "yellow", deny: "red" } as const;
@@ -13,6 +14,8 @@ export interface PolicyView {
   path: string;
   allowlist: { section: string; pattern: string; argPattern?: string; source?: string }[];
   rules: Rule[];
+  /** The timed ones. A lasting grant is an entry of the allowlist. */
+  grants: TimedGrant[];
   warnings: PolicyWarning[];
 }
 
@@ -52,7 +55,7 @@ function describeEntry({ section, pattern, argPattern, source }: PolicyView["all
   return `${pattern}${argPattern ? `, ${args}` : ""} (${source ? "granted, " : ""}agents.${section})`;
 }
 
-export function policyRows({ agent, values, path, allowlist, rules, warnings }: PolicyView): Cell[][] {
+export function policyRows({ agent, values, path, allowlist, rules, grants, warnings }: PolicyView): Cell[][] {
   return [
     ...labelled("Agent", [agent]),
     ...Object.entries(values).flatMap(([name, { value, source }]) => labelled(name, [`${value}, from ${source}`])),
@@ -62,6 +65,10 @@ export function policyRows({ agent, values, path, allowlist, rules, warnings }: 
     ...labelled(
       "Rule",
       rules.map((rule) => describeRule(rule) + (rule.reason ? `: ${rule.reason}` : "")),
+    ),
+    ...labelled(
+      "Grant",
+      grants.map(({ id, allows, expiresAtMs }) => `${id}: ${allows}, until ${new Date(expiresAtMs).toISOString()}`),
     ),
     ...labelled(
       "Warning",

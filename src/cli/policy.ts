@@ -88,6 +88,7 @@ const show = command({
         })),
       ),
       rules: state.rules().all.filter((rule) => binds(rule, agent)),
+      grants: state.timedGrants.live().filter(({ agentId }) => agentId === agent),
       warnings: await policyWarnings(judge, agent),
     };
     if (json) console.log(jsonLine(view));

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivateFile } from "../../src/state/files.ts";
+import { State } from "../../src/state/state.ts";
 import { ASK_ON_MISS, askApp, traced } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
@@ -94,6 +95,19 @@ test("it looks programs up as the running app does", async () => {
   writeFileSync(join(dir, "id"), "#!/bin/sh\n", { mode: 0o755 });
   await product.startApp(undefined, { env: { PATH: `${dir}:/usr/bin` } });
   expect((await check(product, "id")).programs).toEqual([{ name: "id", path: join(dir, "id") }]);
+});
+
+test("a timed grant is shown, and counts for its own agent", async () => {
+  await using product = newProduct();
+  await setPolicy(product, ASK_ON_MISS);
+  using state = new State(product.profile, product.env);
+  const { id } = state.timedGrants.add(
+    { agentId: "main", scope: "program", pattern: "/usr/bin/id", allows: "id" },
+    600_000,
+  );
+  expect((await policy(product, "show")).grants).toMatchObject([{ id }]);
+  expect((await check(product, "id")).verdict).toBe("allow");
+  expect((await policy(product, "check", "--agent", "other", "--", "id")).verdict).toBe("ask");
 });
 
 test("show gives each value's source, and warns only of what has no effect", async () => {
