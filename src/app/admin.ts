@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { PERMISSIONS, type Permissions } from "../desktop/desktop.ts";
-import { adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../ipc/admin-wire.ts";
+import type { Judge } from "../exec/judge.ts";
+import { type AppDescription, adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../ipc/admin-wire.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
 import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
 import { refuseDescendant } from "../process/ancestry.ts";
@@ -10,6 +11,7 @@ import type { AppNode } from "./node/app-node.ts";
 import type { Equipment } from "./selftest/abilities.ts";
 
 export interface AdminParts {
+  judge: Judge;
   node: AppNode;
   /** Absent without a desktop. */
   permissions: Permissions | undefined;
@@ -40,8 +42,15 @@ export function serveAdmin({ profileDir }: Profile, operations: Record<string, O
   });
 }
 
-export function adminOperations({ node, permissions, equipment }: AdminParts): Record<string, Operation> {
+export function adminOperations({ judge, node, permissions, equipment }: AdminParts): Record<string, Operation> {
   return {
+    "app.describe": async (): Promise<AppDescription> => ({
+      pid: process.pid,
+      executable: process.execPath,
+      ownPath: judge.state.env.PATH ?? "",
+      searchPath: judge.searchPath(),
+      permissions: await permissions?.check(),
+    }),
     "node.status": () => node.status(),
     "permissions.check": () => {
       node.refresh();

@@ -96,7 +96,7 @@ export async function runApp(
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(operations, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { desktop, inputQueue, settings: context.settings };
-  Object.assign(admin, adminOperations({ node, permissions: desktop?.permissions, equipment }));
+  Object.assign(admin, adminOperations({ judge, node, permissions: desktop?.permissions, equipment }));
   Object.assign(admin, jobs.operations);
   Object.assign(admin, approvalsOperations(prompts));
   admin["policy.path"] = () => judge.searchPath();

@@ -17,6 +17,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   grants: () => import("./grants.ts"),
   policy: () => import("./policy.ts"),
   permissions: () => import("./permissions.ts"),
+  doctor: () => import("./doctor.ts"),
   selftest: () => import("./selftest.ts"),
   settings: () => import("./settings.ts"),
   bridge: () => import("./bridge.ts"),

@@ -18,7 +18,7 @@ const LINUX_REMEDIES: Partial<Record<Permission, string>> = {
   notifications: "Install notify-send, and restart the app in a desktop session.",
 };
 
-function remedy(name: Permission): string {
+export function remedy(name: Permission): string {
   if (process.platform === "darwin")
     return "Allow OpenClaw in System Settings, under Privacy & Security or Notifications.";
   return LINUX_REMEDIES[name] ?? "Linux has no such permission, so there is nothing to grant.";

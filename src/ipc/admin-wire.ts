@@ -25,3 +25,14 @@ export const nodeStatusSchema = z.object({
 export type NodeStatus = z.infer<typeof nodeStatusSchema>;
 
 export const permissionMapSchema = z.record(z.string(), z.boolean());
+
+export const appDescriptionSchema = z.object({
+  pid: z.int(),
+  executable: z.string(),
+  /** The PATH that it was started with, and the one that commands get. */
+  ownPath: z.string(),
+  searchPath: z.string(),
+  /** Absent without a desktop. */
+  permissions: z.optional(permissionMapSchema),
+});
+export type AppDescription = z.infer<typeof appDescriptionSchema>;

@@ -15,7 +15,7 @@ import { ownUid } from "../ffi/libc.ts";
 
 const MAX_TOKEN_BYTES = 256;
 
-function tokenPathBeside(socketPath: string): string {
+export function tokenPathBeside(socketPath: string): string {
   return join(dirname(socketPath), "mac-control.token");
 }
 

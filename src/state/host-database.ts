@@ -1,5 +1,5 @@
 import { Database } from "bun:sqlite";
-import { closeSync, mkdirSync, openSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, mkdirSync, openSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { lockDirectory } from "./directory-lock.ts";
@@ -83,6 +83,21 @@ export class HostDatabase {
   /** One transaction, which by default is on the disk when this returns. */
   write<T>(work: (db: Database) => T, durability: Durability = "FULL"): T {
     return this.reporting(() => this.transact("immediate", work, durability));
+  }
+
+  /** Throws if the file is unusable, and is false if there is none. Unlike `read`, it migrates nothing. */
+  verify(): boolean {
+    return this.reporting(() => {
+      if (this.inode() === undefined) return false;
+      accessSync(this.path, constants.R_OK | constants.W_OK);
+      // A read-only connection would leave its -wal and -shm files behind.
+      using db = new Database(this.path, { readwrite: true });
+      db.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+      this.knownVersion(db);
+      const verdict = db.query<{ quick_check: string }, []>("PRAGMA quick_check(1)").get()?.quick_check;
+      if (verdict !== "ok") throw Object.assign(new Error(verdict), { code: "SQLITE_CORRUPT" });
+      return true;
+    });
   }
 
   close(): void {

@@ -6,7 +6,7 @@ import { Browser } from "./canvas-browser.ts";
 import { type PageRequest, type Site, siteOf } from "./canvas-site.ts";
 import { findTool } from "./tool.ts";
 
-const PROGRAMS = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
+export const BROWSERS = ["chromium", "chromium-browser", "google-chrome-stable", "google-chrome"];
 const TITLE = "OpenClaw Canvas";
 const WINDOW_FLAGS = [`--app=data:text/html,<title>${TITLE}</title>`, "--window-size=520,680", "--class=OpenClaw"];
 /** The window of a page without a title would show its URL, capability and all. */
@@ -19,7 +19,7 @@ interface Page {
 }
 
 export function linuxCanvas(context: DesktopContext, held: AsyncDisposableStack): Canvas | undefined {
-  const program = PROGRAMS.map((name) => findTool(name, context.env)).find(Boolean);
+  const program = BROWSERS.map((name) => findTool(name, context.env)).find(Boolean);
   return program ? held.adopt(new ChromiumCanvas(program, context), (canvas) => canvas.close()) : undefined;
 }
 
