@@ -105,8 +105,8 @@ export function fileChecks(judge: Judge, appRuns: () => Promise<boolean>): Check
     {
       name: "store.shared",
       fix: 'Run "openclaw doctor --fix". If only the document is malformed, run "openclaw approvals set --file FILE".',
-      async run(signal) {
-        const { json } = await state.approvals.peek(signal);
+      async run() {
+        const { json } = await state.approvals.peek();
         return ok(json === undefined ? "It holds no approvals document yet." : state.approvals.location);
       },
     },

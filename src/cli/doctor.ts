@@ -33,9 +33,14 @@ export default command({
     const answers = askApp(state);
     const description = answers.then((app) => app.description);
     const appRuns = async (): Promise<boolean> => ((await answers).status ?? (await description)) !== undefined;
-    const checks = await runChecks(
+    const findings = await runChecks(
       [...appChecks(answers, state), ...fileChecks(judge, appRuns), ...programChecks(judge, description)],
       CHECK_TIMEOUT_MS,
+    );
+    // Pasted without the profile, a fix would act on another one.
+    const cli = profile.name === "default" ? "openclaw-mac " : `openclaw-mac --profile ${profile.name} `;
+    const checks = findings.map((each) =>
+      "fix" in each ? { ...each, fix: each.fix.replaceAll("openclaw-mac ", cli) } : each,
     );
     const ok = checks.every(({ status }) => status !== "failed");
     if (json) console.log(jsonLine({ ok, checks }));

@@ -31,6 +31,8 @@ test("on a real Gateway that it hosts, the app approves itself and nobody else, 
     advice: [expect.stringContaining("gateway.nodes.commands.allow")],
   });
 
+  expect((await host.cli(["doctor"])).stdout).toMatch(/^warning\tcommands\t.*system\.which.*\n.*commands\.allow/m);
+
   await using guest = newProduct();
   const guestApp = await guest.startApp();
   await guest.cli(["primary", "set", "--direct-url", url, "--token-stdin"], { stdin: token });
