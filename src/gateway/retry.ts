@@ -34,7 +34,9 @@ export class Backoff {
     if (!(error instanceof GatewayError)) return step(transientMs, this.failures++);
     const { code, retryable, retryAfterMs } = error.remote;
     const askedMs = Math.min(retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
-    if (error.code === "gateway_pairing") return Math.max(askedMs, step(pairingMs, this.pairingAttempts++));
+    // An approval that lands in the middle of a connect gives a bare NOT_PAIRED, and the next attempt succeeds.
+    if (error.code === "gateway_pairing" || code === "NOT_PAIRED")
+      return Math.max(askedMs, step(pairingMs, this.pairingAttempts++));
     if (askedMs > 0) return Math.max(askedMs, step(transientMs, 0));
     return retryable || code === "UNAVAILABLE" ? step(transientMs, this.failures++) : refusedMs;
   }
