@@ -78,6 +78,8 @@ export async function withApp<T>({ profile, env, launch, timeoutMs }: Reach, cal
     if (app?.exitCode || performance.now() > deadline) {
       throw new Failure("unreachable", `The app did not start, or does not answer. Its log is ${logPath}.`);
     }
+    // An app that an agent's command started would have that command's environment.
+    if (!app) await (await import("../process/ancestry.ts")).refuseDescendant(process.pid, "start the stopped app");
     app ??= startApp(profile, env, logPath);
     await Bun.sleep(RETRY_MS);
   }

@@ -40,7 +40,10 @@ export function hostAbove(pid: number, table: ProcessTable): number | "gone" | u
 }
 
 /** Throws if the process descends from the app or a node host, or cannot be looked at. */
-export async function refuseDescendant(pid: number | undefined): Promise<void> {
+export async function refuseDescendant(
+  pid: number | undefined,
+  act = "answer requests or change anything",
+): Promise<void> {
   // Linux reports 0 for a caller outside our pid namespace, where none of our descendants can be.
   if (pid === 0) return;
   const host = pid === undefined ? "gone" : hostAbove(pid, await systemTable());
@@ -51,6 +54,6 @@ export async function refuseDescendant(pid: number | undefined): Promise<void> {
       : `This process descends from a command that OpenClaw (process ${host}) ran`;
   throw new Failure(
     "owner_only",
-    `${cause}, so it may not answer requests or change anything. Nothing was changed. The owner can do it from a terminal of their own.`,
+    `${cause}, so it may not ${act}. Nothing was changed. The owner can do it from a terminal of their own.`,
   );
 }

@@ -46,6 +46,12 @@ describe("a descendant of the app", () => {
     expect((await exec(CLI, ...words.split(" "))).exitCode).toBe(0);
   });
 
+  test("starts no app", async () => {
+    const { exitCode, stderr } = await exec(CLI, "--profile", "other", "status");
+    expect([exitCode, stderr]).toEqual([3, expect.stringContaining("may not start the stopped app")]);
+    expect(existsSync(join(product.home, ".openclaw-other"))).toBe(false);
+  });
+
   describe.if(process.platform === "linux")("that has detached", () => {
     test.each([SET, CHANGE])("is still refused %s", async (words) => {
       const { argv, reply } = detached(words);
