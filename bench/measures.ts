@@ -5,6 +5,7 @@ export const MEASURES: Record<string, () => Promise<{ default: Measure }>> = {
   flood: () => import("./measures/flood.ts"),
   cli: () => import("./measures/cli.ts"),
   verdict: () => import("./measures/verdict.ts"),
+  audit: () => import("./measures/audit.ts"),
   screen: () => import("./measures/screen.ts"),
   start: () => import("./measures/start.ts"),
   idle: () => import("./measures/idle.ts"),

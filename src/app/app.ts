@@ -9,6 +9,7 @@ import type { AskOwner } from "../exec/prompt.ts";
 import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../ipc/control-wire.ts";
 import { type Operation, serveOperations } from "../ipc/operation-server.ts";
 import { ownTeamOnly } from "../ipc/peer-team.ts";
+import { audited } from "../node/audited.ts";
 import { inProcess, systemCommands } from "../node/system.ts";
 import type { State } from "../state/state.ts";
 import { adminOperations, serveAdmin } from "./admin.ts";
@@ -70,8 +71,9 @@ export async function runApp(
   const devices = desktop
     ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
-  const commands = [...systemCommands(judge, inProcess(executor)), ...devices];
+  const commands = audited([...systemCommands(judge, inProcess(executor)), ...devices], state, "app-node");
   const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
+  running.use(state.changes.follow("app"));
   const execSocket = await new ExecServer(state.approvals, executor, ask, admit).listen();
   running.defer(execSocket.stop);
 

@@ -57,7 +57,7 @@ export class AppBridge {
     if (path === this.hosted?.path) return;
     await this.close();
     const admit = await bridgeAdmission(state.settings.current, state.profile.home);
-    this.hosted = { path, listener: await hostBridge({ path, admit, desktop, inputQueue }) };
+    this.hosted = { path, listener: await hostBridge({ path, admit, desktop, inputQueue, audit: state.audit }) };
     log.info(`The bridge listens on ${path}.`);
   }
 

@@ -8,8 +8,9 @@ import type { AskOwner } from "../exec/prompt.ts";
 import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } from "../ipc/envelope.ts";
 import { MAX_EXEC_REQUEST_BYTES, outcomeOf, type RunError, type RunOutcome, runErrorOf } from "../ipc/exec-wire.ts";
 import { type Admit, type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
-import { type Decision, readRunRequest, runFieldsSchema } from "../policy/request.ts";
+import { type Decision, type RunRequest, readRunRequest, runFieldsSchema } from "../policy/request.ts";
 import type { ApprovalsStore } from "../state/approvals-store.ts";
+import type { Source } from "../state/audit-record.ts";
 import { namingFirstCopy } from "./first-copy.ts";
 
 const TTL_MS = 10_000;
@@ -116,22 +117,40 @@ export class ExecServer {
     return value.type === "exec" ? execReply(value.id, await this.exec(value, call)) : this.prompt(value, call.signal);
   }
 
-  private async exec(envelope: z.infer<typeof execMessageSchema>, { signal, send }: Call): Promise<RunOutcome> {
+  private async exec(envelope: z.infer<typeof execMessageSchema>, { peer, signal, send }: Call): Promise<RunOutcome> {
     let verification: Verification;
     try {
       verification = this.verifier.verify(envelope, (await this.approvals.socket(signal)).token);
     } catch (error) {
       return { ok: false, error: runErrorOf(asRefusal(error)) };
     }
-    if (verification !== "ok") return { ok: false, error: ERRORS[verification] };
+    const { audit } = this.executor;
+    const source: Source = { origin: "socket", peer: peer.pid ? `pid ${peer.pid}` : undefined };
+    const turnAway = (error: RunError): RunOutcome => {
+      audit.refused(source, error.message);
+      return { ok: false, error };
+    };
+    if (verification !== "ok") return turnAway(ERRORS[verification]);
     const fields = checkJson(requestSchema, envelope.requestJson);
-    if (!fields.ok) return { ok: false, error: { ...invalid("json", "invalid payload"), detail: fields.problem } };
+    if (!fields.ok) return turnAway({ ...invalid("json", "invalid payload"), detail: fields.problem });
+    const { command, cwd, agentId, runId, sessionKey } = fields.value;
+    // Our node host always names the run, and upstream's a session.
+    source.origin = runId || (sessionKey && sessionKey !== "cli") ? "node-host" : "cli";
+    const read = (): RunRequest => {
+      try {
+        return readRunRequest(fields.value);
+      } catch (error) {
+        audit.refused({ ...source, command, cwd: cwd ?? undefined, agent: agentId ?? undefined }, error);
+        throw error;
+      }
+    };
 
     const onOutput: Caller["onOutput"] = (stream, bytes) =>
       send(JSON.stringify({ type: "exec-out", stream, base64: bytes.toBase64() }));
     return outcomeOf(async () => {
       const { stream } = fields.value;
-      const payload = await this.executor.run(readRunRequest(fields.value), {
+      const payload = await this.executor.run(read(), {
+        source,
         signal,
         onOutput: stream ? onOutput : undefined,
       });

@@ -67,8 +67,9 @@ export class MenuController {
     } else if (name === "pause") {
       pause.set(on);
       primary.pause(on);
+      state.audit.record({ kind: "policy", origin: "app", command: "pause", after: value });
       log.info(on ? "Paused." : "Resumed.");
-    } else state.settings.set(name as Switch, on);
+    } else state.changes.edit("app", () => state.settings.set(name as Switch, on));
   }
 
   private readonly update = (): void => {

@@ -1,4 +1,5 @@
 // Local execution: the bridge's service inside the CLI, with the permissions of whatever started the CLI.
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Failure } from "../base/failure.ts";
@@ -8,6 +9,8 @@ import { type Hands, InputQueue, type Turn } from "../desktop/input-queue.ts";
 import { openDesktop } from "../desktop/open.ts";
 import { controlSocketPath } from "../ipc/control-wire.ts";
 import { MAX_SOCKET_PATH_BYTES } from "../ipc/socket-file.ts";
+import { Audit } from "../state/audit.ts";
+import { HostDatabase } from "../state/host-database.ts";
 import { type Transport, UNCERTAIN } from "./client.ts";
 import type { Search } from "./client-hosts.ts";
 import { BridgeError } from "./errors.ts";
@@ -73,7 +76,9 @@ export async function localTransport(
   held.defer(() => desktop.close());
   const inputQueue = new YieldingQueue(desktop.input, profile.home);
   held.defer(() => inputQueue.stop());
-  const service = new BridgeService({ desktop, inputQueue, hostKind: "inProcess" });
+  const audit = new Audit(held.adopt(new HostDatabase(profile), (database) => database.close()));
+  held.defer(() => audit.flush());
+  const service = new BridgeService({ desktop, inputQueue, audit, hostKind: "inProcess" });
   held.defer(() => service.close());
   return async (request, timeoutMs) => {
     const deadline = AbortSignal.timeout(timeoutMs);

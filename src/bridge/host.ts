@@ -31,7 +31,9 @@ export async function hostBridge({
     if (reason === "busy") return errorReply(new BridgeError("serverBusy", "The host is busy. Try again."));
     if (performance.now() - loggedAt >= REFUSAL_LOG_GAP_MS) {
       loggedAt = performance.now();
-      log.warn(`Refused a bridge client. ${messageOf(cause ?? "It runs as another user.")}`);
+      const why = messageOf(cause ?? "It runs as another user.");
+      log.warn(`Refused a bridge client. ${why}`);
+      options.audit?.refused({ origin: "bridge" }, why);
     }
     return errorReply(new BridgeError("unauthorizedClient", "Bridge client is not authorized"));
   }
@@ -46,7 +48,7 @@ export async function hostBridge({
     onLease: () => requireReplaceable(path),
     admit,
     refusal,
-    serve: (request, { signal }) => service.handle(request, signal),
+    serve: (request, { signal, peer }) => service.handle(request, signal, peer.pid),
   });
   try {
     recordSocket(path);

@@ -1,10 +1,12 @@
 // The bridge without its socket: the host serves it, and the client runs it for local execution.
+
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { BUILD, VERSION } from "../base/version.ts";
 import type { Desktop, LockState, PermissionMap } from "../desktop/desktop.ts";
 import type { Hands, InputQueue } from "../desktop/input-queue.ts";
 import { settlesWithin } from "../process/timer.ts";
+import type { Audit } from "../state/audit.ts";
 import { type Case, decodeCase, encodeCase } from "./codec.ts";
 import { BridgeError, errorReply } from "./errors.ts";
 import { KNOWN_CASES } from "./known-cases.ts";
@@ -24,6 +26,7 @@ export interface ServiceOptions {
   desktop: Desktop;
   inputQueue: InputQueue;
   hostKind?: "gui" | "inProcess";
+  audit?: Audit;
 }
 
 export class BridgeService {
@@ -40,9 +43,9 @@ export class BridgeService {
   }
 
   /** One JSON document in, one out. It never rejects, and never raises a permission prompt. */
-  async handle(request: string, signal: AbortSignal): Promise<string> {
+  async handle(request: string, signal: AbortSignal, pid?: number): Promise<string> {
     try {
-      const reply = encodeCase(await this.perform(decodeCase(request), signal));
+      const reply = encodeCase(await this.recorded(decodeCase(request), signal, pid));
       if (Buffer.byteLength(reply) <= MAX_MESSAGE_BYTES) return reply;
       throw new BridgeError("invalidRequest", "The reply would be over 64 MiB. Ask for less.");
     } catch (error) {
@@ -53,6 +56,15 @@ export class BridgeService {
   /** Forgets the snapshots, and lets go of their elements. */
   close(): void {
     this.snapshots.remove();
+  }
+
+  private recorded(request: Case, signal: AbortSignal, pid: number | undefined): Promise<Case> {
+    const { audit, hostKind } = this.options;
+    const { name } = request;
+    const perform = (): Promise<Case> => this.perform(request, signal);
+    if (!audit || !this.operations.has(name) || name === "permissionsStatus") return perform();
+    const origin = hostKind === "inProcess" ? "cli" : "bridge";
+    return audit.around({ kind: "bridge", origin, peer: pid ? `pid ${pid}` : undefined, command: name }, perform);
   }
 
   private async perform(request: Case, signal: AbortSignal): Promise<Case> {

@@ -21,6 +21,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   selftest: () => import("./selftest.ts"),
   settings: () => import("./settings.ts"),
   bridge: () => import("./bridge.ts"),
+  audit: () => import("./audit.ts"),
   completion: () => import("./completion.ts"),
   service: () => import("./service.ts"),
 };

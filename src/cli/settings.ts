@@ -45,11 +45,13 @@ const set = command({
   description: "Change one setting. A running app follows",
   examples: ["settings set camera.enabled true", `settings set exec.path '["~/bin", "/opt/tools"]'`],
   args: { key: KEY, value: { type: "positional", required: true, description: "A word, a number, or JSON5" } },
-  async run({ args, profile, json }) {
+  async run({ args, profile, env, json }) {
     const key = settingKey(args.key);
     const value = settingValue(key, args.value);
     await refuseDescendant(process.pid);
-    new SettingsFile(profile).set(key, value);
+    const { State } = await import("../state/state.ts");
+    using state = new State(profile, env);
+    state.changes.edit("cli", () => state.settings.set(key, value));
     if (json) printJson({ key, value });
     else printTable([[key, asText(value)]]);
     return 0;

@@ -21,7 +21,7 @@ export interface Abilities {
   unlessPaused?(signal: AbortSignal): AbortSignal;
 }
 
-export type Launch = { kind: "launch"; argv: string[]; cwd: string; env: Variables };
+export type Launch = { kind: "launch"; argv: string[]; cwd: string; env: Variables; reasons: string[] };
 
 /** Judges a request, and asks the owner if the verdict says so. */
 export class Clearance {
@@ -87,6 +87,7 @@ export class Clearance {
       save(agentId === undefined ? used : withGrant(used, agentId, grant, command.text, now));
       return {
         kind: "launch",
+        reasons: verdict.reasons,
         argv: launchArgv(command, verdict),
         cwd: where.cwd,
         env: this.judge.environment(where, overrides),

@@ -3,14 +3,17 @@ import { log } from "../base/log.ts";
 import type { RunPayload } from "../ipc/exec-wire.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
+import { valuesOf } from "../policy/word.ts";
 import { type OutputStream, type RunOptions, runCommand } from "../process/run.ts";
+import { type Audit, outcomeOfError } from "../state/audit.ts";
+import type { AuditEnd, AuditEvent, Source } from "../state/audit-record.ts";
 import { type Abilities, Clearance, type Launch } from "./clearance.ts";
 import { asRefusal, type Judge } from "./judge.ts";
 
 const TIMEOUT_EXIT_CODE = 124;
 const CANCELLED = "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
 
-export type Caller = Pick<RunOptions, "signal" | "onOutput" | "onSpawn">;
+export type Caller = Pick<RunOptions, "signal" | "onOutput" | "onSpawn"> & { source?: Source };
 
 /** Told of each command just before its spawn. `cancel` ends its group, and is false if it had already exited. */
 export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): Promise<boolean> }) => {
@@ -22,6 +25,7 @@ export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): 
 
 /** Runs a request that has been cleared. */
 export class Executor {
+  readonly audit: Audit;
   private readonly clearance: Clearance;
 
   constructor(
@@ -29,16 +33,26 @@ export class Executor {
     private readonly abilities: Abilities = {},
     private readonly watch?: RunWatcher,
   ) {
+    this.audit = judge.state.audit;
     this.clearance = new Clearance(judge, abilities);
   }
 
   /** A command that fails is a result. One that does not start because of policy is a Refusal. */
-  async run(request: RunRequest, caller: Caller): Promise<RunPayload> {
+  async run(request: RunRequest, { source = { origin: "app" }, ...caller }: Caller): Promise<RunPayload> {
+    const about = aboutRun(request, source);
+    let end: ((end: AuditEnd) => void) | undefined;
     try {
       const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
-      return await this.watched(request, await this.clearance.clear(request, signal), { ...caller, signal });
+      const launch = await this.clearance.clear(request, signal);
+      const reason = launch.reasons.join("; ");
+      end = this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
+      const result = await this.watched(request, launch, { ...caller, signal });
+      end(endOf(result));
+      return result;
     } catch (cause) {
       const error = asRefusal(cause);
+      if (end) end({ outcome: outcomeOfError(error) });
+      else this.audit.refused(about, error);
       // The arguments may hold a secret, so only the program is logged.
       if (error instanceof Refusal)
         log.info(`Refused ${request.command.words[0]?.value} (${error.code}): ${error.detail}`);
@@ -67,6 +81,14 @@ export class Executor {
       watcher.end(result);
     }
   }
+}
+
+export function aboutRun({ command, agentName, cwd }: RunRequest, source: Source): Omit<AuditEvent, "kind"> {
+  return { ...source, agent: agentName, command: valuesOf(command.words), cwd };
+}
+
+function endOf({ exitCode, timedOut, signal, launchError }: RunPayload): AuditEnd {
+  return { outcome: timedOut ? "timed out" : (launchError ?? signal ?? "exited"), exitCode: exitCode ?? undefined };
 }
 
 async function spawn({ argv, cwd, env }: Launch, timeoutMs: number | undefined, caller: Caller): Promise<RunPayload> {

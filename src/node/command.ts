@@ -4,6 +4,7 @@ import type { Connection } from "../gateway/connection.ts";
 import type { ConnectParams } from "../gateway/protocol.ts";
 import type { Endpoint } from "../gateway/socket.ts";
 import { invalidRequest } from "../policy/request.ts";
+import type { Source } from "../state/audit-record.ts";
 
 export interface Invocation {
   /** Aborts on a cancel, at the Gateway's deadline, and when the connection ends. */
@@ -12,6 +13,8 @@ export interface Invocation {
   /** Where that connection goes, with its pin. */
   readonly endpoint: Endpoint;
   readonly idempotencyKey?: string;
+  /** For the audit. `audited` sets it. */
+  readonly source?: Source;
 }
 
 /** One row of the table from which a node both advertises and serves. */

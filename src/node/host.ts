@@ -9,6 +9,7 @@ import { describeLinkState } from "../gateway/link-state.ts";
 import { acquireLease } from "../ipc/lease.ts";
 import { openSecretStore } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
+import { audited } from "./audited.ts";
 import type { NodeCommand } from "./command.ts";
 import { nodeDeclaration } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -34,12 +35,14 @@ function selected(all: NodeCommand[], only: readonly string[] | undefined): Node
 export async function runNodeHost(state: State, options: HostOptions, stop: AbortSignal): Promise<void> {
   const judge = new Judge(state);
   const runner = options.execHost === "app" ? forwardingToApp(state) : inProcess(new Executor(judge));
-  const commands = selected(systemCommands(judge, runner, options.execHost === "app"), options.only);
+  const offered = selected(systemCommands(judge, runner, options.execHost === "app"), options.only);
+  const commands = audited(offered, state, "node-host");
   const params = nodeDeclaration(options.displayName, commands, judge.searchPath());
 
   // A second connection with the same key would take over the calls of the first.
   const lease = acquireLease(join(state.profile.hostDir, "node-host.lock"));
   try {
+    using _changes = state.changes.follow("node-host");
     // Never the Keychain: nobody is there to answer its dialog.
     const device = await Device.load(openSecretStore("file", state.profile), "node-host");
     const dispatcher = new Dispatcher(() => commands);

@@ -43,25 +43,35 @@ export function approvalsCommands({ approvals: store, settings }: State): NodeCo
   );
 
   const setSchema = z.object({ file: anything, baseHash: z.nullish(z.string()) });
-  const set = nodeCommand("system.execApprovals.set", "system", setSchema, async ({ file, baseHash }, { signal }) => {
-    if (!isRecord(file)) throw badParams("exec approvals file required");
-    const replacement = parseReplacement(file);
-    if (!replacement.ok) throw badParams(`exec approvals file invalid: ${replacement.problem}`);
-    return store.update((stored, save) => {
-      const base = baseHash?.trim();
-      if (!base && stored.json !== undefined) throw badParams("exec approvals base hash required; reload and retry");
-      if (base && base !== hashOf(stored)) throw badParams("exec approvals changed; reload and retry");
-      const { path = stored.document.socket.path, token = stored.document.socket.token } = replacement.value.socket;
-      const next = { ...replacement.value, socket: { path, token } };
-      const loosening = settings.current()["policy.remoteLock"] && looseningOf(stored.document, next);
-      if (loosening) {
-        throw badParams(
-          `exec approvals are locked on this machine (policy.remoteLock) and can only be tightened from here: ${loosening}. Nothing was changed. Make this change on the machine itself.`,
-        );
-      }
-      return view(save(store.withSocket(next)));
-    }, signal);
-  });
+  const set = nodeCommand(
+    "system.execApprovals.set",
+    "system",
+    setSchema,
+    async ({ file, baseHash }, { signal, source }) => {
+      if (!isRecord(file)) throw badParams("exec approvals file required");
+      const replacement = parseReplacement(file);
+      if (!replacement.ok) throw badParams(`exec approvals file invalid: ${replacement.problem}`);
+      return store.update(
+        (stored, save) => {
+          const base = baseHash?.trim();
+          if (!base && stored.json !== undefined)
+            throw badParams("exec approvals base hash required; reload and retry");
+          if (base && base !== hashOf(stored)) throw badParams("exec approvals changed; reload and retry");
+          const { path = stored.document.socket.path, token = stored.document.socket.token } = replacement.value.socket;
+          const next = { ...replacement.value, socket: { path, token } };
+          const loosening = settings.current()["policy.remoteLock"] && looseningOf(stored.document, next);
+          if (loosening) {
+            throw badParams(
+              `exec approvals are locked on this machine (policy.remoteLock) and can only be tightened from here: ${loosening}. Nothing was changed. Make this change on the machine itself.`,
+            );
+          }
+          return view(save(store.withSocket(next)));
+        },
+        signal,
+        source,
+      );
+    },
+  );
 
   return [get, set];
 }

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
-import { launchFailure } from "../exec/executor.ts";
+import { aboutRun, type Caller, launchFailure } from "../exec/executor.ts";
 import { asRefusal, type Judge } from "../exec/judge.ts";
 import { Preparer } from "../exec/prepare.ts";
 import { type RunError, type RunOutcome, type RunPayload, runErrorOf } from "../ipc/exec-wire.ts";
@@ -9,6 +9,9 @@ import { Refusal } from "../policy/refusal.ts";
 import { invalidRequest, type RunFields, type RunRequest, readRunRequest, runFieldsSchema } from "../policy/request.ts";
 import { type Invocation, type NodeCommand, nodeCommand } from "./command.ts";
 import { SkillBins } from "./skill-bins.ts";
+
+/** The one failure to forward that promises that nothing ran. */
+export const APP_UNREACHABLE = "macOS app exec host unreachable";
 
 const MAX_EVENT_OUTPUT = 20_000;
 const EVENT_REASONS = [
@@ -20,7 +23,7 @@ const EVENT_REASONS = [
 ];
 
 /** Whoever judges and runs the command: the app behind its socket, or this process. */
-export type Runner = (fields: RunFields, request: RunRequest, signal: AbortSignal) => Promise<RunOutcome>;
+export type Runner = (fields: RunFields, request: RunRequest, caller: Caller) => Promise<RunOutcome>;
 
 const commonFields = {
   ...z.pick(runFieldsSchema, { rawCommand: true, cwd: true, env: true, agentId: true, sessionKey: true }).shape,
@@ -86,11 +89,17 @@ export function runCommands(judge: Judge, runner: Runner, hasOwner: boolean): No
   const skillBins = new SkillBins(judge);
 
   async function attempt(fields: RunFields, request: RunRequest, invocation: Invocation): Promise<RunOutcome> {
+    const { signal, source = { origin: "node-host" } } = invocation;
+    const refused = (error: unknown): void => judge.state.audit.refused(aboutRun(request, source), error);
     try {
       const skills = { skillBins: await skillBins.trustedBy(request.agentId, invocation) };
       preparer.checkAgainstPrepared(request);
-      return await runner({ ...fields, ...skills }, { ...request, ...skills }, invocation.signal);
+      const outcome = await runner({ ...fields, ...skills }, { ...request, ...skills }, { signal, source });
+      if (!outcome.ok && outcome.error.message.includes(APP_UNREACHABLE)) refused(outcome.error.message);
+      return outcome;
     } catch (error) {
+      // A cancelled call may have reached the app, which records it.
+      if (!signal.aborted) refused(asRefusal(error));
       return { ok: false, error: runErrorOf(asRefusal(error)) };
     }
   }
@@ -136,7 +145,7 @@ export function runCommands(judge: Judge, runner: Runner, hasOwner: boolean): No
   const prepare = nodeCommand("system.run.prepare", "system", prepareSchema, (params, { signal }) =>
     preparer.prepare(readNodeRequest(params), params, signal).catch((cause: unknown) => {
       const error = asRefusal(cause);
-      throw error instanceof Refusal ? invalidRequest(error.message) : error;
+      throw error instanceof Refusal ? new Failure("INVALID_REQUEST", error.message, { cause: error }) : error;
     }),
   );
 

@@ -10,23 +10,23 @@ import { outcomeOf } from "../ipc/exec-wire.ts";
 import type { State } from "../state/state.ts";
 import type { NodeCommand } from "./command.ts";
 import { approvalsCommands, badParams } from "./system-approvals.ts";
-import { type Runner, runCommands } from "./system-run.ts";
+import { APP_UNREACHABLE, type Runner, runCommands } from "./system-run.ts";
 
 /** Upstream gives the first phrase for all of these, although only the first promises that nothing ran. */
 const FORWARDING_FAILURES: Record<string, string> = {
-  unreachable: "macOS app exec host unreachable",
-  path_too_long: "macOS app exec host unreachable",
+  unreachable: APP_UNREACHABLE,
+  path_too_long: APP_UNREACHABLE,
   reply_lost: "the app's reply was lost",
   reply_too_large: "the app's reply was lost",
   deadline_passed: "the deadline passed without a reply from the app",
 };
 
 export function inProcess(executor: Executor): Runner {
-  return (_fields, request, signal) => outcomeOf(() => executor.run(request, { signal }));
+  return (_fields, request, caller) => outcomeOf(() => executor.run(request, caller));
 }
 
 export function forwardingToApp({ approvals, settings }: State): Runner {
-  return async (fields, _request, signal) => {
+  return async (fields, _request, { signal }) => {
     const socket = await approvals.socket(signal);
     try {
       return await runInApp(fields, { socket, promptSeconds: settings.current()["approvals.timeoutSeconds"], signal });

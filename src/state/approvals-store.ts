@@ -2,6 +2,8 @@ import type { Database } from "bun:sqlite";
 import { join } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { type ApprovalsDocument, EMPTY_DOCUMENT, parseDocument } from "../policy/document.ts";
+import type { PolicyChanges } from "./audit-changes.ts";
+import type { Source } from "./audit-record.ts";
 import { type Environment, expandHome, type Profile } from "./profile.ts";
 import { SharedDatabase } from "./shared-database.ts";
 
@@ -55,6 +57,7 @@ export class ApprovalsStore {
   constructor(
     private readonly profile: Profile,
     env: Environment,
+    private readonly changes?: PolicyChanges,
   ) {
     this.database = new SharedDatabase(profile, env);
   }
@@ -78,19 +81,27 @@ export class ApprovalsStore {
     return this.database.isAbsent() ? { document: EMPTY_DOCUMENT } : this.read();
   }
 
-  /** Holds the write lock while `change` looks at the document, and stores the one it passes to `save`. */
-  update<T>(
+  /** Holds the write lock while `change` looks at the document, and stores the one it passes to `save`. `by` asked for it. */
+  async update<T>(
     change: (stored: StoredApprovals, save: (next: ApprovalsDocument) => StoredApprovals) => T,
     signal?: AbortSignal,
+    by?: Source,
   ): Promise<T> {
-    return this.database.transact(
+    let saved: [before: ApprovalsDocument, after: ApprovalsDocument] | undefined;
+    const result = await this.database.transact(
       "write",
       (db) => {
         const stored = this.load(db);
-        return change(stored, (next) => (next === stored.document ? stored : this.store(db, stored, next)));
+        return change(stored, (next) => {
+          if (next === stored.document) return stored;
+          saved = [stored.document, next];
+          return this.store(db, stored, next);
+        });
       },
       signal,
     );
+    if (saved) this.changes?.approvalsWritten(...saved, by);
+    return result;
   }
 
   /** The document, with a socket path and a token written into it if it had none. */
@@ -123,7 +134,11 @@ export class ApprovalsStore {
       "SELECT raw_json FROM exec_approvals_config WHERE config_key = 'current'",
     );
     const json = select.get()?.raw_json;
-    if (json === undefined) return { document: EMPTY_DOCUMENT };
+    if (json === undefined) {
+      this.changes?.approvalsRead(EMPTY_DOCUMENT);
+      this.lastParsed = { document: EMPTY_DOCUMENT };
+      return this.lastParsed;
+    }
     if (json === this.lastParsed.json) return this.lastParsed;
     const parsed = parseDocument(json);
     if (!parsed.ok) {
@@ -132,6 +147,7 @@ export class ApprovalsStore {
         `The approvals document in ${this.location} is malformed (${parsed.problem}), so everything is denied. Replace it with "openclaw approvals set --file".`,
       );
     }
+    this.changes?.approvalsRead(parsed.value);
     this.lastParsed = { document: parsed.value, json };
     return this.lastParsed;
   }

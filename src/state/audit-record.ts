@@ -1,8 +1,11 @@
 export type AuditKind = "run" | "refusal" | "answer" | "grant" | "revocation" | "device" | "bridge" | "policy";
 
-/** Where a request came from. "app" is the app's own doing or its dialogs; "outside" is an edit that we only noticed. */
+/**
+ * Where a request came from. "socket" is a client of the exec socket that could not be told apart, "app" the app's own
+ * doing or its dialogs, and "outside" an edit that we only noticed.
+ */
 export interface Source {
-  origin: "cli" | "node-host" | "app-node" | "bridge" | "app" | "outside";
+  origin: "cli" | "node-host" | "app-node" | "bridge" | "socket" | "app" | "outside";
   /** The process or the Gateway at the other end. */
   peer?: string;
 }
@@ -11,7 +14,8 @@ export interface Source {
 export interface AuditEvent extends Source {
   kind: AuditKind;
   agent?: string;
-  command?: string;
+  /** Shell text or an argv; or the name of a device command, a bridge action or a part of the policy. */
+  command?: string | readonly string[];
   cwd?: string;
   verdict?: "allow" | "deny";
   reason?: string;
@@ -24,10 +28,13 @@ export interface AuditEnd {
   /** Such as "exited", "timed out", "SIGKILL" or an error's code. */
   outcome: string;
   exitCode?: number;
+  /** It turned out not to be allowed. */
+  refused?: boolean;
 }
 
-export interface AuditRecord extends AuditEvent, Partial<AuditEnd> {
+export interface AuditRecord extends AuditEvent, Partial<Omit<AuditEnd, "refused">> {
   id: number;
+  command?: string;
   atMs: number;
   durationMs?: number;
 }

@@ -2,6 +2,7 @@ import { type ExecConfig, execConfigSchema } from "../policy/exec-config.ts";
 import type { RuleSet } from "../policy/rules/rule-set.ts";
 import { ApprovalsStore } from "./approvals-store.ts";
 import { Audit } from "./audit.ts";
+import { PolicyChanges } from "./audit-changes.ts";
 import { configReader } from "./config.ts";
 import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
@@ -13,6 +14,7 @@ import { TimedGrants } from "./timed-grants.ts";
 export class State {
   readonly approvals: ApprovalsStore;
   readonly audit: Audit;
+  readonly changes: PolicyChanges;
   readonly database: HostDatabase;
   readonly settings: SettingsFile;
   readonly timedGrants: TimedGrants;
@@ -24,9 +26,10 @@ export class State {
     readonly profile: Profile,
     readonly env: Environment,
   ) {
-    this.approvals = new ApprovalsStore(profile, env);
     this.database = new HostDatabase(profile);
     this.audit = new Audit(this.database);
+    this.changes = new PolicyChanges(profile, this.database);
+    this.approvals = new ApprovalsStore(profile, env, this.changes);
     this.settings = new SettingsFile(profile);
     this.timedGrants = new TimedGrants(this.database);
     this.execConfig = configReader(profile, env, execConfigSchema);
@@ -35,6 +38,7 @@ export class State {
 
   [Symbol.dispose](): void {
     this.approvals.close();
+    this.audit.flush();
     this.database.close();
   }
 }
