@@ -1,3 +1,4 @@
+import { refuseDescendant } from "../process/ancestry.ts";
 import { describeGrant, listGrants, revokeGrant } from "../state/grants.ts";
 import { State } from "../state/state.ts";
 import { command, type Group } from "./command.ts";
@@ -26,6 +27,7 @@ const revoke = command({
   examples: ["grants revoke 3fa85f64"],
   args: { id: { type: "positional", required: true, description: "An id from grants list" } },
   async run({ args, profile, env, json }) {
+    await refuseDescendant(process.pid);
     using state = new State(profile, env);
     const grant = await revokeGrant(state, args.id.trim().toLowerCase());
     state.audit.record({ kind: "revocation", origin: "cli", agent: grant.agentId, reason: describeGrant(grant) });

@@ -36,11 +36,14 @@ describe("a descendant of the app", () => {
   });
   afterAll(() => product[Symbol.asyncDispose]());
 
-  test.each([SET, CHANGE])("is refused %s, with the reason", async (words) => {
-    const { exitCode, stderr } = await exec("sh", "-c", `env -i HOME=$HOME ${CLI} ${words}; exit $?`);
-    expect([exitCode, stderr]).toEqual([3, expect.stringContaining(`OpenClaw (process ${app.pid}) ran`)]);
-    expect(cameraOf(product)).toBe(false);
-  });
+  test.each([SET, CHANGE, "grants revoke 3fa85f64", "approvals allow 3fa85f64"])(
+    "is refused %s, with the reason",
+    async (words) => {
+      const { exitCode, stderr } = await exec("sh", "-c", `env -i HOME=$HOME ${CLI} ${words}; exit $?`);
+      expect([exitCode, stderr]).toEqual([3, expect.stringContaining(`OpenClaw (process ${app.pid}) ran`)]);
+      expect(cameraOf(product)).toBe(false);
+    },
+  );
 
   test.each(["settings list", "permissions", "status --no-launch"])("may read %s", async (words) => {
     expect((await exec(CLI, ...words.split(" "))).exitCode).toBe(0);
