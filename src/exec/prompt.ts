@@ -16,6 +16,8 @@ export interface Prompt {
   sessionKey?: string;
   /** The names of the variables that the request sets. */
   variables: readonly string[];
+  /** The owner's rule that asks. */
+  rule?: string;
   choices: readonly Decision[];
   offers?: readonly Offer[];
 }

@@ -2,6 +2,7 @@ import type { ApprovalsDocument } from "../policy/document.ts";
 import type { Variables } from "../policy/environment.ts";
 import { grantFor } from "../policy/grants.ts";
 import type { RunRequest } from "../policy/request.ts";
+import { describeHit } from "../policy/rules/rule-set.ts";
 import { type PolicySnapshot, takeSnapshot } from "../policy/snapshot.ts";
 import { shellQuote, valuesOf } from "../policy/word.ts";
 import { type Binding, bindingOf } from "./binding.ts";
@@ -25,7 +26,7 @@ export function question(
   overrides: Variables,
 ): Question {
   const { command, where, policy, verdict } = judgement;
-  const grantHelps = request.agentId !== undefined && policy.ask.value !== "always";
+  const grantHelps = !verdict.hit && request.agentId !== undefined && policy.ask.value !== "always";
   const offersAlways = grantHelps && grantFor(command, policy.strictInlineEval).patterns.length > 0;
   const prompt: Prompt = {
     command: valuesOf(command.words).map(shellQuote).join(" "),
@@ -34,6 +35,7 @@ export function question(
     agentId: request.agentName,
     sessionKey: request.sessionKey,
     variables: Object.keys(overrides),
+    rule: verdict.hit && describeHit(verdict.hit),
     choices: offersAlways ? ["allow-once", "allow-always", "deny"] : ["allow-once", "deny"],
     offers: offersFor(judgement, request.agentId),
   };

@@ -94,7 +94,7 @@ function afterOptions(words: readonly Word[], { switches, valued }: Grammar): nu
   return undefined;
 }
 
-function runsPackageProgram(name: string, args: string[]): boolean {
+export function runsPackageProgram(name: string, args: string[]): boolean {
   if (name === "npm") return args.some((arg) => /^(exec?|x)$/i.test(arg));
   const subcommand = args.find((arg) => !arg.startsWith("-"));
   return subcommand !== undefined && PLAIN_SUBCOMMANDS.get(name)?.has(subcommand) === false;

@@ -29,11 +29,13 @@ test("under full/off the real agent is stopped by a deny rule, and its owner is 
     operator,
     lines.map((line) => execCall(nodeId, line, { workdir: product.home })),
   );
-  await app.until(QUESTION);
+  expect(await app.until(QUESTION)).toContain("rule 2 in rules.json5");
   expect(JSON.stringify(await operator.request("exec.approval.list"))).toContain("expr 40 + 2");
-  app.type("y\r");
-  expect(await app.answer("y")).toContain("for n in 4");
-  expect((await turn).results).toEqual([/rule 1 .*I push myself/, /^42$/m, /^7$/m].map(expect.stringMatching));
+  app.type("o\r");
+  expect(await app.answer("o")).toContain("for n in 4");
+  expect((await turn).results).toEqual(
+    [/rule 1 .*I push myself/, /^42$/m, /^7$/m].map((text) => expect.stringMatching(text)),
+  );
   expect(before.ran()).toBe(false);
 
   // An approval from elsewhere is not the owner's answer.

@@ -27,7 +27,7 @@ const EXPECTED = {
     git $X ## git "$X" ## $X ## "$X" status ## git p* ## git pu{sh,ll} ## git $(echo push) ## git -C $D status ## gi? push
     echo push | xargs git ## xargs -I% git % ## find . -exec git {} \; ## echo git push | sh ## eval "$X" ## sh -c "ls $X"
     f() { git "$@"; }; f push ## alias g=git ## . <(echo git push) ## sudo $X ## strace -o log git push ## if true
-    HOME=push; git ~ ## echo $'\'' ## x='a[$(git push)]' ## hash -p /usr/bin/git g ## echo x | sudo -s ## pwsh -c x
+    HOME=push; git ~ ## echo $'\'' ## x='a[$(git push)]' ## hash -p /usr/bin/git g ## echo x | sudo -s ## pwsh -c x ## pnpm git push
     [[ a || git push ]] ## find . -exec ls "$X" -exec git $Y \;`,
   allow: lines`
     git status ## echo "git push" ## echo git push ## ls $HOME ## git log $X ## git commit -m push ## git -C push status

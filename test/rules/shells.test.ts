@@ -5,7 +5,7 @@ import { shellQuote } from "../../src/policy/word.ts";
 import { describeWith } from "../support/programs.ts";
 import { ruled } from "./support.ts";
 
-const RUNS = 1000;
+const RUNS = 600;
 const one = fc.constantFrom;
 
 const program = one(

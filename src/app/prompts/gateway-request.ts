@@ -5,6 +5,7 @@ import type { Prompt } from "../../exec/prompt.ts";
 import { commandText } from "../../policy/command.ts";
 import type { AllowlistEntry } from "../../policy/document.ts";
 import { invalidRequest, type Plan, readRunRequest } from "../../policy/request.ts";
+import { describeHit } from "../../policy/rules/rule-set.ts";
 import { shellQuote } from "../../policy/word.ts";
 
 /** An approval that waits at the Gateway for a command on some node. */
@@ -42,7 +43,7 @@ export async function readApproval({ request }: NodeApproval, judge: Judge): Pro
   const cwd = plan.cwd?.trim() || undefined;
   const { approvals, timedGrants } = judge.state;
   const judgement = judge.judge({ ...run, cwd }, (await approvals.read()).document);
-  const { command, where } = judgement;
+  const { command, where, verdict } = judgement;
   const allowed = allowedDecisions ?? ["allow-once"];
   const grantsApply = cwd !== undefined && request.ask !== "always" && allowed.includes("allow-once");
   const agentId = grantsApply ? run.agentId : undefined;
@@ -53,6 +54,7 @@ export async function readApproval({ request }: NodeApproval, judge: Judge): Pro
     agentId: run.agentName,
     sessionKey: plan.sessionKey ?? undefined,
     variables: envKeys ?? [],
+    rule: verdict.hit && describeHit(verdict.hit),
     choices: [...(["allow-once", "allow-always"] as const).filter((choice) => allowed.includes(choice)), "deny"],
     offers: offersFor(judgement, agentId),
   };

@@ -18,6 +18,7 @@ export function promptFacts(prompt: Prompt): [label: string, value: string][] {
     ["Directory", prompt.cwd],
     ["Program", prompt.programs.join(", ")],
     ["Sets", prompt.variables.join(", ")],
+    ["Why", prompt.rule],
     ["Agent", prompt.agentId],
     ["Session", prompt.sessionKey],
   ];

@@ -55,7 +55,7 @@ class CallReader {
     const context = { ...outer, depth: outer.depth + 1 };
     const named = !program.gap || (!program.gap.many && program.gap.tail.includes("/"));
     if (!named) this.unknown();
-    if (!named || !this.affords(words.length, context)) return;
+    if (!this.affords(words.length, context) || !named) return;
 
     const args = words.slice(1);
     // zsh reads "=git" as the path of git.

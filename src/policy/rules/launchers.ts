@@ -1,4 +1,5 @@
 import { wordSet } from "../word-set.ts";
+import { runsPackageProgram } from "../wrappers.ts";
 import { ANY_WORDS, fitOf, type Term } from "./term.ts";
 
 /** Something that a program goes on to run. A `doubtful` one rests on a guess about the program's options. */
@@ -148,7 +149,12 @@ function* launchedByWrapper(name: string, args: readonly Term[], grammar: Gramma
       }
     } else if (after) {
       if (after.test(text) || (gap && text === "")) after = undefined;
-      else if (options.size === 0) return;
+      else {
+        // pnpm and yarn take a word that is none of their commands for a package's program.
+        if (name !== "npm" && runsPackageProgram(name, [text]) && !gap)
+          yield { words: args.slice(index), doubtful: true };
+        if (options.size === 0) return;
+      }
     } else if (text.includes("=") && /env$|^sudo$/.test(name)) yield { setting: word };
     else if (operands > 0 || (name === "su" && !optionsEnded)) {
       guessing ||=

@@ -57,14 +57,27 @@ function strictness({ decision, certain }: RuleHit): number {
   return decision === "deny" ? 2 : Number(certain);
 }
 
-/** The owner's deny and ask rules, indexed by program. */
+function beforeGlob(pattern: string): string {
+  return pattern.replace(/[*?].*/s, "");
+}
+
+/** The rules for one program, by the argument that they need first. Under "" are those that need no literal one. */
+type Shelf = Map<string, Rule[]>;
+
+function shelfOf(rules: readonly Rule[]): Shelf {
+  return Map.groupBy(rules, ({ argv: [, first = ""] }) => (beforeGlob(first) === first ? first : ""));
+}
+
+/** The owner's deny and ask rules, indexed by program and first argument. */
 export class RuleSet {
-  private readonly byName: Map<string, Rule[]>;
-  private readonly globbed: Rule[];
+  /** By what a program's name must start with, which for most rules is all of it. */
+  private readonly shelves = new Map<string, Shelf>();
+  private readonly longestKey: number;
 
   constructor(readonly all: readonly Rule[]) {
-    this.byName = Map.groupBy(all, ({ argv }) => programName(argv[0] ?? "").replace(/.*[*?].*/s, "*"));
-    this.globbed = this.byName.get("*") ?? [];
+    const byProgram = Map.groupBy(all, ({ argv: [program = ""] }) => beforeGlob(programName(program)));
+    for (const [start, rules] of byProgram) this.shelves.set(start, shelfOf(rules));
+    this.longestKey = [...byProgram.keys()].reduce((longest, { length }) => Math.max(longest, length), 0);
   }
 
   /** The strictest rule that any of the calls meets; among equals, the first in the file. */
@@ -73,8 +86,8 @@ export class RuleSet {
     const unknown = calls.find((call) => !call.names);
     for (const call of calls.filter((each) => each.names || each === unknown)) {
       for (const rule of this.candidates(call)) {
-        const fit = binds(rule, agentId) ? fitCall(rule, call) : "no";
-        if (fit === "no") continue;
+        const fit = fitCall(rule, call);
+        if (fit === "no" || !binds(rule, agentId)) continue;
         const hit: RuleHit = { rule, certain: fit === "yes", decision: fit === "yes" ? rule.decision : "ask" };
         if (!best || (strictness(hit) - strictness(best) || best.rule.number - rule.number) > 0) best = hit;
       }
@@ -82,8 +95,24 @@ export class RuleSet {
     return best;
   }
 
-  private candidates({ names }: Call): readonly Rule[] {
+  private candidates({ names, args }: Call): readonly Rule[] {
     if (!names) return this.all;
-    return this.globbed.concat(...[...new Set(names.map(programName))].map((name) => this.byName.get(name) ?? []));
+    const shelves = new Set<Shelf>();
+    for (const name of names.map(programName)) {
+      for (let length = Math.min(name.length, this.longestKey); length >= 0; length--) {
+        const shelf = this.shelves.get(name.slice(0, length));
+        if (shelf) shelves.add(shelf);
+      }
+    }
+    // The first argument that a rule needs lies at or before the first word that can be no option nor its value.
+    const last = args.findIndex((_, index) => isPlain(args[index]) && (index === 0 || isPlain(args[index - 1])));
+    const leading = last < 0 ? args : args.slice(0, last + 1);
+    if (leading.some(({ gap }) => gap)) return [...shelves].flatMap((shelf) => [...shelf.values()].flat());
+    const words = [...new Set(["", ...leading.map(({ text }) => text)])];
+    return [...shelves].flatMap((shelf) => words.flatMap((word) => shelf.get(word) ?? []));
   }
+}
+
+function isPlain(arg: Term | undefined): boolean {
+  return arg !== undefined && !arg.gap && !/^[-+]/.test(arg.text);
 }
