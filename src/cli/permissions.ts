@@ -15,6 +15,7 @@ const LINUX_REMEDIES: Partial<Record<Permission, string>> = {
   screenRecording: "Start the app in an X11 session, with DISPLAY and XAUTHORITY set.",
   accessibility: "Install libXtst, and start the app in an X11 session whose server has XTEST.",
   camera: "Connect a camera, and join the group that owns /dev/video*, usually video.",
+  microphone: "Start the app in a session with PulseAudio or PipeWire. A clip without sound needs neither.",
   notifications: "Install notify-send, and restart the app in a desktop session.",
 };
 
@@ -53,6 +54,7 @@ const list = command({
     if (Object.keys(map).length === 0) warn("There is no desktop: the app needs a display, and no --headless.");
     const row = (name: Permission): Cell[] => {
       if (map[name] === undefined) return [name, "not reported"];
+      if (process.platform === "linux" && !LINUX_REMEDIES[name]) return [name, "only on macOS"];
       return map[name]
         ? [name, { text: "granted", colour: "green" }]
         : [name, { text: "missing", colour: "red" }, remedy(name)];

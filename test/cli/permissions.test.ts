@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { PERMISSIONS } from "../../src/desktop/desktop.ts";
 import { linuxPermissions } from "../../src/desktop/linux/permissions.ts";
 import { DISPLAY_PROGRAMS, startDisplay } from "../support/display.ts";
 import { askApp } from "../support/exec.ts";
@@ -30,11 +31,11 @@ test("a camera that is plugged in is noticed", async () => {
   // A plain file stands in for the device.
   const devices = scratchDir();
   const permissions = linuxPermissions(
-    { settings: () => ({ "camera.enabled": true, "camera.inputs": [] }) },
+    { env: {}, settings: () => ({ "camera.enabled": true, "camera.inputs": [] }) },
     {},
     devices,
   );
-  expect(await permissions.check()).not.toHaveProperty("camera");
+  expect(await permissions.check()).toEqual(Object.fromEntries(PERMISSIONS.map((name) => [name, false])));
   let noticed = false;
   const stop = permissions.watch(() => {
     noticed = true;

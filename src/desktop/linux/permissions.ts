@@ -2,24 +2,26 @@ import { accessSync, constants, readdirSync, watch } from "node:fs";
 import { join } from "node:path";
 import type { DesktopContext } from "../context.ts";
 import type { Desktop, PermissionMap, Permissions } from "../desktop.ts";
+import { hasSoundServer } from "./recording.ts";
 
 const CAMERA_NODE = /^video\d+$/;
 
 /** Linux asks nobody for consent, so a permission says whether the thing can be reached. */
 export function linuxPermissions(
-  { settings }: Pick<DesktopContext, "settings">,
+  { env, settings }: Pick<DesktopContext, "env" | "settings">,
   parts: Pick<Desktop, "screen" | "input" | "notifications">,
   deviceDir = "/dev",
 ): Permissions {
   async function check(): Promise<PermissionMap> {
     const cameras = readdirSync(deviceDir).filter((name) => CAMERA_NODE.test(name));
-    // A camera from the settings needs no device, so a closed device must not stand in its way.
-    const devicesDecide = cameras.length > 0 && settings()["camera.inputs"].length === 0;
     return {
       screenRecording: await succeeds(parts.screen?.displays()),
       accessibility: await succeeds(parts.input?.cursor()),
       notifications: parts.notifications !== undefined,
-      ...(devicesDecide && { camera: cameras.some((name) => mayOpen(join(deviceDir, name))) }),
+      camera: settings()["camera.inputs"].length > 0 || cameras.some((name) => mayOpen(join(deviceDir, name))),
+      microphone: hasSoundServer(env),
+      speechRecognition: false,
+      appleScript: false,
     };
   }
 

@@ -19,10 +19,9 @@ export async function recordScreen(
 ): Promise<{ hasAudio: boolean; fps: number }> {
   const run = (args: string[], timeoutMs: number) =>
     runCommand({ argv: [ffmpeg, ...QUIET, ...args], cwd: "/", env, timeoutMs, signal });
-  const hasSoundServer = Boolean(env.PULSE_SERVER) || existsSync(`${env.XDG_RUNTIME_DIR}/pulse/native`);
   const hasAudio =
     includeAudio &&
-    hasSoundServer &&
+    hasSoundServer(env) &&
     (await run([...SYSTEM_SOUND, "-t", "0.01", "-f", "null", "-"], SOUND_CHECK_TIMEOUT_MS)).exitCode === 0;
 
   const { x, y, width, height } = display.bounds;
@@ -58,4 +57,8 @@ export async function recordScreen(
   if (exitCode === 0) return { hasAudio, fps };
   const cause = timedOut ? "it did not finish in time" : stderr.trim().split("\n").slice(-3).join(" ");
   throw new Failure("record_failed", `ffmpeg could not record the screen: ${cause}`);
+}
+
+export function hasSoundServer(env: Environment): boolean {
+  return Boolean(env.PULSE_SERVER) || existsSync(`${env.XDG_RUNTIME_DIR}/pulse/native`);
 }

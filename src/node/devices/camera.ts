@@ -58,7 +58,8 @@ export function cameraCommands(context: DeviceContext): NodeCommand[] {
     access.use(params, signal, async (camera, cameras) => {
       const durationMs = clampDuration(params.durationMs ?? 3000);
       const includeAudio = params.includeAudio ?? true;
-      if (includeAudio) await requirePermission(context.desktop, "microphone");
+      // A camera from the settings brings its own sound.
+      if (includeAudio && camera.deviceType !== "ffmpeg") await requirePermission(context.desktop, "microphone");
       const video = await recordVideo((path) => cameras.clip({ camera, durationMs, includeAudio, path }, signal));
       return { ...video, durationMs };
     }),
