@@ -1,6 +1,6 @@
 import { dlopen, type Pointer, read } from "bun:ffi";
 import { constants } from "node:os";
-import { getSystemErrorName } from "node:util";
+import { builtin } from "../base/builtin.ts";
 
 const DARWIN = process.platform === "darwin";
 export const LIBRARY = DARWIN ? "/usr/lib/libSystem.B.dylib" : "libc.so.6";
@@ -39,7 +39,7 @@ const errnoAddress = (
 ) as Pointer;
 
 function systemError(call: string, errno: number = read.i32(errnoAddress)): Error {
-  const code = getSystemErrorName(-errno);
+  const code = builtin("node:util").getSystemErrorName(-errno);
   return Object.assign(new Error(`${call} failed with ${code}`), { code });
 }
 

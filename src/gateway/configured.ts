@@ -1,5 +1,5 @@
-import { X509Certificate } from "node:crypto";
 import { join, resolve } from "node:path";
+import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
 import { readText } from "../state/files.ts";
 import type { GatewayConfig } from "../state/gateway-config.ts";
@@ -42,7 +42,9 @@ export function localCertificatePath({ tls }: GatewayConfig, profile: Profile): 
 export function certificateFingerprint(path: string): string | undefined {
   const pem = readText(path);
   try {
-    return pem === undefined ? undefined : normalizeFingerprint(new X509Certificate(pem).fingerprint256);
+    return pem === undefined
+      ? undefined
+      : normalizeFingerprint(new (builtin("node:crypto").X509Certificate)(pem).fingerprint256);
   } catch {
     throw new Failure("invalid_file", `${path} is not a PEM certificate. Check gateway.tls.certPath.`);
   }

@@ -88,7 +88,7 @@ async function shakeHands(channel: Channel, { params, auth = {}, device }: Conne
     ...params,
     scopes: params.scopes ?? [],
     auth,
-    device: device?.prove(params, auth, challenge),
+    device: await device?.prove(params, auth, challenge),
   };
   const hello = understood(helloSchema, await channel.request("connect", request, { timeoutMs: 0 }));
   channel.establish(hello.policy);

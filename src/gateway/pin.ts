@@ -1,6 +1,6 @@
 import type { X509Certificate } from "node:crypto";
-import { isIP } from "node:net";
-import { connect, type PeerCertificate } from "node:tls";
+import type { PeerCertificate } from "node:tls";
+import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
 import { addressOf, redactUrl } from "./url.ts";
 
@@ -45,6 +45,7 @@ async function fetchCertificate(url: URL, signal: AbortSignal): Promise<X509Cert
   signal.throwIfAborted();
   const { host, port } = addressOf(url);
   const { promise, resolve, reject } = Promise.withResolvers<X509Certificate>();
+  const [{ connect }, { isIP }] = [builtin("node:tls"), builtin("node:net")];
   const socket = connect({ host, port, servername: isIP(host) ? undefined : host, rejectUnauthorized: false }, () => {
     const certificate = socket.getPeerX509Certificate();
     if (certificate) resolve(certificate);

@@ -1,4 +1,4 @@
-import { BlockList, isIP } from "node:net";
+import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
 
 export const DEFAULT_GATEWAY_PORT = 18789;
@@ -14,6 +14,7 @@ export function bareHost(host: string): string {
 }
 
 function inSubnets(address: string, subnets: string[]): boolean {
+  const { BlockList, isIP } = builtin("node:net");
   if (!isIP(address)) return false;
   const familyOf = (text: string): "ipv4" | "ipv6" => (text.includes(":") ? "ipv6" : "ipv4");
   const list = new BlockList();
@@ -25,14 +26,14 @@ function inSubnets(address: string, subnets: string[]): boolean {
 }
 
 export function isLoopbackHost(host: string): boolean {
-  return bareHost(host) === "localhost" || inSubnets(bareHost(host), LOOPBACK);
+  return ["localhost", "127.0.0.1"].includes(bareHost(host)) || inSubnets(bareHost(host), LOOPBACK);
 }
 
 /** Whether secrets may travel to this host without TLS. The test is on the text: DNS could lie. */
 export function allowsPlainText(host: string): boolean {
   const name = bareHost(host);
   if (isLoopbackHost(name) || name.endsWith(".local") || name.endsWith(".ts.net")) return true;
-  return inSubnets(name, [...UNSPECIFIED, ...(isIP(name) === 4 ? PRIVATE_V4 : PRIVATE_V6)]);
+  return inSubnets(name, [...UNSPECIFIED, ...(name.includes(":") ? PRIVATE_V6 : PRIVATE_V4)]);
 }
 
 /** Refuses what must not be dialled. `trustPlainText` is the user's word that a name is on a private network. */
@@ -62,7 +63,7 @@ export interface GatewayAddress {
 
 export function formatGatewayUrl({ host, port, tls, contextPath = "" }: GatewayAddress): string {
   const name = host.trim();
-  const literal = isIP(name) === 6 ? `[${name}]` : name;
+  const literal = name.includes(":") && builtin("node:net").isIPv6(name) ? `[${name}]` : name;
   if (!/^(\[[\da-f:.]+\]|[^\s/\\?#@:]+)$/i.test(literal)) {
     throw new Failure(
       "invalid_gateway_url",

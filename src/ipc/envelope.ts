@@ -1,4 +1,3 @@
-import { timingSafeEqual } from "node:crypto";
 import * as z from "zod/mini";
 
 const MAX_NONCE_BYTES = 128;
@@ -26,7 +25,7 @@ export function hmacOf(token: string, { nonce, ts, requestJson }: Omit<Envelope,
 
 /** Compares digests, so that the time taken tells neither where the two differ nor whether their lengths do. */
 export function secretsEqual(a: string, b: string): boolean {
-  return timingSafeEqual(Bun.CryptoHasher.hash("sha256", a), Bun.CryptoHasher.hash("sha256", b));
+  return crypto.timingSafeEqual(Bun.CryptoHasher.hash("sha256", a), Bun.CryptoHasher.hash("sha256", b));
 }
 
 /** Accepts each fresh, correctly signed envelope once. Create it before the socket is bound. */

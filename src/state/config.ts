@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { parseEnv } from "node:util";
 import type * as z from "zod/mini";
+import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
 import { cachedFromFiles, type ReadFile } from "./file-cache.ts";
@@ -24,7 +24,9 @@ export function configReader<T>(
     const whole = withIncludes(root, profile, env, read);
     // Upstream's order, less the working directory's .env, which anyone's project could supply.
     const lookUp = (name: string): unknown =>
-      env[name] || parseEnv(read(join(profile.stateDir, ".env")) ?? "")[name] || inlineVariables(whole)[name];
+      env[name] ||
+      builtin("node:util").parseEnv(read(join(profile.stateDir, ".env")) ?? "")[name] ||
+      inlineVariables(whole)[name];
     const config = check(schema, expanded(whole, lookUp));
     if (config.ok) return config.value;
     throw new Failure("invalid_file", `${configPath}: ${config.problem}. Correct it; it was left as it is.`);

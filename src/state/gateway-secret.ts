@@ -1,5 +1,5 @@
 import { join, resolve } from "node:path";
-import { parseEnv } from "node:util";
+import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
 import { isRecord } from "../base/schema.ts";
 import type { ReadFile } from "./file-cache.ts";
@@ -45,7 +45,7 @@ export function resolveSecret(name: string, value: unknown, sources: SecretSourc
   const refuse = (problem: string): Failure =>
     new Failure("unresolved_secret", `${name} in ${profile.configPath} ${problem}.`);
   const variable = (id: string): string => {
-    const found = env[id] || parseEnv(read(join(profile.stateDir, ".env")) ?? "")[id];
+    const found = env[id] || builtin("node:util").parseEnv(read(join(profile.stateDir, ".env")) ?? "")[id];
     if (found) return found;
     throw refuse(`names the variable ${id}, which is not set. Set it in ${join(profile.stateDir, ".env")}`);
   };

@@ -37,9 +37,9 @@ export class SecretStore {
   }
 
   /** For keys: a stored one is never replaced. */
-  getOrCreate(name: string, make: () => string): Promise<string> {
+  getOrCreate(name: string, make: () => string | Promise<string>): Promise<string> {
     return this.inTurn(async () => {
-      const value = (await this.read(name)) ?? (await this.access(() => this.backend.create(name, make())));
+      const value = (await this.read(name)) ?? (await this.access(async () => this.backend.create(name, await make())));
       this.known.set(name, value);
       return value;
     });

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { configReader } from "../../state/config.ts";
@@ -84,7 +83,7 @@ export class Hosting {
     if (mode !== "token" || given.some((value) => (typeof value === "string" ? value.trim() : value))) return;
     editConfig(profile, env, () => [
       { path: ["gateway", "auth", "mode"], value: "token" },
-      { path: ["gateway", "auth", "token"], value: randomBytes(24).toString("hex") },
+      { path: ["gateway", "auth", "token"], value: crypto.getRandomValues(Buffer.alloc(24)).toString("hex") },
     ]);
     this.options.onTokenCreated();
   }

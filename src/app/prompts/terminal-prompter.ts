@@ -1,6 +1,5 @@
 import { writeSync } from "node:fs";
-import { createInterface } from "node:readline";
-import { Readable } from "node:stream";
+import { builtin } from "../../base/builtin.ts";
 import type { Prompt } from "../../exec/prompt.ts";
 import { discardTypedInput, isForegroundTerminal } from "../../ffi/terminal.ts";
 import type { Decision } from "../../policy/request.ts";
@@ -35,8 +34,8 @@ export class TerminalPrompter implements Prompter {
     // What was typed before the question cannot be its answer.
     discardTypedInput(STDIN);
     // A stream for each prompt: `process.stdin` would stay ended after one Ctrl-D.
-    const input = Readable.fromWeb(Bun.file(STDIN).stream());
-    const reader = createInterface({ input, terminal: false, signal });
+    const input = builtin("node:stream").Readable.fromWeb(Bun.file(STDIN).stream());
+    const reader = builtin("node:readline").createInterface({ input, terminal: false, signal });
     const lines = reader[Symbol.asyncIterator]();
     const read = async (question: string): Promise<string> => {
       show(question);

@@ -1,5 +1,4 @@
 // Upstream's rules for the address, id, order and naming of saved Gateways.
-import { createHash } from "node:crypto";
 import { Failure } from "../../base/failure.ts";
 import { normalizeFingerprint } from "../../gateway/pin.ts";
 import { DEFAULT_GATEWAY_PORT, parseGatewayUrl } from "../../gateway/url.ts";
@@ -56,7 +55,7 @@ function invalidUrl(message: string): Failure {
 }
 
 export function idOf(canonical: string): string {
-  return `manual-${createHash("sha256").update(canonical).digest("hex").slice(0, 32)}`;
+  return `manual-${Bun.SHA256.hash(canonical, "hex").slice(0, 32)}`;
 }
 
 const fold = (text: string): string => text.normalize().toLowerCase();
