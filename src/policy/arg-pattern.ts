@@ -2,8 +2,8 @@ import type { AST } from "@eslint-community/regexpp";
 import type { Checked } from "../base/schema.ts";
 
 const MAX_PATTERN_LENGTH = 4096;
-/** For all the argPatterns of one verdict together: enough for `.*` over 300 KB of arguments. */
-const MAX_STEPS = 1_000_000;
+/** For all the argPatterns of one verdict together: enough for `.*` over 90 KB of arguments. */
+const MAX_STEPS = 300_000;
 
 /** The work that a verdict may still spend on argPatterns. */
 export class Budget {

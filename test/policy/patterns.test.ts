@@ -44,14 +44,14 @@ test("a pattern that would backtrack for ever is answered within the budget", ()
   const budget = new Budget();
   expect(found(["^(a+)+$", "^(a|a)*$", "(.*)*b", "^(a+)+!$"], [`${"a".repeat(100)}!`], budget)).toBe("^(a+)+!$");
   expect(budget.exhausted).toBe(false);
-  expect(found(["^commit -m .*$"], ["commit", "-m", "x".repeat(300_000)])).toBeDefined();
+  expect(found(["^commit -m .*$"], ["commit", "-m", "x".repeat(90_000)])).toBeDefined();
 });
 
 test("all entries share one budget, and running out of it matches nothing, under a negation too", () => {
   const budget = new Budget();
   expect(found(Array(1000).fill("^(a+)+$"), [`${"a".repeat(1_000_000)}!`], budget)).toBeUndefined();
   expect(budget.exhausted).toBe(true);
-  expect(found(["^(?!.*--force)"], ["x".repeat(1_000_000), "--force"])).toBeUndefined();
+  expect(found(["^(?!.*--force)"], ["x".repeat(200_000), "--force"])).toBeUndefined();
   expect(found(["(?:){99999999999}x"], ["y"])).toBeUndefined();
 });
 

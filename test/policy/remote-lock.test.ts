@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { Clearance } from "../../src/exec/clearance.ts";
+import { Judge } from "../../src/exec/judge.ts";
 import { resolveCommand } from "../../src/exec/resolve.ts";
 import { commandMarker } from "../../src/policy/allowlist.ts";
 import { parseCommand } from "../../src/policy/command.ts";
@@ -7,11 +9,13 @@ import { decide } from "../../src/policy/decide.ts";
 import { parseReplacement } from "../../src/policy/document.ts";
 import { effectivePolicy } from "../../src/policy/effective.ts";
 import { looseningOf } from "../../src/policy/remote-lock.ts";
+import { readRunRequest } from "../../src/policy/request.ts";
 import { takeSnapshot } from "../../src/policy/snapshot.ts";
+import { State } from "../../src/state/state.ts";
 import { pairedNode } from "../node/support.ts";
 import { startAppNode } from "../support/app-node.ts";
 import { ASK_ON_MISS, storedIn } from "../support/exec.ts";
-import { setPolicy } from "../support/product.ts";
+import { newProduct, setPolicy } from "../support/product.ts";
 
 function documentOf(file) {
   const parsed = parseReplacement(file);
@@ -112,7 +116,6 @@ test.each([
 ])("through %s the Gateway only tightens, and its allow-always counts once", async (_name, start) => {
   await using node = await start();
   const { product } = node;
-  const invoke = (command, params = {}) => node.operator.invoke(node.nodeId, command, params);
   const lock = (value) => product.cli(["settings", "set", "policy.remoteLock", value]);
   const set = async (allowlist) => {
     const { file, hash } = await node.operator.request("exec.approvals.node.get", { nodeId: node.nodeId });
@@ -120,22 +123,8 @@ test.each([
     return node.operator.request("exec.approvals.node.set", params);
   };
   const patterns = async () => (await storedIn(product)).document.agents.main.allowlist.map(({ pattern }) => pattern);
-  const runAlways = async () => {
-    const context = { command: ["/usr/bin/uname"], cwd: product.home, agentId: "main", sessionKey: "lock" };
-    const { plan } = await invoke("system.run.prepare", context);
-    const id = crypto.randomUUID();
-    const subject = { host: "node", nodeId: node.nodeId, systemRunPlan: plan };
-    await node.operator.request("exec.approval.request", {
-      id,
-      command: plan.commandText,
-      twoPhase: true,
-      requireDeliveryRoute: false,
-      ...subject,
-    });
-    await node.operator.request("exec.approval.resolve", { id, decision: "allow-always" });
-    const approval = { runId: id, approved: true, approvalDecision: "allow-always", systemRunPlan: plan };
-    return invoke("system.run", { ...context, command: plan.argv, ...approval });
-  };
+  const options = { cwd: product.home, agentId: "main", approval: "allow-always" };
+  const runAlways = () => node.operator.runOnNode(node.nodeId, ["/usr/bin/uname"], options);
   await setPolicy(product, { ...ASK_ON_MISS, ...listing("id", "ls") });
   await lock("true");
 
@@ -149,4 +138,16 @@ test.each([
   await set([{ pattern: "rm" }]);
   await runAlways();
   expect(await patterns()).toEqual(expect.arrayContaining(["rm", "/usr/bin/uname"]));
+});
+
+test("an allow-always that is answered at this machine's prompt lasts under the lock", async () => {
+  await using product = newProduct();
+  await setPolicy(product, ASK_ON_MISS);
+  using state = new State(product.profile, product.env);
+  state.settings.set("policy.remoteLock", true);
+  const judge = new Judge(state);
+  const request = readRunRequest({ command: ["uname"], cwd: product.home, agentId: "main" });
+  // A stand-in for the person.
+  await new Clearance(judge, { ask: async () => "allow-always" }).clear(request, new AbortController().signal);
+  expect(judge.judge(request, (await storedIn(product)).document).verdict.kind).toBe("allow");
 });
