@@ -25,7 +25,7 @@ const ruleSchema = z.strictObject({
     z.refine(([program = ""]) => /^(~?\/|\*|[^/]*$)/.test(program), "must start with a name or an absolute path"),
   ),
   reason: z.optional(z.string().check(z.trim())),
-  agent: z.optional(name),
+  agent: z.optional(name.check(z.regex(/^[\w*?-]+$/, 'must be an agent\'s id, such as "main"'))),
   match: examples,
   notMatch: examples,
 });
