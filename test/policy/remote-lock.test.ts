@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { AnsweredHere } from "../../src/app/prompts/answered-here.ts";
 import { Clearance } from "../../src/exec/clearance.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { resolveCommand } from "../../src/exec/resolve.ts";
@@ -150,4 +151,15 @@ test("an allow-always that is answered at this machine's prompt lasts under the 
   // A stand-in for the person.
   await new Clearance(judge, { ask: async () => "allow-always" }).clear(request, new AbortController().signal);
   expect(judge.judge(request, (await storedIn(product)).document).verdict.kind).toBe("allow");
+});
+
+test.each([
+  ["allow-once", false],
+  ["allow-always", true],
+])("an answer of %s here vouches for the Gateway's allow-always: %p", (decision, vouches) => {
+  const plan = { argv: ["id"], commandText: "id", policySnapshot: takeSnapshot(documentOf({}), "main") };
+  const answered = new AnsweredHere();
+  answered.remember("run", { decision, plan, shown: { variables: [] } });
+  const fields = { command: plan.argv, runId: "run", systemRunPlan: plan, approvalDecision: "allow-always" };
+  expect(answered.redeem(readRunRequest(fields))).toBe(vouches);
 });

@@ -27,6 +27,8 @@ export class AnsweredHere {
   redeem({ runId = "", plan, approval, env }: RunRequest): boolean {
     const answer = this.get(runId);
     if (!answer || answer.decision === "deny" || !plan || !approval?.snapshot) return false;
+    // The Gateway must not turn a "once" from here into an "always".
+    if (approval.kind === "allow-always" && answer.decision !== "allow-always") return false;
     const same =
       Bun.deepEquals(subjectOf(plan), subjectOf(answer.plan)) &&
       Object.keys(env).every((name) => answer.shown.variables.includes(name));
