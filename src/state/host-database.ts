@@ -1,5 +1,5 @@
 import { Database } from "bun:sqlite";
-import { accessSync, closeSync, constants, mkdirSync, openSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, mkdirSync, openSync, readSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { lockDirectory } from "./directory-lock.ts";
@@ -7,6 +7,7 @@ import type { Profile } from "./profile.ts";
 
 /** The wait stalls the event loop, but only our own short transactions ever hold the lock. */
 const BUSY_TIMEOUT_MS = 5000;
+const HEADER = "SQLite format 3\0";
 
 /** The file's version is the number of these that it has had. Append; never edit or reorder. */
 const MIGRATIONS: readonly string[] = [
@@ -62,6 +63,18 @@ const ADVICE: [code: RegExp, advice: string][] = [
   [/^(SQLITE_FULL|ENOSPC|EDQUOT)/, "Free some disk space and try again."],
   [/^SQLITE_(BUSY|LOCKED)/, "Another program keeps it locked. Try again."],
 ];
+
+/** SQLite would take the pages in its log for the database, and write them over whatever else has the file's name. */
+function checkHeader(path: string): void {
+  const header = Buffer.alloc(HEADER.length);
+  const fd = openSync(path, "r");
+  try {
+    if (readSync(fd, header) === 0 || header.toString("latin1") === HEADER) return;
+  } finally {
+    closeSync(fd);
+  }
+  throw Object.assign(new Error("file is not a database"), { code: "SQLITE_NOTADB" });
+}
 
 /** Our own database, shared by the app and the node host. Whatever is wrong with the file, it is never replaced. */
 export class HostDatabase {
@@ -140,6 +153,7 @@ export class HostDatabase {
       // SQLite would make it readable by everyone.
       closeSync(openSync(this.path, "a", 0o600));
     }
+    checkHeader(this.path);
     const db = new Database(this.path, { strict: true });
     try {
       db.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);

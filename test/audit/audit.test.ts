@@ -1,6 +1,6 @@
 // The Gateway is a stand-in here, so that calls which the real one would stop reach the node.
 import { expect, test } from "bun:test";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { insertRecord, MAX_RECORDS } from "../../src/state/audit-table.ts";
 import { State } from "../../src/state/state.ts";
@@ -101,10 +101,11 @@ test("settings and rules are recorded once for each change, without secrets", as
 test("a damaged store stops commands, is left as it is, and service returns without a restart", async () => {
   await using product = newProduct();
   await setPolicy(product, FULL);
-  mkdirSync(product.profile.hostDir, { recursive: true, mode: 0o700 });
+  await product.startApp();
+  await exec(product, "--", "echo", "the log now holds every page");
+  rmSync(storeOf(product));
   const damage = "not a database ".repeat(100);
   writeFileSync(storeOf(product), damage);
-  await product.startApp();
   const stderr = expect.stringContaining("It is damaged");
   expect(await exec(product, "--", "touch", "ran")).toMatchObject({ exitCode: 125, stderr });
   expect(await product.cli(["audit", "--json"])).toMatchObject({ exitCode: 3, stdout: "", stderr });
