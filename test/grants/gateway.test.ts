@@ -35,6 +35,11 @@ describeWith(["python3"], "grants and the real agent", () => {
     watch.type("1\r");
     await watch.until("Allowed for 10m");
     expect((await turn).results).toEqual(printed("3", "5"));
+    const answers = (await json(node.product, "audit")).filter(({ kind }) => kind === "answer");
+    expect(answers.map(({ reason }) => reason)).toEqual([
+      "allow-once, by the CLI",
+      expect.stringMatching(/^allow-once, by the timed grant/),
+    ]);
   });
 
   test("the grant binds a node host that runs commands itself", async () => {

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { realpathSync, writeFileSync } from "node:fs";
+import { realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Product, Running } from "../../scripts/product.ts";
 import { State } from "../../src/state/state.ts";
@@ -119,8 +119,14 @@ test("a timed grant survives a restart unextended, stays out of the document, an
   await setPolicy(product, { defaults: { security: "deny" } });
   expect(await askApp(product, argv)).toMatchObject(refused("security-deny"));
   await setPolicy(product, ASK_ON_MISS);
+  const rules = join(product.profile.hostDir, "rules.json5");
+  writeFileSync(rules, '{rules: [{decision: "ask", argv: ["touch"]}]}');
+  expect((await answered(argv, "deny")).request.offers).toEqual([]);
+  rmSync(rules);
   await json(product, "grants", "revoke", grant.id);
   await asks(argv);
+  const records = (await json(product, "audit")).filter(({ reason }) => reason?.includes(grant.id));
+  expect(records.map(({ kind }) => kind)).toEqual(["grant", "run", "revocation"]);
 });
 
 test.each([
