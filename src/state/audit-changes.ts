@@ -100,10 +100,12 @@ export class PolicyChanges {
     if (this.self) this.notice("approvals", approvalFacts(document), OUTSIDE);
   }
 
-  /** A write that a Gateway asked for is recorded even if it changes nothing. */
+  /** A write that someone asked for is recorded even if it changes nothing. */
   approvalsWritten(before: ApprovalsDocument, after: ApprovalsDocument, by: Source | undefined): void {
-    if (by) this.notice("approvals", approvalFacts(after), by, approvalsDifference(before, after));
-    else if (this.self) this.notice("approvals", approvalFacts(after), this.self);
+    if (by) {
+      this.notice("approvals", approvalFacts(before), OUTSIDE);
+      this.notice("approvals", approvalFacts(after), by, approvalsDifference(before, after));
+    } else if (this.self) this.notice("approvals", approvalFacts(after), this.self);
   }
 
   private pathOf(name: string): string {

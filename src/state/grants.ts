@@ -57,10 +57,14 @@ export async function revokeGrant({ approvals, timedGrants }: State, id: string)
   const lasting = lastingGrants((await approvals.read()).document).find((grant) => grant.id === id);
   if (!lasting) throw new Failure("not_found", `No grant has the id "${id}". See "openclaw-mac grants list".`);
   const { agentId } = lasting;
-  await approvals.update(({ document }, save) => {
-    const kept = sectionOf(document, agentId)?.allowlist?.filter((entry) => grantId(agentId, entry) !== id);
-    if (kept) save(withAllowlist(document, agentId, kept));
-  });
+  await approvals.update(
+    ({ document }, save) => {
+      const kept = sectionOf(document, agentId)?.allowlist?.filter((entry) => grantId(agentId, entry) !== id);
+      if (kept) save(withAllowlist(document, agentId, kept));
+    },
+    undefined,
+    { origin: "cli" },
+  );
   return lasting;
 }
 
