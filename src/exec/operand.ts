@@ -15,7 +15,7 @@ const BINARY_MAGIC = /^(7f454c46|c[ef]faedfe|cafebab[ef])$/;
 
 const CHAINING = /[;&|<>]/;
 
-function unbindable(why: string): Refusal {
+export function unbindable(why: string): Refusal {
   const advice =
     "Nobody was asked, so this is no denial. Try one program at a time, without redirection or inline code.";
   return new Refusal("unbindable", `It cannot be tied to fixed files: ${why}. ${advice}`, { tellCaller: true });

@@ -1,5 +1,5 @@
 import { parseCommand } from "../policy/command.ts";
-import type { Ask, Security } from "../policy/document.ts";
+import type { ApprovalsDocument, Ask, Security } from "../policy/document.ts";
 import { type Grant, grantFor, NO_GRANT } from "../policy/grants.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { Approval, Plan, RunRequest, ScriptOperand } from "../policy/request.ts";
@@ -8,7 +8,7 @@ import { takeSnapshot } from "../policy/snapshot.ts";
 import { valuesOf } from "../policy/word.ts";
 import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
 import type { Judge, Situation } from "./judge.ts";
-import { checkApprover, operandWordOf, readOperand, runsScriptInText } from "./operand.ts";
+import { checkApprover, operandWordOf, readOperand, runsScriptInText, unbindable } from "./operand.ts";
 
 /** Far more than the approvals that can be waiting at once. */
 const MAX_REMEMBERED_PLANS = 1024;
@@ -74,6 +74,7 @@ export class Preparer {
     let situation = asSent;
     if (bound) {
       checkBindableDirectory(request.cwd ?? ".");
+      this.checkScriptIsGranted(request, situation, document);
       situation = this.pinned(situation);
     } else if (!situation.directoryExists) throw new Refusal("cwd-missing", situation.where.cwd, { tellCaller: true });
 
@@ -102,6 +103,14 @@ export class Preparer {
     if (prepared) checkUnchanged(prepared, bindingOf(now.command, now.where));
     else if (runsScriptInText(now.command))
       throw new Refusal("script-unbound", "the node has not prepared this script");
+  }
+
+  /** Upstream prepares no script in a shell's text, which is how an agent sends one. A granted script must get through. */
+  private checkScriptIsGranted(request: RunRequest, { command }: Situation, document: ApprovalsDocument): void {
+    if (!runsScriptInText(command)) return;
+    const { verdict } = this.judge.judge(request, document);
+    if (verdict.kind !== "allow" || verdict.basis !== "allowlist")
+      throw unbindable('it runs a script that the owner has not granted, as with "openclaw-mac exec"');
   }
 
   private remember(key: string, binding: Binding | undefined): void {

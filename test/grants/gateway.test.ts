@@ -52,15 +52,29 @@ describeWith(["python3"], "grants and the real agent", () => {
     await expect(run("expr", "1")).rejects.toThrow(/approval required/);
   });
 
-  test("a script is granted with any arguments, and is not run if it changes while its request waits", async () => {
+  test("a granted script takes any arguments, and another is refused as upstream refuses it", async () => {
     const { product } = node;
     for (const name of ["a.py", "b.py"]) writeFileSync(join(product.home, name), "import sys; print(sys.argv[1])");
-    const turn = turnOf("python3 a.py one", "python3 a.py two", "python3 b.py three");
+    const first = product.cli(["exec", "--", "python3", "a.py", "zero"]);
     await json(product, "approvals", "allow", (await pending(product))[0].id, "--scope", "script");
-    const [other] = await pending(product);
-    expect(other.command).toContain("b.py");
-    writeFileSync(join(product.home, "b.py"), "print('edited')");
-    await json(product, "approvals", "allow", other.id);
-    expect((await turn).results).toEqual([...printed("one", "two"), expect.stringContaining("operand changed")]);
+    expect((await first).stdout).toBe("zero\n");
+    const { results } = await turnOf("python3 a.py one", "python3 a.py two", "python3 b.py three");
+    expect(results).toEqual([...printed("one", "two"), expect.stringContaining("the owner has not granted")]);
+  });
+
+  test("a granted script that is edited between its plan and its run is refused", async () => {
+    const { product, nodeId, operator } = node;
+    const context = { command: ["/bin/sh", "-c", "python3 a.py x"], cwd: product.home, agentId: "main" };
+    const { plan } = await operator.invoke(nodeId, "system.run.prepare", context);
+    writeFileSync(join(product.home, "a.py"), "print('edited')");
+    const id = crypto.randomUUID();
+    await operator.request("exec.approval.request", { id, host: "node", nodeId, systemRunPlan: plan });
+    const run = operator.invoke(nodeId, "system.run", {
+      ...context,
+      runId: id,
+      approved: true,
+      approvalDecision: "allow-once",
+    });
+    await expect(run).rejects.toThrow(/operand changed/);
   });
 });

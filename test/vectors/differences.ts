@@ -19,7 +19,7 @@ function finished(recorded, stdout, output = stdout.trim() || stdout) {
   return { ok: true, payload, events: [event("exec.finished", recorded, { ...status, output })] };
 }
 
-/** A chain whose programs can all be bound, or an interpreter with its script, may be approved, but only once: nothing is stored. */
+/** A chain whose programs can all be bound may be approved, but only once: nothing is stored. */
 const approvedOnce = (stdout) => (recorded) => {
   const { command, cwd, agentId } = recorded.params;
   const execPolicy = recorded.document.defaults;
@@ -37,7 +37,6 @@ const BY_ID = {
   "request-151": (recorded) => finished(recorded, "x".repeat(300_000), `... (truncated) ${"x".repeat(20_000)}`),
   "approval-192": approvedOnce("a\n\n"),
   "approval-193": approvedOnce("\n"),
-  "approval-201": approvedOnce("safe.py\n"),
 };
 
 /** A program that we could replace, as any in the fixture, is tied to its content in the plan itself. */
