@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 
 /** The programs that tests run for real, each with its Debian package. A path stands for a file outside PATH. */
-export const PACKAGES = {
+const PACKAGES = {
   ps: "procps",
   zsh: "zsh",
   fish: "fish",

@@ -1,22 +1,15 @@
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
-import { PERMISSIONS, type Permissions } from "../desktop/desktop.ts";
-import type { Judge } from "../exec/judge.ts";
+import { PERMISSIONS } from "../desktop/desktop.ts";
 import { type AppDescription, adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../ipc/admin-wire.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
 import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
 import { refuseDescendant } from "../process/ancestry.ts";
 import type { Profile } from "../state/profile.ts";
+import type { Execution } from "./execution.ts";
 import type { AppNode } from "./node/app-node.ts";
+import { approvalsOperations } from "./prompts/approvals-operations.ts";
 import type { Equipment } from "./selftest/abilities.ts";
-
-export interface AdminParts {
-  judge: Judge;
-  node: AppNode;
-  /** Absent without a desktop. */
-  permissions: Permissions | undefined;
-  equipment: Equipment;
-}
 
 /** Any other operation counts as a change, which a descendant of the app may not make. */
 const READS = new Set([
@@ -42,8 +35,16 @@ export function serveAdmin({ profileDir }: Profile, operations: Record<string, O
   });
 }
 
-export function adminOperations({ judge, node, permissions, equipment }: AdminParts): Record<string, Operation> {
+export function adminOperations(
+  { judge, jobs, prompts }: Execution,
+  node: AppNode,
+  equipment: Equipment,
+): Record<string, Operation> {
+  const permissions = equipment.desktop?.permissions;
   return {
+    ...jobs.operations,
+    ...approvalsOperations(prompts),
+    "policy.path": () => judge.searchPath(),
     "app.describe": async (): Promise<AppDescription> => ({
       pid: process.pid,
       executable: process.execPath,

@@ -3,31 +3,21 @@ import { log } from "../base/log.ts";
 import { InputQueue } from "../desktop/input-queue.ts";
 import type { MainThread } from "../desktop/macos/main-thread.ts";
 import { openDesktop } from "../desktop/open.ts";
-import { Executor } from "../exec/executor.ts";
-import { Judge } from "../exec/judge.ts";
-import type { AskOwner } from "../exec/prompt.ts";
-import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../ipc/control-wire.ts";
-import { type Operation, serveOperations } from "../ipc/operation-server.ts";
+import type { Operation } from "../ipc/operation-server.ts";
 import { ownTeamOnly } from "../ipc/peer-team.ts";
 import { audited } from "../node/audited.ts";
 import { inProcess, systemCommands } from "../node/system.ts";
 import type { State } from "../state/state.ts";
 import { adminOperations, serveAdmin } from "./admin.ts";
 import { AppBridge } from "./bridge.ts";
-import { controlOperations } from "./control-operations.ts";
+import { controlOperations, serveControl } from "./control-operations.ts";
 import { desktopContext } from "./desktop.ts";
 import { ExecServer } from "./exec-server.ts";
+import { setUpExecution } from "./execution.ts";
 import { Identity } from "./identity.ts";
-import { Jobs } from "./jobs.ts";
 import { AppNode } from "./node/app-node.ts";
-import { Pause } from "./pause.ts";
 import { Primary } from "./primary/primary.ts";
-import { AnsweredHere } from "./prompts/answered-here.ts";
-import { approvalsOperations } from "./prompts/approvals-operations.ts";
-import { DialogPrompter } from "./prompts/dialog-prompter.ts";
 import { GatewayApprovals } from "./prompts/gateway-approvals.ts";
-import { PromptQueue } from "./prompts/prompt-queue.ts";
-import { TerminalPrompter } from "./prompts/terminal-prompter.ts";
 import { SavedGateways } from "./saved/saved-gateways.ts";
 
 export interface AppOptions {
@@ -54,20 +44,9 @@ export async function runApp(
   const inputQueue = new InputQueue(desktop?.input);
   running.defer(() => inputQueue.stop());
 
-  const prompters = [new TerminalPrompter(), ...(desktop?.dialogs ? [new DialogPrompter(desktop.dialogs)] : [])];
-  const prompts = new PromptQueue(prompters, inputQueue, state);
+  const execution = setUpExecution(state, desktop, inputQueue);
+  const { judge, executor, ask, prompts, answered, pause } = execution;
   running.defer(() => prompts.stop());
-  const judge = new Judge(state);
-  const canRecordScreen = async (): Promise<boolean> => (await desktop?.permissions.check())?.screenRecording === true;
-  const pause = new Pause();
-  const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
-  const jobs = new Jobs();
-  const answered = new AnsweredHere();
-  const executor = new Executor(
-    judge,
-    { ask, redeemAnswer: (run) => answered.redeem(run), canRecordScreen, unlessPaused: pause.guard },
-    jobs.watch,
-  );
   const devices = desktop
     ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
@@ -78,14 +57,8 @@ export async function runApp(
   running.defer(execSocket.stop);
 
   // Filled in once all leases are ours, so that a second copy starts no tunnel and no Gateway.
-  const operations: Record<string, Operation> = {};
-  const controlSocket = serveOperations({
-    path: controlSocketPath(state.profile.profileDir),
-    maxRequestBytes: MAX_CONTROL_FRAME_BYTES,
-    maxReplyBytes: MAX_CONTROL_FRAME_BYTES,
-    admit,
-    operations,
-  });
+  const control: Record<string, Operation> = {};
+  const controlSocket = serveControl(state.profile, control, admit);
   running.defer(controlSocket.stop);
   const admin: Record<string, Operation> = {};
   const adminSocket = serveAdmin(state.profile, admin, admit);
@@ -96,12 +69,9 @@ export async function runApp(
   running.defer(() => approvals.stop());
   const saved = new SavedGateways({ state, identity });
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
-  Object.assign(operations, controlOperations(state.profile.name, primary, saved, node));
+  Object.assign(control, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { desktop, inputQueue, settings: context.settings };
-  Object.assign(admin, adminOperations({ judge, node, permissions: desktop?.permissions, equipment }));
-  Object.assign(admin, jobs.operations);
-  Object.assign(admin, approvalsOperations(prompts));
-  admin["policy.path"] = () => judge.searchPath();
+  Object.assign(admin, adminOperations(execution, node, equipment));
   if (desktop?.menuBar) {
     const [{ MenuController }, { Service }] = await Promise.all([
       import("./menu-controller.ts"),

@@ -4,10 +4,14 @@ import {
   type AppStatus,
   type ControlRequest,
   controlRequestSchema,
+  controlSocketPath,
   type GatewayStatus,
+  MAX_CONTROL_FRAME_BYTES,
   SWIFT_EPOCH_MS,
 } from "../ipc/control-wire.ts";
-import { type Operation, operation } from "../ipc/operation-server.ts";
+import type { Admit, Listener } from "../ipc/listener.ts";
+import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
+import type { Profile } from "../state/profile.ts";
 import type { Attempt } from "./attempt.ts";
 import type { AppNode } from "./node/app-node.ts";
 import type { Primary } from "./primary/primary.ts";
@@ -32,6 +36,11 @@ function failingAs(code: string, handle: Handler): Operation {
       throw CONTROL_CODES.has(codeOf(error) ?? "") ? error : new Failure(code, messageOf(error));
     }
   });
+}
+
+export function serveControl({ profileDir }: Profile, operations: Record<string, Operation>, admit: Admit): Listener {
+  const limits = { maxRequestBytes: MAX_CONTROL_FRAME_BYTES, maxReplyBytes: MAX_CONTROL_FRAME_BYTES };
+  return serveOperations({ path: controlSocketPath(profileDir), ...limits, admit, operations });
 }
 
 /** Upstream's seven operations. Those that change something share one slot, and reads go on meanwhile. */

@@ -64,7 +64,7 @@ export const data = read(z.base64(), (text): Uint8Array => Uint8Array.fromBase64
 /** Reads as milliseconds of Unix time. */
 export const referenceDate = read(z.number(), (seconds) => (seconds + REFERENCE_DATE_SECONDS) * 1000);
 
-export const encodePoint = ({ x, y }: Point): number[] => [x, y];
+const encodePoint = ({ x, y }: Point): number[] => [x, y];
 export const encodeSize = ({ width, height }: Size): number[] => [width, height];
 export const encodeRect = (bounds: Rect): number[][] => [encodePoint(bounds), encodeSize(bounds)];
 export const encodeData = (bytes: Uint8Array): string => bytes.toBase64();

@@ -9,7 +9,7 @@ const PRIVATE_V4 = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.
 const PRIVATE_V6 = ["fc00::/7", "fe80::/16"];
 
 /** Without the brackets of an IPv6 literal or the dot that may end a name. */
-export function bareHost(host: string): string {
+function bareHost(host: string): string {
   return host.toLowerCase().replace(/^\[|\]$|\.$/g, "");
 }
 
@@ -30,7 +30,7 @@ export function isLoopbackHost(host: string): boolean {
 }
 
 /** Whether secrets may travel to this host without TLS. The test is on the text: DNS could lie. */
-export function allowsPlainText(host: string): boolean {
+function allowsPlainText(host: string): boolean {
   const name = bareHost(host);
   if (isLoopbackHost(name) || name.endsWith(".local") || name.endsWith(".ts.net")) return true;
   return inSubnets(name, [...UNSPECIFIED, ...(name.includes(":") ? PRIVATE_V6 : PRIVATE_V4)]);

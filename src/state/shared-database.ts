@@ -22,7 +22,7 @@ const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS exec_approvals_config (
   updated_at_ms INTEGER NOT NULL
 ) STRICT`;
 
-export function storeUnavailable(message: string): Failure {
+function storeUnavailable(message: string): Failure {
   return new Failure("store_unavailable", message);
 }
 

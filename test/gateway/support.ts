@@ -6,7 +6,7 @@ import { openSecretStore } from "../../src/state/secrets.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
 
-export const QUICK = { transientMs: [5], pairingMs: [100], refusedMs: 60_000 };
+const QUICK = { transientMs: [5], pairingMs: [100], refusedMs: 60_000 };
 
 export const nodeParams = (displayName = "test node") => ({
   role: "node",

@@ -63,7 +63,7 @@ const UNKNOWN: Launched = { words: [ANY_WORDS] };
 const READS_INPUT: Launched = { words: [{ text: "sh" }] };
 
 /** As `eval` joins its arguments. */
-export function joinedCode(words: readonly Term[]): Term {
+function joinedCode(words: readonly Term[]): Term {
   const open = words.findIndex((word) => word.gap);
   const text = words.slice(0, open < 0 ? undefined : open + 1).map((word) => word.text);
   return { text: text.join(" "), gap: open < 0 ? undefined : { tail: "", many: false } };

@@ -1,0 +1,38 @@
+import type { Desktop } from "../desktop/desktop.ts";
+import type { InputQueue } from "../desktop/input-queue.ts";
+import type { Abilities } from "../exec/clearance.ts";
+import { Executor } from "../exec/executor.ts";
+import { Judge } from "../exec/judge.ts";
+import type { AskOwner } from "../exec/prompt.ts";
+import type { State } from "../state/state.ts";
+import { Jobs } from "./jobs.ts";
+import { Pause } from "./pause.ts";
+import { AnsweredHere } from "./prompts/answered-here.ts";
+import { DialogPrompter } from "./prompts/dialog-prompter.ts";
+import { PromptQueue } from "./prompts/prompt-queue.ts";
+import { TerminalPrompter } from "./prompts/terminal-prompter.ts";
+
+/** The app's one way to run a command, with all that the owner sees and controls of it. */
+export interface Execution {
+  judge: Judge;
+  executor: Executor;
+  ask: AskOwner;
+  prompts: PromptQueue;
+  answered: AnsweredHere;
+  jobs: Jobs;
+  pause: Pause;
+}
+
+export function setUpExecution(state: State, desktop: Desktop | undefined, inputQueue: InputQueue): Execution {
+  const prompters = [new TerminalPrompter(), ...(desktop?.dialogs ? [new DialogPrompter(desktop.dialogs)] : [])];
+  const prompts = new PromptQueue(prompters, inputQueue, state);
+  const [judge, answered, jobs, pause] = [new Judge(state), new AnsweredHere(), new Jobs(), new Pause()];
+  const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
+  const abilities: Abilities = {
+    ask,
+    redeemAnswer: (run) => answered.redeem(run),
+    canRecordScreen: async () => (await desktop?.permissions.check())?.screenRecording === true,
+    unlessPaused: pause.guard,
+  };
+  return { judge, executor: new Executor(judge, abilities, jobs.watch), ask, prompts, answered, jobs, pause };
+}
