@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { parseChord } from "../../src/desktop/chords.ts";
 import { contains, toScreen } from "../../src/node/devices/screen-frame.ts";
+import { rounds } from "../properties/rounds.ts";
 import { failureOf, recordingDesktop } from "./recording-desktop.ts";
 
 const { at } = recordingDesktop();
@@ -59,7 +60,7 @@ test("every pixel of the model's picture lies on its display", () => {
     expect(contains(bounds, point)).toBe(true);
     expect(Math.abs(point.x - bounds.x - (bounds.width * across) / 100)).toBeLessThan(1.001);
   });
-  fc.assert(property, { seed: 4, numRuns: 300 });
+  for (const round of rounds(300)) fc.assert(property, round);
 });
 
 test.each([

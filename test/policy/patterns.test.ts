@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { argPatternProblem, findEntry } from "../../src/policy/allowlist.ts";
 import { Budget, compileArgPattern } from "../../src/policy/arg-pattern.ts";
 import { matchesGlob } from "../../src/policy/glob.ts";
+import { rounds } from "../properties/rounds.ts";
 
 const machine = { home: "/home/u", platform: "linux" } as const;
 const textOf = (units: string[], maxLength: number) => fc.string({ unit: fc.constantFrom(...units), maxLength });
@@ -30,14 +31,15 @@ test("an argPattern means what RegExp takes it to mean", () => {
     ),
   }));
   const texts = fc.array(textOf(["a", "a", "b", " ", "\n", "\r", "\0", "z", "😀"], 6), { minLength: 5 });
-  fc.assert(
-    fc.property(expression, texts, (source, samples) => {
-      const compiled = compileArgPattern(source);
-      const results = samples.map((text) => compiled.ok && compiled.value(text, new Budget()));
-      expect(results).toEqual(samples.map((text) => new RegExp(source).test(text)));
-    }),
-    { seed: 7, numRuns: 2000 },
-  );
+  for (const round of rounds(2000))
+    fc.assert(
+      fc.property(expression, texts, (source, samples) => {
+        const compiled = compileArgPattern(source);
+        const results = samples.map((text) => compiled.ok && compiled.value(text, new Budget()));
+        expect(results).toEqual(samples.map((text) => new RegExp(source).test(text)));
+      }),
+      round,
+    );
 });
 
 test("a pattern that would backtrack for ever is answered within the budget", () => {
@@ -69,12 +71,13 @@ test("the deepest nesting that fits the length limit is evaluated", () => {
 
 test("a glob agrees with its translation into a RegExp, and does not backtrack", () => {
   const wildcards: Record<string, string> = { "*": "[^/]*", "?": "[^/]" };
-  fc.assert(
-    fc.property(textOf(["a", "/", "*", "*", "?", "😀"], 6), textOf(["a", "/", "*", "😀"], 5), (glob, text) => {
-      const source = glob.replace(/\*+|\?/g, (token) => wildcards[token] ?? ".*");
-      expect(matchesGlob(glob, text)).toBe(new RegExp(`^${source}$`, "su").test(text));
-    }),
-    { seed: 7, numRuns: 5000 },
-  );
+  for (const round of rounds(5000))
+    fc.assert(
+      fc.property(textOf(["a", "/", "*", "*", "?", "😀"], 6), textOf(["a", "/", "*", "😀"], 5), (glob, text) => {
+        const source = glob.replace(/\*+|\?/g, (token) => wildcards[token] ?? ".*");
+        expect(matchesGlob(glob, text)).toBe(new RegExp(`^${source}$`, "su").test(text));
+      }),
+      round,
+    );
   expect(matchesGlob(`${"*a".repeat(50)}*`, `${"a".repeat(20_000)}/`)).toBe(false);
 });

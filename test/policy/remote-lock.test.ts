@@ -14,6 +14,7 @@ import { readRunRequest } from "../../src/policy/request.ts";
 import { takeSnapshot } from "../../src/policy/snapshot.ts";
 import { State } from "../../src/state/state.ts";
 import { pairedNode } from "../node/support.ts";
+import { rounds } from "../properties/rounds.ts";
 import { startAppNode } from "../support/app-node.ts";
 import { ASK_ON_MISS, storedIn } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
@@ -96,17 +97,18 @@ test("whatever is accepted allows no command that was not allowed before", () =>
     });
 
   let tightened = 0;
-  fc.assert(
-    fc.property(file, file, fc.infiniteStream(fc.nat(6)), (first, second, coins) => {
-      const next = parseReplacement(mixed(first, second, coins));
-      const current = documentOf(first);
-      if (!next.ok || looseningOf(current, next.value)) return;
-      const [before, after] = [allowed(current), allowed(next.value)];
-      expect(after.filter((isAllowed, index) => isAllowed && !before[index])).toEqual([]);
-      if (!Bun.deepEquals(before, after)) tightened++;
-    }),
-    { seed: 7, numRuns: 2000 },
-  );
+  for (const round of rounds(2000))
+    fc.assert(
+      fc.property(file, file, fc.infiniteStream(fc.nat(6)), (first, second, coins) => {
+        const next = parseReplacement(mixed(first, second, coins));
+        const current = documentOf(first);
+        if (!next.ok || looseningOf(current, next.value)) return;
+        const [before, after] = [allowed(current), allowed(next.value)];
+        expect(after.filter((isAllowed, index) => isAllowed && !before[index])).toEqual([]);
+        if (!Bun.deepEquals(before, after)) tightened++;
+      }),
+      round,
+    );
   expect(tightened).toBeGreaterThan(50);
 });
 

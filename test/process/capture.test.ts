@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { Capture, KEPT_BYTES, TRUNCATION_MARK } from "../../src/process/capture.ts";
+import { rounds } from "../properties/rounds.ts";
 
 function captured(bytes, chunkSize = 65_536) {
   const capture = new Capture();
@@ -27,5 +28,5 @@ test("long text keeps its start and end in whole characters, however it arrives"
     for (const part of [head, tail]) expect(KEPT_BYTES - Buffer.byteLength(part)).toBeWithin(0, 4);
   };
   const chunkSizes = fc.integer({ min: 1000, max: 3_000_000 });
-  fc.assert(fc.property(fc.nat(15), fc.nat(15), chunkSizes, property), { seed: 1, numRuns: 25 });
+  for (const round of rounds(25)) fc.assert(fc.property(fc.nat(15), fc.nat(15), chunkSizes, property), round);
 });

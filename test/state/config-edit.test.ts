@@ -17,6 +17,7 @@ import { configReader } from "../../src/state/config.ts";
 import { editConfig, valueAt } from "../../src/state/config-edit.ts";
 import { withJson5Value } from "../../src/state/json5-edit.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
+import { rounds } from "../properties/rounds.ts";
 import { scratchDir } from "../support/scratch.ts";
 
 function configWith(text, others = {}) {
@@ -110,7 +111,7 @@ test("any edits of any layout give the intended value, keep the comments, and ke
       text = edited;
     }
   });
-  fc.assert(property, { seed: 3, numRuns: 1500 });
+  for (const round of rounds(1500)) fc.assert(property, round);
 });
 
 test("a repeated key is deleted everywhere", () => {
