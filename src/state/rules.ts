@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { JsonArrayNode, JsonObjectNode, JsonParser, type JsonValueNode } from "@croct/json5-parser";
+import { JsonArrayNode, JsonObjectNode, JsonParseError, JsonParser, type JsonValueNode } from "@croct/json5-parser";
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
@@ -9,6 +9,7 @@ import { cachedFromFiles } from "./file-cache.ts";
 import { parseJson5Object } from "./json5.ts";
 import { expandHome, type Profile } from "./profile.ts";
 
+const ADVICE = "Nothing runs until it is corrected.";
 const ARGV_EXAMPLE = 'must be a list of words, such as ["git", "push"]';
 
 const word = z.string(ARGV_EXAMPLE).check(z.trim(), z.minLength(1, "is empty"));
@@ -44,16 +45,16 @@ export function rulesReader(profile: Profile): () => RuleSet {
 
 export function parseRules(text: string, path: string, home: string): RuleSet {
   const document = parseJson5Object(text, path);
-  const tree = Object.keys(document).length > 0 ? JsonParser.parse(text, JsonObjectNode) : undefined;
+  const tree = Object.keys(document).length > 0 ? treeOf(text, path) : undefined;
   const broken = (node: JsonValueNode | undefined, problem: string): Failure => {
     const { line, column } = node?.location.start ?? { line: 1, column: 1 };
-    const advice = "Nothing runs until it is corrected.";
-    return new Failure("invalid_file", `${path} at line ${line}, column ${column}: ${problem}. ${advice}`);
+    return new Failure("invalid_file", `${path} at line ${line}, column ${column}: ${problem}. ${ADVICE}`);
   };
   const read = <T>(schema: z.ZodMiniType<T>, value: unknown, node: JsonValueNode | undefined, label: string): T => {
     // JSON5 keeps the last of two equal keys, which would drop a rule in silence.
     const keys = node instanceof JsonObjectNode ? node.properties.map(({ key }) => knownKey(key.toJSON())) : [];
-    const repeated = keys.find((key, index) => keys.indexOf(key) < index);
+    const seen = new Set<string>();
+    const repeated = keys.find((key) => seen.has(key) || !seen.add(key));
     if (repeated) throw broken(node, `${label}"${repeated}" is given twice`);
     const entries = isRecord(value) && Object.entries(value).map(([key, inner]) => [knownKey(key), inner]);
     const checked = check(schema, entries ? Object.fromEntries(entries) : value);
@@ -78,6 +79,18 @@ export function parseRules(text: string, path: string, home: string): RuleSet {
     return rule;
   });
   return new RuleSet(rules);
+}
+
+/** This parser knows places, but refuses some valid JSON5: a line separator in a string, or a bare key such as `for`. */
+function treeOf(text: string, path: string): JsonObjectNode {
+  try {
+    return JsonParser.parse(text.replace(/[\u2028\u2029]/g, " "), JsonObjectNode);
+  } catch (error) {
+    if (!(error instanceof JsonParseError)) throw error;
+    const { line, column } = error.location.start;
+    const problem = `this is not part of a rule. The keys are ${KEYS.join(", ")}`;
+    throw new Failure("invalid_file", `${path} at line ${line}, column ${column}: ${problem}. ${ADVICE}`);
+  }
 }
 
 /** The key that the owner means, in any letter case. */
