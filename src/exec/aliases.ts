@@ -5,14 +5,14 @@ import type { RuleSet } from "../policy/rules/rule-set.ts";
 import { wordSet } from "../policy/word-set.ts";
 import { cachedFromFiles } from "../state/file-cache.ts";
 import { expandHome } from "../state/profile.ts";
-import { realPathOf, type Surroundings } from "./resolve.ts";
+import { findInPath, realPathOf, type Surroundings } from "./resolve.ts";
 
 /** One file that is a different program under each of its names. */
 const MULTI_CALL = wordSet("busybox toybox coreutils rustup mise snap volta-shim ccache");
 const MAX_LINKS = 40;
 
 function find(program: string, searchPath: string): string | undefined {
-  return program.includes("/") ? program : (Bun.which(program, { PATH: searchPath }) ?? undefined);
+  return program.includes("/") ? program : findInPath(program, searchPath);
 }
 
 /** A path, each link on the way to its file, and the file. */

@@ -3,6 +3,8 @@ import { interpretedScriptOf, type ParsedCommand, shellScriptOf } from "../polic
 import type { Located, ResolvedCommand } from "../policy/resolved.ts";
 import type { Word } from "../policy/word.ts";
 
+const MAX_NAME_LENGTH = 255;
+
 export interface Surroundings {
   /** A real path. */
   cwd: string;
@@ -38,9 +40,14 @@ export function locateFile(
   return realPath ? { path, realPath } : undefined;
 }
 
+/** Bun throws at a name that is too long to be a file's. */
+export function findInPath(name: string, searchPath: string): string | undefined {
+  return (name && name.length <= MAX_NAME_LENGTH && Bun.which(name, { PATH: searchPath })) || undefined;
+}
+
 export function locateProgram(word: Word, where: Surroundings, moved = false): Located | undefined {
   if (word.value.includes("/") || word.expansion !== "none") return locateFile(word, where, moved);
-  const found = word.value && Bun.which(word.value, { PATH: where.searchPath });
+  const found = findInPath(word.value, where.searchPath);
   return found ? locateFile({ value: found, expansion: "none" }, where) : undefined;
 }
 
