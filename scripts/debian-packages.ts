@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 const PACKAGES = {
   ps: "procps",
   zsh: "zsh",
+  "/usr/bin/time": "time",
   fish: "fish",
   openssl: "openssl",
   git: "git",

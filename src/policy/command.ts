@@ -102,6 +102,10 @@ class StepReader {
     const inner = unwrap(words, this.platform);
     const firstProgram = inner.wrappers.findIndex((wrapper) => !SHELL_KEYWORDS.has(wrapper.value));
     if (firstProgram >= 0) this.carriers.push(...inner.wrappers.slice(firstProgram));
+    // After a keyword, some shells look for "command", "exec" or "--" in PATH, and dash has no "builtin".
+    const keywords = valuesOf(inner.wrappers.slice(0, firstProgram < 0 ? undefined : firstProgram));
+    if (keywords.length > 1 || keywords[0] === "builtin" || (keywords[0] === "exec" && words[1]?.value === "--"))
+      this.obstacle ??= `shells differ on this use of ${keywords[0]}`;
     const name = inner.words[0]?.value ?? "";
     if (UNREADABLE_BUILTINS.has(name) || name === "cd") this.obstacle ??= `the shell text uses ${name}`;
     if (launchesOthers(name, valuesOf(inner.words))) this.obstacle ??= `${name} starts other programs`;

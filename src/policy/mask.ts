@@ -1,7 +1,8 @@
 // Takes the values of variables out of a command that is to be recorded, and leaves what it runs readable.
 import { basename } from "node:path";
-import { forEachChild, parse, type SyntaxNode } from "unbash";
+import { forEachChild, type SyntaxNode } from "unbash";
 import { commandText } from "./command.ts";
+import { shellTree } from "./shell-tree.ts";
 
 const MASK = "***";
 const MAX_DEPTH = 4;
@@ -56,7 +57,8 @@ function plainValue(node: SyntaxNode): string {
 
 export function maskShellText(source: string, depth = 0): string {
   if (!source.includes("=")) return source;
-  if (depth > MAX_DEPTH) return maskBluntly(source);
+  const tree = depth > MAX_DEPTH ? undefined : shellTree(source);
+  if (!tree) return maskBluntly(source);
   const edits = new Map<SyntaxNode, string>();
   let [masked, copied, understood] = ["", 0, true];
 
@@ -87,7 +89,7 @@ export function maskShellText(source: string, depth = 0): string {
       copied = node.end;
     } else understood = false;
   };
-  visit(parse(source));
+  visit(tree);
   masked += source.slice(copied);
   // Here-documents and comments are not commands, but may assign all the same.
   return understood ? masked.replace(UPPER_CASE_NAME, `$1${MASK}`) : maskBluntly(masked);

@@ -1,4 +1,5 @@
-import { type CommandArgument, forEachChild, parse, type SyntaxNode } from "unbash";
+import { type CommandArgument, forEachChild, type SyntaxNode } from "unbash";
+import { shellTree } from "./shell-tree.ts";
 import type { Word } from "./word.ts";
 
 export interface ShellText {
@@ -6,9 +7,10 @@ export interface ShellText {
   commands: Word[][];
   /** Why the commands are not all that the text does. */
   obstacle?: string;
-  /** The parser gave up on part of the text, so there may be more commands. */
-  incomplete: boolean;
 }
+
+/** Each one costs a search of PATH and of the allowlist. */
+const MAX_COMMANDS = 1000;
 
 const OBSTACLES: Partial<Record<SyntaxNode["type"], string>> = {
   Assignment: "a variable assignment",
@@ -51,15 +53,18 @@ function toWord(node: CommandArgument): Word {
 
 /** Reads the text that follows a shell's `-c`. */
 export function readShellText(source: string): ShellText {
-  const text: ShellText = { commands: [], incomplete: false };
+  const tree = shellTree(source);
+  if (!tree) return { commands: [], obstacle: "too many parts or levels" };
+  const text: ShellText = { commands: [] };
   if (/\\\r?\n/.test(source)) text.obstacle = "a continued line";
 
   const visit = (node: SyntaxNode, inWord: boolean): void => {
-    if (node.type === "Script" && node.errors?.length) {
-      text.incomplete = true;
-      text.obstacle ??= "a syntax error";
-    } else if (node.type === "Statement" && node.background) text.obstacle ??= "a background job";
+    if (node.type === "Script" && node.errors?.length) text.obstacle ??= "a syntax error";
+    else if (node.type === "Statement" && node.background) text.obstacle ??= "a background job";
     else if (node.type === "Negation" && /^!\s+!\s/.test(source.slice(node.pos))) text.obstacle ??= "a double negation";
+    // dash starts the program of that name, and zsh takes an option for the command.
+    else if (node.type === "Time" && !/^time[ \t]+(?![-!\s]|time\s)/.test(source.slice(node.pos)))
+      text.obstacle ??= "a use of time that shells read differently";
     else if (node.type === "Command" && node.name) {
       const words = [node.name, ...node.args].map(toWord);
       text.commands.push(words);
@@ -69,7 +74,8 @@ export function readShellText(source: string): ShellText {
     }
     forEachChild(node, (child) => visit(child, inWord || node.type === "Word"));
   };
-  visit(parse(source), false);
+  visit(tree, false);
+  if (text.commands.length > MAX_COMMANDS) return { commands: [], obstacle: `more than ${MAX_COMMANDS} commands` };
   if (text.commands.length === 0) text.obstacle ??= "no command";
   return text;
 }

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { shellQuote } from "../../src/policy/word.ts";
+import { rounds } from "../properties/rounds.ts";
 import { describeWith } from "../support/programs.ts";
 import { ruled } from "./support.ts";
 
@@ -19,6 +20,11 @@ const program = one(
   "$P",
   "bin/re?",
   "echo",
+  "=rec",
+  "bin/rec(N)",
+  "bin/re(c|x)",
+  "$=P",
+  "$commands[rec]",
   "r\\\nec",
 );
 const argument = one(
@@ -34,6 +40,14 @@ const argument = one(
     "{,} push",
     "pu\\\nsh",
     '$"push"',
+    "push(N)",
+    "pu(sh|x)",
+    "(push)",
+    "pus{h..h}",
+    "${(L)A}",
+    "$A[1,4]",
+    "$~A",
+    "log(:s/log/push/)",
   ],
 );
 /** Forms that hold a command at "%", separated by " ## ". */
@@ -42,9 +56,12 @@ const AS_TEXT = `true && % ## false || % ## : | % ## % & wait ## (%) ## ((%)) ##
   ## v=$(%) ## cat <(%) ## cat <<E\n$(%)\nE ## cat <<'E'\n%\nE ## sh <<E\n%\nE ## sh <<'F'\n%\nF ## [[ a || % ]] ## : &>out %
   ## env V=1 % ## nice -n 1 % ## timeout 9 % ## command % ## exec % ## time % ## xargs % ## echo push | xargs -I@ %
   ## find bin -name rec -exec % \\; ## eval % ## echo % ## echo '%' ## echo "%" ## : $((0 $(%))) ## V=1 % ## >out %
-  ## : \${U:-$(%)} ## : "\${U:-'$(%)'}" ## : $((%) ) ## cat <<-E\n\tE\n% ## : $[ ; % ; ] ## a=(1 $(%)) ## : {a,$(%)}`;
+  ## : \${U:-$(%)} ## : "\${U:-'$(%)'}" ## : $((%) ) ## cat <<-E\n\tE\n% ## : $[ ; % ; ] ## a=(1 $(%)) ## : {a,$(%)}
+  ## noglob % ## nocorrect % ## - % ## repeat 1 % ## coproc %; wait ## : =(%) ## () { % } ## {%} ## { : } always { % }
+  ## for i (1) % ## if [[ a ]] % ## foreach i (1) %; end ## builtin command % ## exec -a x %`;
 const AS_WORD =
-  "sh -c % ## bash -ec % ## eval % ## trap % EXIT ## echo % | sh ## bash <<< % ## env -S % ## alias g=%\ng";
+  "sh -c % ## bash -ec % ## eval % ## trap % EXIT ## echo % | sh ## bash <<< % ## env -S % ## alias g=%\ng ## zsh -c %" +
+  " ## emulate sh -c % ## : push(e:%:) ## c=%; : push(e:'eval $c':) ## functions[g]=%; g ## c=%; $=c ## aliases[g]=%; eval g";
 const formsOf = (forms: string, spell: (inner: string) => string) =>
   forms.split(/\s+## /).map((form) => (inner: string) => form.replace("%", () => spell(inner)));
 const FORMS = [...formsOf(AS_TEXT, String), ...formsOf(AS_WORD, shellQuote)];
@@ -52,8 +69,16 @@ const line = fc
   .tuple(program, argument, fc.array(one(...FORMS), { maxLength: 3 }))
   .map(([name, args, forms]) => forms.reduce((inner, form) => form(inner), `${name} ${args}`));
 
-describeWith(["dash", "bash"], "under the real shells", () => {
-  test.each(["dash", "bash"])("no line that %s may run unasked makes the forbidden call", (shell) => {
+test.each(["$=P push", "rec $~A", "{rec push}", ">out if [[ a ]] rec push", ": *(e:'rec push':)", "functions[g]=rec"])(
+  "%s asks under zsh, which reads it differently from bash",
+  (text) => {
+    const { decision } = ruled([{ decision: "deny", argv: ["rec", "push"] }]);
+    expect(["zsh", "bash"].map((shell) => decision([shell, "-c", text]))).toEqual(["ask", "allow"]);
+  },
+);
+
+describeWith(["zsh"], "under the real shells", () => {
+  test.each(["dash", "bash", "zsh"])("no line that %s may run unasked makes the forbidden call", (shell) => {
     const { home, env, decision } = ruled([{ decision: "deny", argv: ["rec", "push"] }]);
     const record = `${home}/record`;
     mkdirSync(`${home}/bin`);
@@ -73,7 +98,7 @@ describeWith(["dash", "bash"], "under the real shells", () => {
       if (calls.length > 0) recorded++;
       return !calls.includes("push");
     });
-    fc.assert(holds, { seed: 7, numRuns: RUNS });
+    for (const round of rounds(RUNS)) fc.assert(holds, round);
     expect(recorded).toBeGreaterThan(RUNS / 50);
   });
 });

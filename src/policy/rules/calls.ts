@@ -1,4 +1,5 @@
-import { type Command, forEachChild, parse, type Redirection, type SyntaxNode } from "unbash";
+import { type Command, forEachChild, type Redirection, type SyntaxNode } from "unbash";
+import { shellTree } from "../shell-tree.ts";
 import { isShell, readShellCall } from "../shells.ts";
 import { programName, type Word } from "../word.ts";
 import { wordSet } from "../word-set.ts";
@@ -18,6 +19,10 @@ const BOURNE_SHELLS = wordSet("sh dash ash bash ksh mksh yash zsh");
 const INPUT_FILE = /^(-$|\/dev\/(stdin|fd\/)|\/proc\/)/;
 /** Bash runs a substitution in a subscript, quoted or not, wherever the text is taken as arithmetic. */
 const LIVE_SUBSCRIPT = /\w\[[^\][]*(\$\(|`)/;
+/** What bash takes for plain text, and zsh for an expansion or for a table that gives names a meaning. */
+const ZSH_TEXT = /\$\{?[=~^+]|\b(functions|[gs]?aliases|commands)(\[|\+?=)/;
+/** Where bash sees a program's name, zsh may see a group or one of its short compound commands. */
+const ZSH_OPENER = /^(\{|(!|if|while|until|for|foreach|select|case|coproc|function)$)/;
 
 /** Where a command has moved to, and what it has put on PATH. */
 export interface Places {
@@ -35,6 +40,7 @@ interface Context {
   readonly depth: number;
   readonly doubtful: boolean;
   readonly plainShell: boolean;
+  readonly zsh?: boolean;
   /** The text on standard input, when the command spells it out. */
   readonly input?: Term;
 }
@@ -83,7 +89,7 @@ class CallReader {
 
   private shell(name: string, args: readonly Term[], outer: Context): void {
     if (args.length === 1 && /^--(version|help)$/.test(args[0]?.text ?? "")) return;
-    const context = { ...outer, plainShell: PLAIN_SHELLS.has(name) };
+    const context = { ...outer, plainShell: PLAIN_SHELLS.has(name), zsh: name === "zsh" };
     const words = args.map(({ text }): Word => ({ value: text, expansion: "none" }));
     const call = readShellCall([{ value: name, expansion: "none" }, ...words]);
     const start = args.length - (call?.operands.length ?? 0);
@@ -120,7 +126,7 @@ class CallReader {
   /** `otherReading` is a second reading of text that parsed well. There, a lone command with an error would not run. */
   private code({ text, gap }: Term, outer: Context, otherReading = false): void {
     const context = { ...outer, depth: outer.depth + 1 };
-    if (gap) this.unknown();
+    if (gap || (context.zsh && ZSH_TEXT.test(text))) this.unknown();
     if (!this.affords(text.length, context)) return;
     if (/(?<!\$\{?)\b(HOME|IFS)\b/.test(text)) this.home = undefined;
 
@@ -129,18 +135,21 @@ class CallReader {
       if (node.type === "Script" && node.errors?.length && !(otherReading && !/[;&|\n]/.test(text))) this.unknown();
       else if (node.type === "Command") this.simpleCommand(node, context);
       else if (node.type === "Assignment") for (const term of expandWord(node, this.home)) this.setting(term, context);
-      else if (hidesCode(node, context.plainShell)) this.unknown();
+      else if (hidesCode(node, context)) this.unknown();
       else if (context.plainShell && node.type === "ArithmeticCommand") this.code({ text: node.body }, context, true);
       else if (context.plainShell && node.type === "TestCommand")
         this.code({ text: `:${source.slice(node.pos + "[[".length, node.end)}` }, context, true);
       forEachChild(node, (child) => visit(child, source));
     };
     const source = gap ? `${text}$_` : text;
-    visit(parse(source), source);
+    const tree = shellTree(source);
+    if (tree) visit(tree, source);
+    else this.unknown();
   }
 
   private simpleCommand({ name, prefix, args, redirects }: Command, outer: Context): void {
     if (!name) return;
+    if (outer.zsh && ZSH_OPENER.test(name.text)) this.unknown();
     const expand = (word: Command["args"][number]): Term[] => expandWord(word, this.home);
     const context = { ...outer, input: this.inputOf(redirects) };
     for (const item of prefix)
@@ -177,7 +186,7 @@ class CallReader {
 }
 
 /** Syntax that runs a value as code, or whose end another shell finds elsewhere. */
-function hidesCode(node: SyntaxNode, plainShell: boolean): boolean {
+function hidesCode(node: SyntaxNode, { plainShell, zsh }: Context): boolean {
   switch (node.type) {
     case "Word":
       return /['\\]/.test(node.text) && LIVE_SUBSCRIPT.test(node.value);
@@ -185,6 +194,9 @@ function hidesCode(node: SyntaxNode, plainShell: boolean): boolean {
       return plainShell && node.text.includes("\\'");
     case "ArithmeticExpansion":
       return plainShell && node.text.startsWith("$[");
+    // A glob qualifier can run code, or rewrite the name.
+    case "ExtendedGlob":
+      return zsh === true;
     case "ParameterExpansion":
       return /^\$\{[(\s|]|@P\}$/.test(node.text);
     default:
