@@ -11,7 +11,7 @@ export class Contender {
   constructor(
     readonly side: Side,
     private readonly launch: Launcher,
-    private readonly gateway: BenchGateway,
+    readonly gateway: BenchGateway,
   ) {}
 
   get pids(): number[] {

@@ -18,7 +18,7 @@ export interface Row {
 /** Ours beside something other than upstream's node host. Less is better. */
 export interface Comparison {
   title: string;
-  unit: "ms" | "MB" | "%";
+  unit: "ms" | "MB" | "%" | "files" | "writes" | "processes";
   /** One value a round. */
   ours: number[];
   baseline?: { name: string; values: number[] };
@@ -60,6 +60,15 @@ export async function medianMs(call: () => unknown, calls: number): Promise<numb
     times.push(performance.now() - started);
   }
   return median(times);
+}
+
+/** Makes `calls` calls, `inFlight` at a time. */
+export async function concurrently(call: () => Promise<unknown>, calls: number, inFlight: number): Promise<void> {
+  let left = calls;
+  const caller = async (): Promise<void> => {
+    while (left-- > 0) await call();
+  };
+  await Promise.all(Array.from({ length: inFlight }, caller));
 }
 
 /** Each round's median time of two calls, which take turns, after a round that only warms up. */

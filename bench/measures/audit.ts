@@ -3,9 +3,9 @@ import { Failure } from "../../src/base/failure.ts";
 import type { AuditEvent } from "../../src/state/audit-record.ts";
 import { insertRecord } from "../../src/state/audit-table.ts";
 import { State } from "../../src/state/state.ts";
-import { newProduct, setPolicy } from "../../test/support/product.ts";
-import { StandInGateway } from "../../test/support/stand-in-gateway.ts";
+import { newProduct } from "../../test/support/product.ts";
 import { type Comparison, type Measure, sideBySide, TRUE } from "../measure.ts";
+import { startPair } from "../pair.ts";
 
 const ROUNDS = 5;
 const CALLS = 200;
@@ -23,23 +23,15 @@ const RUN: AuditEvent = {
 };
 
 async function overhead(): Promise<Comparison> {
-  await using product = newProduct();
+  await using pair = await startPair();
   await using other = newProduct();
-  using gateway = new StandInGateway();
   using state = new State(other.profile, other.env);
-  await setPolicy(product, { defaults: { security: "full", ask: "off" } });
-  await product.startApp();
-  product.startNodeHost({
-    gateway: { port: gateway.port, token: gateway.token, tlsFingerprint: undefined },
-    displayName: "audit",
-  });
   const shares: number[] = [];
   for (let round = 0; round <= ROUNDS; round++) {
     let [runsMs, auditMs] = [0, 0];
     for (let call = 0; call < CALLS; call++) {
       const started = performance.now();
-      const { ok, error } = await gateway.invoke("system.run", { command: TRUE });
-      if (!ok) throw new Failure("run_failed", `system.run failed: ${error?.message}`);
+      await pair.run();
       const ran = performance.now();
       state.audit.begin(RUN)({ outcome: "exited", exitCode: 0 });
       state.audit.flush();

@@ -2,7 +2,7 @@ import { binaryPath, Product, Running } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import type { Measure, Row } from "../measure.ts";
-import { HAS_PROC, megabytes } from "../memory.ts";
+import { HAS_PROC, megabytes } from "../proc.ts";
 
 const BYTES = 500_000_000;
 const FLOOD = `sh -c 'yes a line of output | head -c ${BYTES}'`;

@@ -1,5 +1,5 @@
 import { interleave, type Measure, TRUE } from "../measure.ts";
-import { HAS_PROC, treeMegabytes } from "../memory.ts";
+import { HAS_PROC, megabytes, sum, tree } from "../proc.ts";
 
 const REST_MS = 15_000;
 
@@ -9,7 +9,8 @@ const idle: Measure = async (lab) => {
   // The first command loads the code that runs commands, and starts our watchdog.
   for (const contender of contenders) await contender.run(TRUE);
   await Bun.sleep(REST_MS);
-  const total = (field: "Rss" | "Pss") => interleave(contenders, 1, ({ pids }) => treeMegabytes(pids, field));
+  const total = (field: "Rss" | "Pss") =>
+    interleave(contenders, 1, ({ pids }) => sum(tree(pids), (pid) => megabytes(pid, field)));
   return [
     { title: "Idle memory, all processes, RSS", unit: "MB", goal: 7, samples: await total("Rss") },
     { title: "Idle memory, all processes, PSS", unit: "MB", goal: 7, samples: await total("Pss") },

@@ -1,16 +1,12 @@
 import type { Contender } from "../lab.ts";
-import { interleave, type Measure, TRUE } from "../measure.ts";
+import { concurrently, interleave, type Measure, TRUE } from "../measure.ts";
 
 const IN_FLIGHT = 16;
 const RUNS = 96;
 
 async function runsPerSecond(contender: Contender): Promise<number> {
-  let left = RUNS;
-  const caller = async (): Promise<void> => {
-    while (left-- > 0) await contender.run(TRUE);
-  };
   const started = performance.now();
-  await Promise.all(Array.from({ length: IN_FLIGHT }, caller));
+  await concurrently(() => contender.run(TRUE), RUNS, IN_FLIGHT);
   return RUNS / ((performance.now() - started) / 1000);
 }
 

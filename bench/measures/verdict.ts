@@ -1,13 +1,12 @@
-import { join } from "node:path";
 import { Product } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { type AllowlistEntry, EMPTY_DOCUMENT } from "../../src/policy/document.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
 import { State } from "../../src/state/state.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { type Comparison, type Measure, medianMs } from "../measure.ts";
+import { writeRules } from "../rules.ts";
 
 const COUNT = 1000;
 
@@ -17,17 +16,12 @@ function entry(n: number): AllowlistEntry {
   return n % 20 === 0 ? { pattern: "/usr/bin/id", argPattern: `^--option${n}( \\w+)*$` } : { pattern };
 }
 
-function rule(n: number): object {
-  const program = { 0: "id", 1: `tool${n}-*` }[n % 10] ?? `tool${n}`;
-  return { decision: n % 3 ? "deny" : "ask", argv: [program, `verb${n}*`] };
-}
-
 const verdict: Measure = async () => {
   const { home, profile, env } = new Product(scratchDir());
   using state = new State(profile, env);
   const judge = new Judge(state);
   const numbers = Array.from({ length: COUNT }, (_, n) => n);
-  writePrivateFile(join(profile.hostDir, "rules.json5"), JSON.stringify({ rules: numbers.map(rule) }));
+  writeRules(profile, COUNT);
   const allowlist = [...numbers.slice(2).map(entry), { pattern: "/usr/bin/id" }, { pattern: "/usr/bin/un*" }];
   const document = { ...EMPTY_DOCUMENT, agents: { main: { security: "allowlist" as const, allowlist } } };
 
