@@ -12,6 +12,9 @@ export interface Grant {
   patterns: { pattern: string; argPattern: string }[];
 }
 
+/** Noting a use rewrites the whole document, so the same use is noted at most this often. */
+const USAGE_GRAIN_MS = 5000;
+
 export const NO_GRANT: Grant = { complete: false, patterns: [] };
 
 /** One program or shell script, with these arguments, in this directory. A chain or an interpreter gets none. */
@@ -73,10 +76,18 @@ export function withUsage(
       lastResolvedPath: command.files.get(step.program)?.realPath,
     });
   }
-  if (used.size === 0) return document;
+  if ([...used].every(([entry, next]) => repeatsNote(entry, next, now))) return document;
   const agents = Object.entries(document.agents).map(([id, section]) => [
     id,
     { ...section, allowlist: section.allowlist?.map((entry) => used.get(entry) ?? entry) },
   ]);
   return { ...document, agents: Object.fromEntries(agents) };
+}
+
+function repeatsNote(noted: AllowlistEntry, next: AllowlistEntry, now: number): boolean {
+  return (
+    Math.abs(now - (noted.lastUsedAt ?? 0)) < USAGE_GRAIN_MS &&
+    noted.lastUsedCommand === next.lastUsedCommand &&
+    noted.lastResolvedPath === next.lastResolvedPath
+  );
 }
