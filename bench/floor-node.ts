@@ -1,4 +1,4 @@
-// The floor: a node that only spawns, with no policy, events or app. It shares no code with ours, so as to hide no cost.
+// The floor: a node that only spawns and answers, with no policy or app. It shares no code with ours, so as to hide no cost.
 import { createHash, createPrivateKey, createPublicKey, sign } from "node:crypto";
 
 interface Frame {
@@ -35,8 +35,12 @@ function connect({ nonce, ts }: Frame["payload"]): void {
 }
 
 async function run({ id, nodeId, paramsJSON }: Frame["payload"]): Promise<void> {
-  const child = Bun.spawn((JSON.parse(paramsJSON) as { command: string[] }).command, { stderr: "pipe" });
+  const { command, runId } = JSON.parse(paramsJSON) as { command: string[]; runId?: string };
+  const child = Bun.spawn(command, { stderr: "pipe" });
   const [stdout, stderr, exitCode] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+  // Without this event the Gateway would keep its record of the run.
+  const finished = { sessionKey: "node", runId, exitCode, suppressNotifyOnExit: true };
+  request("node.event", { event: "exec.finished", payloadJSON: JSON.stringify(finished) });
   const payloadJSON = JSON.stringify({ exitCode, timedOut: false, success: exitCode === 0, stdout, stderr });
   request("node.invoke.result", { id, nodeId, ok: true, payloadJSON });
 }
