@@ -10,10 +10,11 @@ import {
   SWIFT_EPOCH_MS,
 } from "../ipc/control-wire.ts";
 import { callOperation, understood } from "../ipc/operation-client.ts";
+import type { Environment } from "../state/profile.ts";
 import { integerFlag } from "./arguments.ts";
 import { type Context, type Flags, LAUNCH_FLAG } from "./command.ts";
 import { withApp } from "./launch.ts";
-import { type Cell, isTerminal, jsonLine, printTable } from "./output.ts";
+import { type Cell, isTerminal, jsonLine, printTable, warn } from "./output.ts";
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 const MAX_TIMEOUT_MS = 3_600_000;
@@ -55,18 +56,35 @@ export function stateCell({ state }: ConnectionStatus): Cell {
   return { text: state, colour: state === "disconnected" ? undefined : STATE_COLOURS[state] };
 }
 
-/** Only for a person: a script gets upstream's rows and no others. */
-export function errorRows({ error }: ConnectionStatus): Cell[][] {
-  return error && isTerminal(1) ? [[{ text: `  ${error}`, colour: "red" }]] : [];
+/** Cells, or a note of ours on the row above. */
+export type Row = Cell[] | { note: string; colour: "red" | "yellow" };
+
+export function errorRows({ error }: ConnectionStatus): Row[] {
+  return error ? [{ note: error, colour: "red" }] : [];
 }
 
-export function gatewayRows({ name, url, connection, identity }: GatewayStatus): Cell[][] {
+export function gatewayRows({ name, url, connection, identity }: GatewayStatus): Row[] {
   const signedIn = identity ? [[`  ${identity.subject} · expires ${identity.expiresAt}`]] : [];
   return [[name, stateCell(connection), url], ...signedIn, ...errorRows(connection)];
 }
 
-export function printResult({ json, env }: ControlContext, result: unknown, rows: readonly Cell[][]): number {
+/** A pipe gets upstream's rows and no others. It may still lead to a person, as over ssh, so the notes go to stderr. */
+function printRows(rows: readonly Row[], env: Environment): void {
+  if (isTerminal(1)) {
+    printTable(
+      rows.map((row) => (Array.isArray(row) ? row : [{ text: `  ${row.note}`, colour: row.colour }])),
+      env,
+    );
+    return;
+  }
+  for (const row of rows) {
+    if (Array.isArray(row)) printTable([row]);
+    else warn(`  ${row.note}`);
+  }
+}
+
+export function printResult({ json, env }: ControlContext, result: unknown, rows: readonly Row[]): number {
   if (json) console.log(jsonLine(result));
-  else printTable(rows, env);
+  else printRows(rows, env);
   return 0;
 }

@@ -1,16 +1,18 @@
 import { type AppStatus, appStatusSchema } from "../ipc/control-wire.ts";
 import { command } from "./command.ts";
-import { CONTROL_FLAGS, control, errorRows, gatewayRows, printResult, stateCell } from "./control.ts";
+import { CONTROL_FLAGS, control, errorRows, gatewayRows, printResult, type Row, stateCell } from "./control.ts";
 import { type Cell, header, isTerminal } from "./output.ts";
 
-/** Only for a person: a script gets upstream's rows and no others. */
-function nodeRows({ node, primary }: AppStatus): Cell[][] {
-  if (!node || !isTerminal(1)) return [];
-  const { state, id = "", error, advice } = node;
+function nodeRows({ node, primary }: AppStatus): Row[] {
+  if (!node) return [];
+  const { state, id = "", advice, error, nextAttemptAt } = node;
   const notes = [...advice, ...(error ? [error] : [])].filter((line) => line !== primary.connection.error);
+  if (nextAttemptAt)
+    notes.push(`Next attempt in ${Math.max(0, Math.ceil((Date.parse(nextAttemptAt) - Date.now()) / 1000))} s.`);
+  const cell: Cell = state === "pairing" ? { text: state, colour: "yellow" } : stateCell({ state });
   return [
-    ["  as a node", state === "pairing" ? { text: state, colour: "yellow" } : stateCell({ state }), id],
-    ...notes.map((line): Cell[] => [{ text: `  ${line}`, colour: "yellow" }]),
+    ...(isTerminal(1) ? [["  as a node", cell, id]] : []),
+    ...notes.map((note): Row => ({ note, colour: "yellow" })),
   ];
 }
 
