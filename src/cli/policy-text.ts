@@ -42,10 +42,7 @@ export function explanationRows({ verdict, reasons, layer, programs, changes }: 
     ],
     ...labelled("Decided by", layer ? [layer] : []),
     ...labelled("Reason", reasons),
-    ...labelled(
-      "Program",
-      programs.map(({ name, path }) => `${name}: ${path ?? "not found"}`),
-    ),
+    ...labelled("Program", [...new Set(programs.map(({ name, path }) => `${name}: ${path ?? "not found"}`))]),
     ...labelled("To allow", changes?.map(describeChange) ?? none),
   ];
 }

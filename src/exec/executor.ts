@@ -87,7 +87,8 @@ export function aboutRun({ command, agentName, cwd }: RunRequest, source: Source
   return { ...source, agent: agentName, command: valuesOf(command.words), cwd };
 }
 
-function endOf({ exitCode, timedOut, signal, launchError }: RunPayload): AuditEnd {
+function endOf({ exitCode, timedOut, signal, launchError, error }: RunPayload): AuditEnd {
+  if (error === CANCELLED) return { outcome: "cancelled by the owner" };
   return { outcome: timedOut ? "timed out" : (launchError ?? signal ?? "exited"), exitCode: exitCode ?? undefined };
 }
 
