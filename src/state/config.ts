@@ -10,6 +10,7 @@ import { type JsonValue, parseJson5, parseJson5Object } from "./json5.ts";
 import type { Environment, Profile } from "./profile.ts";
 
 const MAX_INCLUDE_DEPTH = 10;
+const VARIABLE = /\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g;
 
 /** A reader of one part of openclaw.json, with its includes and `${VARIABLES}` resolved. It follows edits. */
 export function configReader<T>(
@@ -29,7 +30,12 @@ export function configReader<T>(
       inlineVariables(whole)[name];
     const config = check(schema, expanded(whole, lookUp));
     if (config.ok) return config.value;
-    throw new Failure("invalid_file", `${configPath}: ${config.problem}. Correct it; it was left as it is.`);
+    // What is wrong may be only that a variable in that place has no value.
+    const unset = unsetVariables(whole, lookUp).find(({ place }) => config.problem.includes(`${place}: `));
+    const advice = unset
+      ? `It names the variable ${unset.name}, which is not set. Set it in ${join(profile.stateDir, ".env")}.`
+      : "Correct it; it was left as it is.";
+    throw new Failure("invalid_file", `${configPath}: ${config.problem}. ${advice}`);
   }, readFile);
 }
 
@@ -55,9 +61,21 @@ function expanded(value: unknown, lookUp: (name: string) => unknown): unknown {
   if (isRecord(value))
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expanded(item, lookUp)]));
   if (typeof value !== "string") return value;
-  return value.replace(/\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g, (whole, escaped: string, name: string) =>
+  return value.replace(VARIABLE, (whole, escaped: string, name: string) =>
     escaped ? whole.slice(1) : String(lookUp(name) || whole),
   );
+}
+
+function unsetVariables(
+  value: unknown,
+  lookUp: (name: string) => unknown,
+  path: string[] = [],
+): { place: string; name: string }[] {
+  if (typeof value === "object" && value !== null)
+    return Object.entries(value).flatMap(([key, item]) => unsetVariables(item, lookUp, [...path, key]));
+  return [...String(value).matchAll(VARIABLE)]
+    .filter(([, escaped, name = ""]) => !escaped && !lookUp(name))
+    .map(([, , name = ""]) => ({ place: path.join("."), name }));
 }
 
 class Includes {
