@@ -1,6 +1,6 @@
 import { filterOverrides, type Variables } from "../policy/environment.ts";
 import { grantFor, NO_GRANT, withGrant, withUsage } from "../policy/grants.ts";
-import { launchArgv } from "../policy/launch-argv.ts";
+import { keepingSearchPath, launchArgv } from "../policy/launch-argv.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import { snapshotHolds } from "../policy/snapshot.ts";
@@ -88,7 +88,7 @@ export class Clearance {
       return {
         kind: "launch",
         reasons: verdict.reasons,
-        argv: launchArgv(command, verdict),
+        argv: keepingSearchPath(launchArgv(command, verdict), command, where.searchPath),
         cwd: where.cwd,
         env: this.judge.environment(where, overrides),
       };

@@ -47,11 +47,17 @@ function whichCommand(judge: Judge): NodeCommand {
       if (!isRecord(params)) throw badParams("paramsJSON required");
       const names = z.array(z.coerce.string()).safeParse(params.bins).data;
       if (!names) throw badParams("bins required");
-      const dirs = judge.searchPath().split(":");
+      const PATH = judge.searchPath();
+      // The file that would run. Where there is none, upstream names any file of that name.
+      const locate = (name: string): string | undefined =>
+        Bun.which(name, { PATH }) ??
+        PATH.split(":")
+          .map((dir) => join(dir, name))
+          .find(existsSync);
       const found = names
         .map((name) => name.trim())
         .filter((name) => /^[^/\\\0]+$/.test(name))
-        .map((name) => [name, dirs.map((dir) => join(dir, name)).find(existsSync)]);
+        .map((name) => [name, locate(name)]);
       return { bins: Object.fromEntries(found) };
     },
   };

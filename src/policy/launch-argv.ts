@@ -1,6 +1,6 @@
 import type { Verdict } from "./decide.ts";
 import type { ResolvedCommand } from "./resolved.ts";
-import { rewritten, valuesOf, type Word } from "./word.ts";
+import { rewritten, shellQuote, valuesOf, type Word } from "./word.ts";
 import { wordSet } from "./word-set.ts";
 
 /** Programs that a shell would replace with a builtin able to assign variables, as `printf -v PATH` does. */
@@ -32,4 +32,10 @@ export function launchArgv(command: ResolvedCommand, verdict: Verdict & { kind: 
   const safeBins = verdict.covers.filter((cover) => cover.by === "safe-bin").map((cover) => cover.step.program);
   const pins = pinsOf(command, safeBins);
   return command.words.map((word) => rewritten(word, pins));
+}
+
+/** A profile may replace PATH, as Debian's does. In the Gateway's `sh -lc TEXT`, ours is put back behind the profile's. */
+export function keepingSearchPath(argv: string[], { login }: ResolvedCommand, searchPath: string): string[] {
+  if (!login || argv.length !== 3) return argv;
+  return argv.with(2, `PATH="\${PATH:+$PATH:}"${shellQuote(searchPath)}; ${argv[2]}`);
 }
