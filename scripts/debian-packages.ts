@@ -8,6 +8,7 @@ const PACKAGES = {
   fish: "fish",
   openssl: "openssl",
   git: "git",
+  setarch: "util-linux",
   ruby: "ruby",
   shasum: "perl",
   shellcheck: "shellcheck",
