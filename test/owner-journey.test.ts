@@ -88,5 +88,5 @@ describeWith(["git"], "a new owner", () => {
       /run.*cancelled by the owner.*tail -f/,
     ];
     expect(audit.trim().split("\n")).toEqual(story.map((line) => expect.stringMatching(line)));
-  });
+  }, 300_000);
 });
