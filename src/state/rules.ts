@@ -12,7 +12,16 @@ import { expandHome, type Profile } from "./profile.ts";
 const ADVICE = "Nothing runs until it is corrected.";
 const ARGV_EXAMPLE = 'must be a list of words, such as ["git", "push"]';
 
-const word = z.string(ARGV_EXAMPLE).check(z.trim(), z.minLength(1, "is empty"));
+// A word that was mistyped in one of these ways would leave a rule that loads and stops nothing.
+const word = z.string(ARGV_EXAMPLE).check(
+  z.trim(),
+  z.minLength(1, "is empty"),
+  z.refine((text) => !/^[\w-]+\s+-[^*?]*$/.test(text), "holds two words: list them apart, or write ? for the space"),
+  z.refine(
+    (text) => !/^[\u2010-\u2015\u2212\u2018\u201c]|\u200b/.test(text),
+    "has a typographic dash or quote, or an invisible space: retype it plainly, or write ? for it",
+  ),
+);
 const name = z.string().check(z.trim(), z.toLowerCase(), z.minLength(1, "is empty"));
 const examples = z._default(
   z.array(z.union([z.string(), z.array(z.string())], "must be a command line or a list of words")),
