@@ -1,10 +1,10 @@
-// Compares a table with the running system, without calling anything that it declares.
+// Compares a table with the running system, without calling anything that it declares but `alloc`.
 import { CString, type Pointer } from "bun:ffi";
 import { ObjC } from "../frameworks/objc.ts";
 import { readAddress } from "./libraries.ts";
 import type { NativeRuntime } from "./native.ts";
 import type { Table } from "./table.ts";
-import { type NativeType, NIL, type PlainType, type Signature } from "./types.ts";
+import { type Id, type NativeType, NIL, type PlainType, type Signature } from "./types.ts";
 
 /** Signedness is ignored: it does not change how a value is passed. A Core Foundation object is a pointer. */
 const ENCODINGS: Record<PlainType, RegExp> = {
@@ -53,6 +53,13 @@ function protocolEncodings(name: string): Map<string, string> {
   return encodings;
 }
 
+/** A class cluster such as NSAttributedString leaves its initialisers to the class of what `alloc` returns. */
+function allocatedClass(native: NativeRuntime, kind: Id): Id {
+  const send = (name: string, receiver: Id): Id =>
+    native.send({ framework: "Foundation", owner: "NSObject", name, signature: [[], "id"] }, receiver, []) as Id;
+  return send("-class", send("+alloc", kind));
+}
+
 export interface Verification {
   agreeing: number;
   /** Methods of ours whose protocol the system does not describe: it lists only those that some library uses. */
@@ -84,7 +91,9 @@ export function verifyTable(native: NativeRuntime, framework: string, table: Tab
     note(kind === NIL && `class ${owner} is missing`);
     for (const [entry, signature] of kind === NIL ? [] : Object.entries(methods)) {
       const find = entry.startsWith("+") ? ObjC.class_getClassMethod : ObjC.class_getInstanceMethod;
-      const method = find(kind, entry.slice(1));
+      const method =
+        find(kind, entry.slice(1)) ||
+        (entry.startsWith("-init") ? find(allocatedClass(native, kind), entry.slice(1)) : 0n);
       if (method === 0n) note(`${owner} ${entry} is missing`);
       else compare(`${owner} ${entry}`, signature, ObjC.method_getTypeEncoding(method));
     }
