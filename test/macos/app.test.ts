@@ -15,7 +15,8 @@ describeWith([...DISPLAY_PROGRAMS, ...GNUSTEP_PROGRAMS], "the app beside AppKit'
   let display: TestDisplay;
   let product: Product;
   let app: Running;
-  const start = (env = {}) => display.start([outfile], { env: { HOME: product.home, ...env } });
+  // With an argument, as launchd starts it.
+  const start = (env = {}) => display.start([outfile, "daemon"], { env: { HOME: product.home, ...env } });
 
   async function prompt(signal?) {
     const command = traced();

@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { constants } from "node:os";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { AppKit } from "../../ffi/frameworks/appkit.ts";
+import { Foundation } from "../../ffi/frameworks/foundation.ts";
 import { System } from "../../ffi/frameworks/system.ts";
-import { actionTarget, withPool } from "../../ffi/objc/objects.ts";
+import { actionTarget, nsString, retain, withPool } from "../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../ffi/objc/types.ts";
 import { mainJobs } from "./main-jobs.ts";
 import { failureOf, type Problem, problemOf, type ServiceStart, type ToMain, type ToService } from "./thread-wire.ts";
@@ -47,7 +48,10 @@ export async function runAppKit<Data>(data: Data): Promise<void> {
   const bell = withPool(() => {
     onStopSignals((cause) => tell({ kind: "stop", cause }));
     NSApplication["-setActivationPolicy:"](application(), AppKit.NSApplicationActivationPolicy.Accessory);
+    preventAppNap();
     const delegate = AppKit.NSApplicationDelegate.implement({
+      // AppKit takes an argument such as "daemon" for a document, and would complain of it in a modal alert.
+      "-application:openFile:": () => true,
       // To cancel and exit by ourselves would cancel the logout too.
       "-applicationShouldTerminate:"() {
         systemWaits = true;
@@ -67,6 +71,15 @@ export async function runAppKit<Data>(data: Data): Promise<void> {
 
 function application(): Id {
   return NSApplication["+sharedApplication"]();
+}
+
+/** macOS delays the timers and throttles the I/O of an app that shows no window. The Mac may still sleep. */
+function preventAppNap(): void {
+  const { NSActivityOptions, NSProcessInfo } = Foundation;
+  const begin = NSProcessInfo["-beginActivityWithOptions:reason:"];
+  const options = NSActivityOptions.UserInitiatedAllowingIdleSystemSleep;
+  // The activity lasts as long as this object.
+  retain(begin(NSProcessInfo["+processInfo"](), options, nsString("Serving agents")));
 }
 
 /** Bun hands a signal only to the main thread's JavaScript loop, which is not running. The main queue is. */

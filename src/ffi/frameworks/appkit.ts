@@ -4,7 +4,6 @@ export const AppKit = framework("AppKit", {
   classes: {
     NSApplication: {
       "+sharedApplication": [[], "id"],
-      "-activateIgnoringOtherApps:": [["bool"], "void"],
       "-replyToApplicationShouldTerminate:": [["bool"], "void"],
       "-run": [[], "void"],
       "-setActivationPolicy:": [["i64"], "bool"],
@@ -143,6 +142,7 @@ export const AppKit = framework("AppKit", {
       "-makeKeyAndOrderFront:": [["id"], "void"],
       "-orderFrontRegardless": [[], "void"],
       "-orderOut:": [["id"], "void"],
+      "-setCanHide:": [["bool"], "void"],
       "-setCollectionBehavior:": [["u64"], "void"],
       "-setContentView:": [["id"], "void"],
       "-setDelegate:": [["id"], "void"],
@@ -161,7 +161,10 @@ export const AppKit = framework("AppKit", {
     },
   },
   protocols: {
-    NSApplicationDelegate: { "-applicationShouldTerminate:": [["id"], "u64"] },
+    NSApplicationDelegate: {
+      "-application:openFile:": [["id", "id"], "bool"],
+      "-applicationShouldTerminate:": [["id"], "u64"],
+    },
     NSMenuDelegate: { "-menuWillOpen:": [["id"], "void"] },
     NSWindowDelegate: { "-windowShouldClose:": [["id"], "bool"] },
   },

@@ -72,6 +72,10 @@ export const Foundation = framework("Foundation", {
       "-release": [[], "void"],
       "-retain": [[], "id"],
     },
+    NSProcessInfo: {
+      "+processInfo": [[], "id"],
+      "-beginActivityWithOptions:reason:": [["u64", "id"], "id"],
+    },
     NSString: {
       "+stringWithCharacters:length:": [["ptr", "u64"], "id"],
       "-UTF8String": [[], "cstring"],
@@ -97,6 +101,7 @@ export const Foundation = framework("Foundation", {
     },
   },
   enums: {
+    NSActivityOptions: { UserInitiatedAllowingIdleSystemSleep: 0xefffff },
     NSURLSessionAuthChallengeDisposition: {
       UseCredential: 0,
       PerformDefaultHandling: 1,

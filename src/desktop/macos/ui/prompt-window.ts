@@ -6,7 +6,7 @@ import type { Dialog } from "../../desktop.ts";
 import type { Emit } from "../main-jobs.ts";
 import { addView, closeHandler, discardPanel, label, lazily, newPanel } from "./views.ts";
 
-const { NSApplication, NSButton, NSControl, NSFont, NSScrollView, NSTextView, NSView, NSWindow } = AppKit;
+const { NSButton, NSControl, NSFont, NSScrollView, NSTextView, NSView, NSWindow } = AppKit;
 
 const MARGIN = 20;
 const GAP = 8;
@@ -40,8 +40,9 @@ export function promptJobs(emit: Emit) {
       const top = { ...text, y: text.y + text.height + GAP, height: HEADING_HEIGHT };
       const content = { x: 0, y: 0, width: width + 2 * MARGIN, height: top.y + top.height + MARGIN };
 
-      const { Titled, Closable } = AppKit.NSWindowStyleMask;
-      const panel = newPanel(content, Titled | Closable, AppKit.NSModalPanelWindowLevel);
+      // It takes the keys without activating us: macOS 14 may refuse that, and we would keep them once it has closed.
+      const { Titled, Closable, NonactivatingPanel } = AppKit.NSWindowStyleMask;
+      const panel = newPanel(content, Titled | Closable | NonactivatingPanel, AppKit.NSModalPanelWindowLevel);
       // A button takes one key, so Escape gets one of its own, which has no size.
       const escapeButton = newButton(labels.at(-1) ?? "", clicks());
       NSButton["-setKeyEquivalent:"](escapeButton, nsString("\x1b"));
@@ -63,10 +64,8 @@ export function promptJobs(emit: Emit) {
       NSWindow["-setInitialFirstResponder:"](panel, byDefault);
 
       NSWindow["-center"](panel);
-      NSApplication["-activateIgnoringOtherApps:"](NSApplication["+sharedApplication"](), true);
-      NSWindow["-makeKeyAndOrderFront:"](panel, NIL);
-      // Since macOS 14 the system may decline to activate us.
       NSWindow["-orderFrontRegardless"](panel);
+      NSWindow["-makeKeyAndOrderFront:"](panel, NIL);
     },
 
     closeDialog(id: string): void {

@@ -19,6 +19,8 @@ export function newPanel(content: CGRect, style: number, level: number): Id {
   const { CanJoinAllSpaces, FullScreenAuxiliary } = AppKit.NSWindowCollectionBehavior;
   NSWindow["-setReleasedWhenClosed:"](panel, false);
   NSWindow["-setHidesOnDeactivate:"](panel, false);
+  // A hidden app shows no other window, and without a Dock icon the user cannot unhide it.
+  NSWindow["-setCanHide:"](panel, false);
   NSWindow["-setLevel:"](panel, level);
   NSWindow["-setCollectionBehavior:"](panel, CanJoinAllSpaces | FullScreenAuxiliary);
   return panel;
