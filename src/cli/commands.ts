@@ -28,6 +28,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
 
 /** What our own child processes run. Help and completions leave them out. */
 export const CHILD_COMMANDS: typeof COMMANDS = {
+  "automation-child": () => import("./automation-child.ts"),
   "camera-child": () => import("./camera-child.ts"),
   "selftest-child": () => import("./selftest-child.ts"),
 };

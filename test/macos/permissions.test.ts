@@ -1,15 +1,15 @@
 import { expect, test } from "bun:test";
+import { finderStatus } from "../../src/desktop/macos/automation.ts";
 import { notify } from "../../src/desktop/macos/notifications.ts";
 import { macosPermissions } from "../../src/desktop/macos/permissions.ts";
 import { failureOf } from "../devices/recording-desktop.ts";
-import { standInMac } from "./stand-in-mac.ts";
+import { SELF, standInMac } from "./stand-in-mac.ts";
 
 const { signal } = new AbortController();
 const AUTHORIZE = "UNUserNotificationCenter -requestAuthorizationWithOptions:completionHandler:";
 const ADD = "UNUserNotificationCenter -addNotificationRequest:withCompletionHandler:";
 const notice = { title: "T", body: "B", sound: "Glass", priority: "passive" };
 const user = (allows) => ({
-  AEDeterminePermissionToAutomateTarget: -1744,
   AXIsProcessTrustedWithOptions: allows,
   CGRequestPostEventAccess: allows,
   CGRequestScreenCaptureAccess: allows,
@@ -30,7 +30,19 @@ test("check asks for nothing, and accessibility needs event posting too", async 
   const missing = { microphone: false, speechRecognition: false, accessibility: false };
   expect(await check()).toEqual({ screenRecording: true, camera: true, appleScript: true, ...missing });
   expect(mac.recorder.calls.filter(({ name }) => /request|WithOptions/i.test(name))).toEqual([]);
+  expect(mac.ran()).toEqual([expect.stringContaining("automation-child")]);
+  expect(finderStatus()).toBe(0);
   expect(mac.recorder.argumentsOf("AEDeterminePermissionToAutomateTarget").map((args) => args[3])).toEqual([false]);
+});
+
+test.each([
+  ["echo 'No (-1744).' >&2; exit 1", false],
+  ["echo 'No (-600).' >&2; exit 1", undefined],
+  ["sleep 600", undefined],
+])("when Automation's reader does %s, the permission is %p and the others are still read", async (script, state) => {
+  using mac = standInMac({}, { [SELF]: script });
+  const { appleScript, camera } = await macosPermissions(mac.run, 1).check();
+  expect([appleScript, camera]).toEqual([state, false]);
 });
 
 test.each([

@@ -12,6 +12,7 @@ export function macosPermissions(run: RunProgram, parentPid = process.ppid): Per
   const grants = macosGrants(run);
   return {
     async check() {
+      await Promise.all(PERMISSIONS.map((name) => grants[name].learn?.()));
       const states = withPool(() => PERMISSIONS.map((name) => [name, grants[name].read()] as const));
       return Object.fromEntries(states.filter(([, granted]) => granted !== undefined));
     },

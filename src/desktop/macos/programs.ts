@@ -9,10 +9,11 @@ const PATHS = {
   open: "usr/bin/open",
   osascript: "usr/bin/osascript",
   screencapture: "usr/sbin/screencapture",
+  self: process.execPath,
 };
 const DEFAULT_TIMEOUT_MS = 20_000;
 
-/** Runs one of Apple's programs to its end. Throws "tool_failed", with its words, or "tool_timeout". */
+/** Runs one of Apple's programs, or our own, to its end. Throws "tool_failed", with its words, or "tool_timeout". */
 export type RunProgram = (
   name: keyof typeof PATHS,
   args: string[],
