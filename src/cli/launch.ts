@@ -7,7 +7,22 @@ const RETRY_MS = 20;
 /** The log of an app that we start begins anew once it is this long. */
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
-function launchArgv(profile: Profile, env: Environment): string[] {
+/** The app does not share our directory, so relative overrides are passed on resolved. */
+function overridesOf(profile: Profile, env: Environment): Environment {
+  return {
+    OPENCLAW_STATE_DIR: env.OPENCLAW_STATE_DIR && profile.stateDir,
+    OPENCLAW_CONFIG_PATH: env.OPENCLAW_CONFIG_PATH && profile.configPath,
+  };
+}
+
+/** Started by Launch Services, the app answers for its own permissions, and inherits none of our descriptors. */
+export function openArgv(app: string, profile: Profile, env: Environment, logPath: string): string[] {
+  const variables = Object.entries({ OPENCLAW_PROFILE: profile.name, ...overridesOf(profile, env) });
+  const flags = variables.flatMap(([name, value]) => (value ? ["--env", `${name}=${value}`] : []));
+  return ["/usr/bin/open", "-g", "-n", "-a", app, "--stderr", logPath, ...flags, "--args", "--background-only"];
+}
+
+function launchArgv(profile: Profile, env: Environment, logPath: string): string[] {
   const directory = dirname(realpathSync(process.execPath));
   const app =
     process.platform === "darwin"
@@ -20,35 +35,19 @@ function launchArgv(profile: Profile, env: Environment): string[] {
     );
   }
   if (process.platform !== "darwin") return [app, "--profile", profile.name, "--background-only"];
-  // Started by Launch Services, the app answers for its own permissions instead of borrowing the terminal's.
-  const overrides = ["OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH"].filter((name) => env[name]);
-  const variables = [`OPENCLAW_PROFILE=${profile.name}`, ...overrides.map((name) => `${name}=${env[name]}`)];
-  return [
-    "/usr/bin/open",
-    "-gj",
-    "-n",
-    "-a",
-    app,
-    ...variables.flatMap((variable) => ["--env", variable]),
-    "--args",
-    "--background-only",
-  ];
+  return openArgv(app, profile, env, logPath);
 }
 
 /** Not through the supervisor: the app is meant to outlive us. */
 function startApp(profile: Profile, env: Environment, logPath: string): Bun.Subprocess {
-  const argv = launchArgv(profile, env);
+  const argv = launchArgv(profile, env, logPath);
   mkdirSync(profile.hostDir, { recursive: true, mode: 0o700 });
   const overgrown = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
   const log = openSync(logPath, overgrown ? "w" : "a", 0o600);
-  // Our directory may be removed or unmounted, so relative overrides are passed on resolved.
-  const resolved = {
-    OPENCLAW_STATE_DIR: env.OPENCLAW_STATE_DIR && profile.stateDir,
-    OPENCLAW_CONFIG_PATH: env.OPENCLAW_CONFIG_PATH && profile.configPath,
-  };
+  const appEnv = { ...env, ...overridesOf(profile, env) };
   try {
     const cwd = existsSync(profile.home) ? profile.home : "/";
-    const app = Bun.spawn(argv, { cwd, env: { ...env, ...resolved }, stdio: ["ignore", log, log], detached: true });
+    const app = Bun.spawn(argv, { cwd, env: appEnv, stdio: ["ignore", log, log], detached: true });
     app.unref();
     return app;
   } finally {
