@@ -6,12 +6,15 @@ type Value = string | boolean | { [key: string]: Value };
 
 export const DEFAULT_BUNDLE_ID = "ai.openclaw.mac";
 
+const REMINDERS = "Commands that your agent runs can read and change your reminders.";
 /** macOS shows these in its permission prompts, and ends a process that asks without one. */
 const USAGE = {
   NSCameraUsageDescription: "Your agent can take photos and clips while the camera is switched on in OpenClaw.",
   NSMicrophoneUsageDescription: "Your agent can record sound with a camera clip.",
   NSSpeechRecognitionUsageDescription: "Commands that your agent runs can turn speech into text.",
   NSAppleEventsUsageDescription: "Commands that your agent runs can control other apps.",
+  NSRemindersUsageDescription: REMINDERS,
+  NSRemindersFullAccessUsageDescription: REMINDERS,
   NSLocalNetworkUsageDescription: "OpenClaw finds your Gateway on the local network and connects to it.",
 };
 

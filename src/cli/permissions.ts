@@ -20,8 +20,11 @@ const LINUX_REMEDIES: Partial<Record<Permission, string>> = {
 };
 
 export function remedy(name: Permission): string {
-  if (process.platform === "darwin")
-    return "Allow OpenClaw in System Settings, under Privacy & Security or Notifications.";
+  if (process.platform === "darwin") {
+    // macOS tells only a new process of this grant.
+    const restart = name === "screenRecording" ? " Then quit the app and open it again." : "";
+    return `Allow OpenClaw in System Settings, under Privacy & Security or Notifications.${restart}`;
+  }
   return LINUX_REMEDIES[name] ?? "Linux has no such permission, so there is nothing to grant.";
 }
 

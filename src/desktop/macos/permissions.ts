@@ -25,7 +25,7 @@ export function macosPermissions(run: RunProgram, parentPid = process.ppid): Per
       await run("open", [`x-apple.systempreferences:${grant.pane}`], signal);
       return false;
     },
-    // Only Accessibility announces a change. The others are seen when the user leaves System Settings or a prompt.
+    // Only Accessibility announces a change. Most others are seen when the user leaves System Settings or a prompt.
     watch: systemChanges({
       distributed: ["com.apple.accessibility.api"],
       workspace: ["NSWorkspaceDidActivateApplicationNotification"],
