@@ -77,7 +77,7 @@ describeWith(GNUSTEP_PROGRAMS, "tables against GNUstep", () => {
       constants: ["NSDefaultRunLoopMode", "NSNoConstant"],
       classes: {
         NSNoClass: {},
-        NSString: { "+length": [[], "u64"], "-length": [[], "u32"] },
+        NSString: { "+length": [[], "u64"], "-length": [[], "u32"], "-initWithNothing": [[], "id"] },
         NSValue: { "-rectValue": [[], "rect"], "-pointValue": [[], "size"] },
       },
       protocols: { NSLocking: { "-lock": [[], "void"], "-unlock": [[], "id"] } },
@@ -89,6 +89,7 @@ describeWith(GNUSTEP_PROGRAMS, "tables against GNUstep", () => {
       "class NSNoClass is missing",
       "NSString +length is missing",
       "NSString -length differs",
+      "NSString -initWithNothing is missing",
       "NSValue -pointValue differs",
       "NSLocking -unlock differs",
     ]);

@@ -30,7 +30,7 @@ test("check asks for nothing, and accessibility needs event posting too", async 
   const missing = { microphone: false, speechRecognition: false, accessibility: false };
   expect(await check()).toEqual({ screenRecording: true, camera: true, appleScript: true, ...missing });
   expect(mac.recorder.calls.filter(({ name }) => /request|WithOptions/i.test(name))).toEqual([]);
-  expect(mac.ran()).toEqual([expect.stringContaining("automation-child")]);
+  expect(mac.ranSelf()).toEqual([expect.stringContaining("automation-child")]);
   expect(finderStatus()).toBe(0);
   expect(mac.recorder.argumentsOf("AEDeterminePermissionToAutomateTarget").map((args) => args[3])).toEqual([false]);
 });

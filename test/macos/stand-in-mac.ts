@@ -35,12 +35,15 @@ export function standInMac(answers: Answers = {}, scripts: Partial<typeof SCRIPT
       key === "CFBundleExecutable" ? basename(process.execPath) : "set",
     ...answers,
   });
+  const runs = () => (existsSync(log) ? readFileSync(log, "utf8").trim().split("\n") : []);
+  const isOwn = (line) => line.startsWith(`${basename(SELF)} `);
   const jobs = { findStroke, listDisplays };
   return {
     recorder,
     run: applePrograms({ PATH: process.env.PATH }, root),
     main: { run: async (name, ...args) => withPool(() => jobs[name](...args)) },
-    ran: () => (existsSync(log) ? readFileSync(log, "utf8").trim().split("\n") : []),
+    ran: () => runs().filter((line) => !isOwn(line)),
+    ranSelf: () => runs().filter(isOwn),
     [Symbol.dispose]() {
       recorder[Symbol.dispose]();
       expect(recorder.leaked()).toEqual([]);
