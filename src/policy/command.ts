@@ -106,6 +106,9 @@ class StepReader {
     const keywords = valuesOf(inner.wrappers.slice(0, firstProgram < 0 ? undefined : firstProgram));
     if (keywords.length > 1 || keywords[0] === "builtin" || (keywords[0] === "exec" && words[1]?.value === "--"))
       this.obstacle ??= `shells differ on this use of ${keywords[0]}`;
+    // Within a pipeline too, zsh takes "time" for its keyword and the option for the command.
+    if (words[0]?.value === "time" && words[1]?.value.startsWith("-"))
+      this.obstacle ??= "shells differ on time's options";
     const name = inner.words[0]?.value ?? "";
     if (UNREADABLE_BUILTINS.has(name) || name === "cd") this.obstacle ??= `the shell text uses ${name}`;
     if (launchesOthers(name, valuesOf(inner.words))) this.obstacle ??= `${name} starts other programs`;

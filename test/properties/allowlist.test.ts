@@ -72,9 +72,16 @@ describeWith(["zsh", "/usr/bin/time"], "under an allowlist and the real shells",
     expect(seen).toEqual({ ran: ["bad"], sought: [expect.stringContaining("absent")], written: ["out"] });
   });
 
-  test.each(["time -p ok", "time ! ok", "exec -- ok", "exec exec ok", "command command ok", "builtin ok"])(
-    "%s is refused, since some shell would look for another program",
-    (line) => expect(machine().run("dash", line)).toBeUndefined(),
+  test.each([
+    "time -p ok",
+    "ok | time -p ok",
+    "time ! ok",
+    "exec -- ok",
+    "exec exec ok",
+    "command command ok",
+    "builtin ok",
+  ])("%s is refused, since some shell would look for another program", (line) =>
+    expect(machine().run("dash", line)).toBeUndefined(),
   );
 
   test.each(SHELLS)("a line allowed for %s starts only the programs that matched, and writes no file", (shell) => {

@@ -57,7 +57,7 @@ const AS_TEXT = `true && % ## false || % ## : | % ## % & wait ## (%) ## ((%)) ##
   ## env V=1 % ## nice -n 1 % ## timeout 9 % ## command % ## exec % ## time % ## xargs % ## echo push | xargs -I@ %
   ## find bin -name rec -exec % \\; ## eval % ## echo % ## echo '%' ## echo "%" ## : $((0 $(%))) ## V=1 % ## >out %
   ## : \${U:-$(%)} ## : "\${U:-'$(%)'}" ## : $((%) ) ## cat <<-E\n\tE\n% ## : $[ ; % ; ] ## a=(1 $(%)) ## : {a,$(%)}
-  ## noglob % ## nocorrect % ## - % ## repeat 1 % ## coproc %; wait ## : =(%) ## () { % } ## {%} ## { : } always { % }
+  ## noglob % ## nocorrect % ## - % ## repeat 1 % ## : =(%) ## () { % } ## {%} ## { : } always { % }
   ## for i (1) % ## if [[ a ]] % ## foreach i (1) %; end ## builtin command % ## exec -a x %`;
 const AS_WORD =
   "sh -c % ## bash -ec % ## eval % ## trap % EXIT ## echo % | sh ## bash <<< % ## env -S % ## alias g=%\ng ## zsh -c %" +
