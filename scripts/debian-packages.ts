@@ -15,6 +15,8 @@ const PACKAGES = {
   ip: "iproute2",
   unshare: "util-linux",
   nsenter: "util-linux",
+  mount: "mount",
+  "/usr/share/doc/libfaketime": "libfaketime",
   Xvfb: "xvfb",
   openbox: "openbox",
   xdotool: "xdotool",

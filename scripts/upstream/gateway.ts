@@ -77,6 +77,11 @@ export class RealGateway {
     return this.admin;
   }
 
+  /** It leads a process group. */
+  get pid(): number | undefined {
+    return this.child?.running() ? this.child.pid : undefined;
+  }
+
   get tlsFingerprint(): string | undefined {
     const pem = readText(join(this.stateDir, "gateway/tls/gateway-cert.pem"));
     return pem ? normalizeFingerprint(new X509Certificate(pem).fingerprint256) : undefined;

@@ -12,7 +12,7 @@ export function childrenOf(parent: number): { pid: number; command: string }[] {
   const table = Bun.spawnSync(["ps", "-Aww", "-o", "ppid=,pid=,args="]).stdout.toString();
   return [...table.matchAll(/^ *(\d+) +(\d+) (.*)$/gm)]
     .filter(([, ppid]) => Number(ppid) === parent)
-    .map(([, , pid, command]) => ({ pid: Number(pid), command }));
+    .map(([, , pid, command = ""]) => ({ pid: Number(pid), command }));
 }
 
 export async function firstLine(stream: ReadableStream<Uint8Array>): Promise<string> {

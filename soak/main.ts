@@ -1,0 +1,43 @@
+// Starts run.ts with mounts and a clock of its own, so that neither the real disk nor the real clock is touched.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { installCommand, missingPackages } from "../scripts/debian-packages.ts";
+import { binaryPath } from "../scripts/product.ts";
+import { setupUpstream } from "../scripts/setup-upstream.ts";
+import { Failure, messageOf } from "../src/base/failure.ts";
+import { spawnSupervised } from "../src/process/supervisor.ts";
+import { removeScratch, scratchDir } from "../test/support/scratch.ts";
+import { clockEnvironment } from "./clock.ts";
+import { PROGRAMS, readOptions } from "./options.ts";
+
+/** libfaketime leaves files in /dev/shm when a process is killed. */
+const MOUNT_THEN_RUN =
+  'mount -t tmpfs -o size=48m,mode=0700 soak "$1" && mount -t tmpfs soak /dev/shm && shift && exec env "$@"';
+
+async function main(args: string[]): Promise<number> {
+  readOptions(args);
+  if (process.platform !== "linux") throw new Failure("unsupported", "The soak needs Linux, for a mount namespace.");
+  const missing = missingPackages(PROGRAMS);
+  if (missing.length > 0) throw new Failure("missing", `First run: sudo ${installCommand(missing).join(" ")}`);
+  binaryPath("OpenClaw");
+  await setupUpstream();
+
+  const dir = scratchDir();
+  const home = join(dir, "home");
+  mkdirSync(home);
+  writeFileSync(join(dir, "clock"), "+0");
+  const clock = Object.entries(clockEnvironment(dir)).map(([name, value]) => `${name}=${value}`);
+  const unshare = ["unshare", "--mount", ...(process.geteuid?.() === 0 ? [] : ["--map-current-user", "--keep-caps"])];
+  const run = [...clock, process.execPath, join(import.meta.dir, "run.ts"), dir, ...args];
+  const argv = [...unshare, "sh", "-c", MOUNT_THEN_RUN, "soak", home, ...run];
+  const child = spawnSupervised(argv, { env: process.env, stdout: "inherit", stderr: "inherit", graceMs: 5000 });
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => void child.stop());
+  return (await child.exited).exitCode ?? 1;
+}
+
+const exitCode = await main(process.argv.slice(2)).catch((error: unknown) => {
+  console.error(messageOf(error));
+  return 2;
+});
+removeScratch();
+process.exit(exitCode);

@@ -1,0 +1,34 @@
+import { parseArgs } from "node:util";
+import type { Program } from "../scripts/debian-packages.ts";
+import { Failure } from "../src/base/failure.ts";
+import { DISPLAY_PROGRAMS } from "../test/support/display.ts";
+
+export const PROGRAMS: Program[] = [
+  "ssh",
+  "/usr/sbin/sshd",
+  "ps",
+  "unshare",
+  "mount",
+  ...DISPLAY_PROGRAMS,
+  "/usr/share/doc/libfaketime",
+];
+
+export interface Options {
+  seed: number;
+  /** No round starts after this long. */
+  seconds: number;
+  short: boolean;
+}
+
+export function readOptions(args: string[]): Options {
+  const options = { seed: { type: "string" }, seconds: { type: "string" }, short: { type: "boolean" } } as const;
+  const { seed, seconds, short = false } = parseArgs({ args, options }).values;
+  if (short && seconds !== undefined) throw new Failure("usage", "Give --seconds or --short, not both.");
+  return { seed: wholeNumber("seed", seed) ?? 1, seconds: wholeNumber("seconds", seconds) ?? Infinity, short };
+}
+
+function wholeNumber(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new Failure("usage", `--${flag} takes a whole number from 1 to 999999999.`);
+  return Number(text);
+}

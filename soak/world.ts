@@ -1,0 +1,100 @@
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Product, type Running } from "../scripts/product.ts";
+import { freePort } from "../scripts/upstream/environment.ts";
+import { RealGateway } from "../scripts/upstream/gateway.ts";
+import { admin } from "../src/cli/admin.ts";
+import { nodeStatusSchema } from "../src/ipc/admin-wire.ts";
+import { SettingsFile } from "../src/state/settings.ts";
+import { setPolicy, withApprovals } from "../test/support/product.ts";
+import { Sshd } from "../test/support/sshd.ts";
+import { waitFor } from "../test/support/wait.ts";
+import { clockEnvironment } from "./clock.ts";
+import { Relay } from "./relay.ts";
+
+/** Each run of it makes a new file, so a second run shows. */
+export const MARK = "/usr/bin/mktemp";
+export const SLEEP = "/usr/bin/sleep";
+
+const ROUTINE = /Refused |node\.invoke/;
+
+const POLICY = {
+  defaults: { security: "deny", ask: "off", askFallback: "deny" },
+  agents: {
+    main: { security: "allowlist", ask: "off", allowlist: [{ pattern: MARK }, { pattern: SLEEP }] },
+    asker: { security: "allowlist", ask: "on-miss" },
+  },
+};
+
+/** node host -> relay -> Gateway, and app -> ssh -> relay -> sshd -> Gateway. The home is the small disk. */
+export class World {
+  readonly markers: string;
+  /** A copy of MARK that no allowlist names. */
+  readonly unlisted: string;
+  readonly gateway: RealGateway;
+  readonly sshd = new Sshd();
+  readonly relays: { gateway: Relay; ssh: Relay };
+  readonly product: Product;
+  readonly nodeIds = { "node host": "", "app's node": "" };
+  socket = { path: "", token: "" };
+  app: Running | undefined;
+  nodeHost: Running | undefined;
+  /** While true, a timed grant gets a date that the clock will be set back before, which ends it by design. */
+  clockAhead = false;
+
+  constructor(readonly dir: string) {
+    this.markers = join(dir, "markers");
+    this.unlisted = join(dir, "unlisted");
+    const home = join(dir, "home");
+    const TMPDIR = join(home, "tmp");
+    for (const path of [this.markers, TMPDIR]) mkdirSync(path);
+    copyFileSync(MARK, this.unlisted);
+    this.gateway = new RealGateway({ stateDir: join(dir, "gateway") });
+    this.relays = { gateway: new Relay(this.gateway.port), ssh: new Relay(this.sshd.port) };
+    this.product = new Product(home, { ...this.sshd.env, ...clockEnvironment(dir), TMPDIR });
+  }
+
+  async start(): Promise<void> {
+    const { product, gateway, sshd, relays } = this;
+    const knownHost = readFileSync(sshd.knownHosts, "utf8");
+    writeFileSync(sshd.knownHosts, knownHost.replace(`:${sshd.port} `, `:${relays.ssh.port} `));
+    new SettingsFile(product.profile).set("approvals.terminal", true);
+    await setPolicy(product, POLICY);
+    await Promise.all([gateway.start(), sshd.start(), this.startApp()]);
+    this.socket = await withApprovals(product, (store) => store.socket());
+    this.startNodeHost();
+
+    const target = ["--ssh-target", `${sshd.user}@127.0.0.1:${relays.ssh.port}`, "--identity", sshd.identity];
+    const ports = ["--remote-port", String(gateway.port), "--local-port", String(freePort())];
+    const args = ["primary", "set", ...target, ...ports, "--token-stdin", "--no-launch", "--timeout", "60000"];
+    const set = await product.cli(args, { stdin: gateway.token });
+    if (set.exitCode !== 0) throw new Error(set.stderr);
+    const appId = await waitFor("the app's node", async () => {
+      await gateway.operator.approveAllPending();
+      return (await admin(product, { operation: "node.status" }, nodeStatusSchema)).id;
+    });
+    this.nodeIds["app's node"] = (await gateway.operator.waitForNode(appId)).nodeId;
+    this.nodeIds["node host"] = (await gateway.operator.waitForNode("soak")).nodeId;
+  }
+
+  async startApp(): Promise<void> {
+    this.app = await this.product.startApp();
+  }
+
+  startNodeHost(): void {
+    const gateway = { port: this.relays.gateway.port, token: this.gateway.token, tlsFingerprint: undefined };
+    this.nodeHost = this.product.startNodeHost({ gateway, displayName: "soak" });
+  }
+
+  logs(): string {
+    const parts = Object.entries({ App: this.app, "Node host": this.nodeHost, Gateway: this.gateway });
+    const tail = (text = ""): string[] => text.split("\n").filter((line) => !ROUTINE.test(line)).slice(-15);
+    return parts.flatMap(([name, part]) => [`${name}:`, ...tail(part?.output())]).join("\n");
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.product[Symbol.asyncDispose]();
+    for (const relay of Object.values(this.relays)) relay[Symbol.dispose]();
+    await Promise.all([this.gateway.stop(), this.sshd.stop()]);
+  }
+}
