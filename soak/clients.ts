@@ -11,9 +11,10 @@ import { MARK, SLEEP, type World } from "./world.ts";
 export const CLIENTS = 64;
 /** These ask the owner, through the exec socket. */
 const ASKERS = 4;
-const MAX_PAUSE_MS = 2500;
+/** The Gateway spends far more on a call than we do, and most on one for an absent node. It must not be the bottleneck. */
+const MAX_PAUSE_MS = { "exec socket": 2000, "node host": 8000, "app's node": 8000 };
 const COMMAND_TIMEOUT_MS = 2000;
-const PROBE_GAP_MS = 200;
+const PROBE_GAP_MS = 500;
 /** Longer than any caller's own deadline. */
 const LAST_ANSWER_MS = 60_000;
 
@@ -53,11 +54,11 @@ export class Clients {
   }
 
   private async loop(index: number, random: Random): Promise<void> {
+    const route = index < ASKERS ? "exec socket" : (ROUTES[index % ROUTES.length] as Route);
     for (;;) {
-      await Bun.sleep(random.below(MAX_PAUSE_MS));
+      await Bun.sleep(random.below(MAX_PAUSE_MS[route]));
       if (!this.running) return;
-      if (index < ASKERS) await this.call("exec socket", "asked");
-      else await this.call(ROUTES[index % ROUTES.length] as Route, MIX[random.below(MIX.length)] as Kind);
+      await this.call(route, index < ASKERS ? "asked" : (MIX[random.below(MIX.length)] as Kind));
     }
   }
 

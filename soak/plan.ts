@@ -28,7 +28,7 @@ export function plan({ seed, short }: Pick<Options, "seed" | "short">): Fault[] 
   }
   const alone = ACTIONS.flatMap((action) => PARTS.map((part) => processFault(action, [part])));
   const together = ACTIONS.flatMap((action) => orders(PARTS).map((order) => processFault(action, order)));
-  return [...random.shuffled(alone), ...surroundings, blackhole, ...random.shuffled(together)];
+  return [...surroundings, blackhole, ...random.shuffled(alone), ...random.shuffled(together)];
 }
 
 function orders<T>(items: readonly T[]): T[][] {

@@ -77,7 +77,10 @@ const [dir = "", ...args] = process.argv.slice(2);
 const options = readOptions(args);
 process.on("exit", removeScratch).on("SIGTERM", () => process.exit(1));
 console.log(`Seed ${options.seed}.\n`);
-const violations = [...(await underCrowd(options)), ...(await underFaults(dir, options))];
+const crowded = underCrowd(options);
+// The short form times nothing, so its crowd can share the processor with the Gateway's start.
+if (!options.short) await crowded;
+const violations = (await Promise.all([crowded, underFaults(dir, options)])).flat();
 for (const violation of violations.slice(0, SHOWN_VIOLATIONS)) console.log(violation);
 console.log(`${violations.length} violations in ${seconds(performance.now())}.`);
 process.exit(violations.length === 0 ? 0 : 1);

@@ -16,7 +16,7 @@ import { Relay } from "./relay.ts";
 export const MARK = "/usr/bin/mktemp";
 export const SLEEP = "/usr/bin/sleep";
 
-const ROUTINE = /Refused |node\.invoke/;
+const ROUTINE = /Refused |node\.invoke|node\.event|node wake/;
 
 const POLICY = {
   defaults: { security: "deny", ask: "off", askFallback: "deny" },
@@ -88,7 +88,11 @@ export class World {
 
   logs(): string {
     const parts = Object.entries({ App: this.app, "Node host": this.nodeHost, Gateway: this.gateway });
-    const tail = (text = ""): string[] => text.split("\n").filter((line) => !ROUTINE.test(line)).slice(-15);
+    const tail = (text = ""): string[] =>
+      text
+        .split("\n")
+        .filter((line) => !ROUTINE.test(line))
+        .slice(-15);
     return parts.flatMap(([name, part]) => [`${name}:`, ...tail(part?.output())]).join("\n");
   }
 
