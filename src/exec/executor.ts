@@ -53,6 +53,8 @@ export class Executor {
       const error = asRefusal(cause);
       if (end) end({ outcome: outcomeOfError(error) });
       else this.audit.refused(about, error);
+      // A pause has ended a command that had started, which is no denial.
+      if (end && codeOf(error) === "paused") throw new Refusal("cancelled", CANCELLED, { tellCaller: true });
       // The arguments may hold a secret, so only the program is logged.
       if (error instanceof Refusal)
         log.info(`Refused ${request.command.words[0]?.value} (${error.code}): ${error.detail}`);

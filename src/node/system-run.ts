@@ -130,6 +130,12 @@ export function runCommands(judge: Judge, runner: Runner, hasOwner: boolean): No
       });
       return invocation.connection.request("node.event", { event, payloadJSON }).catch(() => {});
     };
+    // A denial would tell the agent that nothing ran.
+    if (!answer.ok && answer.error.reason === "cancelled")
+      throw new Failure(
+        "UNAVAILABLE",
+        `${answer.error.message}\nThe command may have run: check before you repeat it.`,
+      );
     const outcome = answer.ok ? answer : asNodeOutcome(answer.error, request.cwd);
     if (!outcome.ok) {
       const { reason, message } = outcome.error;

@@ -140,7 +140,7 @@ test("the menu says what needs doing and acts on each choice; a pause ends comma
   await family.started();
   await choose("Pause");
   await shows("OpenClaw: Paused");
-  expect([await running, await run(later.argv)]).toMatchObject([{ code: "paused" }, { code: "paused" }]);
+  expect([await running, await run(later.argv)]).toMatchObject([{ code: "cancelled" }, { code: "paused" }]);
   await family.ended();
   expect(later.ran()).toBe(false);
   await choose("Pause");
