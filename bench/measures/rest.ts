@@ -45,11 +45,10 @@ const rest: Measure = async (lab) => {
   await using product = newProduct();
   const remote = { transport: "direct", url: `ws://127.0.0.1:${gateway.port}`, token: gateway.token };
   writePrivateFile(product.profile.configPath, JSON.stringify({ gateway: { mode: "remote", remote } }));
-  const startedAtMs = Date.now();
   const app = await product.startApp();
   const host = product.startNodeHost({ gateway, displayName: "resting" });
   for (const name of [hostname(), "resting"]) {
-    const { nodeId } = await gateway.arrival(name, startedAtMs);
+    const { nodeId } = await gateway.pair(name);
     await gateway.invoke(nodeId, "system.run", { command: TRUE, suppressNotifyOnExit: true });
   }
   await Bun.sleep(SETTLE_MS);
