@@ -69,11 +69,24 @@ const line = fc
   .tuple(program, argument, fc.array(one(...FORMS), { maxLength: 3 }))
   .map(([name, args, forms]) => forms.reduce((inner, form) => form(inner), `${name} ${args}`));
 
-test.each(["$=P push", "rec $~A", "{rec push}", ">out if [[ a ]] rec push", ": *(e:'rec push':)", "functions[g]=rec"])(
-  "%s asks under zsh, which reads it differently from bash",
+test.each([
+  "$=P push",
+  "rec $~A",
+  "env =rec push",
+  "repeat 1 ! rec push",
+  "{rec push}",
+  ">out if [[ a ]] rec push",
+  ": *(e:'rec push':)",
+  "functions[g]=rec",
+])("%s asks under zsh, which reads it differently from bash", (text) => {
+  const { decision } = ruled([{ decision: "deny", argv: ["rec", "push"] }]);
+  expect(["zsh", "bash"].map((shell) => decision([shell, "-c", text]))).toEqual(["ask", "allow"]);
+});
+
+test.each([": $[ ; c='$(rec push)' ]", ": $(( '$(rec push)' ))", "(( '`rec push`' ))"])(
+  "%s does not run unasked",
   (text) => {
-    const { decision } = ruled([{ decision: "deny", argv: ["rec", "push"] }]);
-    expect(["zsh", "bash"].map((shell) => decision([shell, "-c", text]))).toEqual(["ask", "allow"]);
+    expect(ruled([{ decision: "deny", argv: ["rec", "push"] }]).decision(["bash", "-c", text])).not.toBe("allow");
   },
 );
 

@@ -22,7 +22,7 @@ const LIVE_SUBSCRIPT = /\w\[[^\][]*(\$\(|`)/;
 /** What bash takes for plain text, and zsh for an expansion or for a table that gives names a meaning. */
 const ZSH_TEXT = /\$\{?[=~^+]|\b(functions|[gs]?aliases|commands)(\[|\+?=)/;
 /** Where bash sees a program's name, zsh may see a group or one of its short compound commands. */
-const ZSH_OPENER = /^(\{|(!|if|while|until|for|foreach|select|case|coproc|function)$)/;
+const ZSH_OPENER = /^(\{|(!|if|while|until|for|foreach|select|case|coproc|function|repeat|nocorrect|time)$)/;
 
 /** Where a command has moved to, and what it has put on PATH. */
 export interface Places {
@@ -149,7 +149,8 @@ class CallReader {
 
   private simpleCommand({ name, prefix, args, redirects }: Command, outer: Context): void {
     if (!name) return;
-    if (outer.zsh && ZSH_OPENER.test(name.text)) this.unknown();
+    // A wrapper may take "=git" for an assignment, where zsh hands it a path.
+    if (outer.zsh && (ZSH_OPENER.test(name.text) || args.some(({ text }) => /^=[^=~]/.test(text)))) this.unknown();
     const expand = (word: Command["args"][number]): Term[] => expandWord(word, this.home);
     const context = { ...outer, input: this.inputOf(redirects) };
     for (const item of prefix)
@@ -185,6 +186,11 @@ class CallReader {
   }
 }
 
+/** In arithmetic, single quotes do not stop a substitution. */
+function quotesSubstitution(arithmetic: string): boolean {
+  return arithmetic.includes("'") && /.\$\(|`/s.test(arithmetic);
+}
+
 /** Syntax that runs a value as code, or whose end another shell finds elsewhere. */
 function hidesCode(node: SyntaxNode, { plainShell, zsh }: Context): boolean {
   switch (node.type) {
@@ -193,7 +199,9 @@ function hidesCode(node: SyntaxNode, { plainShell, zsh }: Context): boolean {
     case "AnsiCQuoted":
       return plainShell && node.text.includes("\\'");
     case "ArithmeticExpansion":
-      return plainShell && node.text.startsWith("$[");
+      return (plainShell && node.text.startsWith("$[")) || quotesSubstitution(node.text);
+    case "ArithmeticCommand":
+      return quotesSubstitution(node.body);
     // A glob qualifier can run code, or rewrite the name.
     case "ExtendedGlob":
       return zsh === true;
