@@ -38,7 +38,9 @@ export class Backoff {
     if (error.code === "gateway_pairing" || code === "NOT_PAIRED")
       return Math.max(askedMs, step(pairingMs, this.pairingAttempts++));
     if (askedMs > 0) return Math.max(askedMs, step(transientMs, 0));
-    return retryable || code === "UNAVAILABLE" ? step(transientMs, this.failures++) : refusedMs;
+    // We sign the challenge's own time, so it is stale only if the Gateway's clock jumped during the handshake.
+    const passes = retryable || code === "UNAVAILABLE" || error.details.code === "DEVICE_AUTH_SIGNATURE_EXPIRED";
+    return passes ? step(transientMs, this.failures++) : refusedMs;
   }
 }
 

@@ -146,6 +146,7 @@ test("retries are quick for an absent Gateway, slow for pairing, and as late as 
   expect(backoff.after(refusal({ retryAfterMs: 90_000 }))).toBe(90_000);
   expect(backoff.after(refusal({ details: { code: "AUTH_TOKEN_MISMATCH" } }))).toBe(60_000);
   expect(new Backoff().after(refusal({ code: "NOT_PAIRED" }))).toBe(1000);
+  expect(new Backoff().after(refusal({ details: { code: "DEVICE_AUTH_SIGNATURE_EXPIRED" } }))).toBe(250);
   const times = [0];
   while (times.at(-1) <= 300_000)
     times.push(times.at(-1) + backoff.after(refusal({ details: { code: "PAIRING_REQUIRED" } })));
