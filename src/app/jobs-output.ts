@@ -8,7 +8,7 @@ const TAIL_BYTES = 64 * 1024;
 
 interface Chunk {
   stream: OutputStream;
-  bytes: Uint8Array;
+  bytes: Uint8Array<ArrayBuffer>;
   /** Counted from the start of the job, over both streams. */
   offset: number;
 }
@@ -23,8 +23,9 @@ export class RecentOutput {
   add(stream: OutputStream, bytes: Uint8Array): void {
     this.chunks.push({ stream, bytes: new Uint8Array(bytes), offset: this.total });
     this.total += bytes.length;
+    // Freed at once, since a flood outruns the garbage collector by 50 MB.
     while (this.chunks.length > MAX_KEPT_CHUNKS || this.total - (this.chunks[1]?.offset ?? this.total) > MAX_KEPT_BYTES)
-      this.chunks.shift();
+      this.chunks.shift()?.bytes.buffer.transfer(0);
     for (const wake of this.waiting) wake();
   }
 
@@ -44,8 +45,9 @@ export class RecentOutput {
         continue;
       }
       const from = Math.max(wanted, chunk.offset);
-      yield { stream: chunk.stream, bytes: chunk.bytes.subarray(from - chunk.offset), skipped: from - position };
+      const skipped = from - position;
       position = chunk.offset + chunk.bytes.length;
+      yield { stream: chunk.stream, bytes: chunk.bytes.slice(from - chunk.offset), skipped };
     }
   }
 
