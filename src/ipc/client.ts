@@ -5,6 +5,10 @@ import { startTimer } from "../process/timer.ts";
 import { checkSocketPathLength } from "./socket-file.ts";
 import { encodeFrame, FrameBuffer, type Framing, fdOf, LINE_FEED, Outbox } from "./wire.ts";
 
+/** Linux refuses a connection at once while the server's queue is full, which a burst of callers can cause. */
+const FULL_QUEUE_PATIENCE_MS = 5000;
+const FULL_QUEUE_RETRY_MS = 5;
+
 export interface ExchangeOptions {
   path: string;
   /** A function is called once the server is known to be ours. */
@@ -100,33 +104,45 @@ class Link {
   #wake: (() => void) | undefined;
 
   async connect(path: string): Promise<void> {
-    const onEnd = (): void => {
-      this.#ended = true;
-      this.#wake?.();
-    };
     try {
-      this.#socket = await Bun.connect({
-        unix: path,
-        allowHalfOpen: true,
-        socket: {
-          data: (socket, chunk) => {
-            if (this.#chunks.push(chunk) > 1) {
-              this.#paused = true;
-              socket.pause();
-            }
-            this.#wake?.();
-          },
-          drain: () => this.#outbox?.flush(),
-          end: onEnd,
-          close: onEnd,
-          error: onEnd,
-        },
-      });
-      if (this.abandoned) return this.close();
+      const deadline = performance.now() + FULL_QUEUE_PATIENCE_MS;
+      while (!this.#socket && !this.abandoned) {
+        this.#socket = await this.#open(path).catch(async (error: unknown) => {
+          if (codeOf(error) !== "EAGAIN") throw error;
+          if (performance.now() > deadline) throw new Error("the app is not taking connections");
+          await Bun.sleep(FULL_QUEUE_RETRY_MS);
+          return undefined;
+        });
+      }
+      if (!this.#socket || this.abandoned) return this.close();
       if (peerCredentials(fdOf(this.#socket))?.uid !== ownUid()) throw new Error("its server does not run as you");
     } catch (error) {
       throw unreachable(path, error);
     }
+  }
+
+  #open(path: string): Promise<Bun.Socket> {
+    const onEnd = (): void => {
+      this.#ended = true;
+      this.#wake?.();
+    };
+    return Bun.connect({
+      unix: path,
+      allowHalfOpen: true,
+      socket: {
+        data: (socket, chunk) => {
+          if (this.#chunks.push(chunk) > 1) {
+            this.#paused = true;
+            socket.pause();
+          }
+          this.#wake?.();
+        },
+        drain: () => this.#outbox?.flush(),
+        end: onEnd,
+        close: onEnd,
+        error: onEnd,
+      },
+    });
   }
 
   sendAndHalfClose(bytes: Uint8Array): void {

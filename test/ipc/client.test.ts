@@ -118,3 +118,21 @@ test("a blocked send rejects when its stalled reader leaves", async () => {
   expect(await codeRejectedBy(reply)).toBe("deadline_passed");
   expect(await outcome.promise).toBe("cancelled");
 });
+
+test("a client waits for room in a full queue of connections", async () => {
+  const path = join(scratchDir(), "full.sock");
+  const listen = `Bun.listen({ unix: process.argv[1], socket: { data: (socket, line) => void socket.end(line) } })`;
+  await using server = Bun.spawn([process.execPath, "-e", `${listen}; console.log("ready")`, path]);
+  await server.stdout.getReader().read();
+  chmodSync(path, 0o600);
+  using queued = new DisposableStack();
+  server.kill("SIGSTOP");
+  queued.defer(() => server.kill("SIGCONT"));
+  const fillQueue = async () => {
+    for (;;) queued.use(await Bun.connect({ unix: path, socket: { data() {} } }));
+  };
+  expect(await codeRejectedBy(fillQueue())).toBe("EAGAIN");
+  const reply = exchange({ path, request: "hello", maxReplyBytes: 100 });
+  server.kill("SIGCONT");
+  expect(await reply).toBe("hello");
+});
