@@ -1,4 +1,4 @@
-// Starts run.ts with mounts and a clock of its own, so that neither the real disk nor the real clock is touched.
+// Starts run.ts with a clock and, as root, mounts of its own, so that neither the real disk nor the real clock is touched.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { installCommand, missingPackages } from "../scripts/debian-packages.ts";
@@ -8,7 +8,7 @@ import { Failure, messageOf } from "../src/base/failure.ts";
 import { spawnSupervised } from "../src/process/supervisor.ts";
 import { removeScratch, scratchDir } from "../test/support/scratch.ts";
 import { clockEnvironment } from "./clock.ts";
-import { PROGRAMS, readOptions } from "./options.ts";
+import { CAN_MOUNT, PROGRAMS, readOptions } from "./options.ts";
 
 /** libfaketime leaves files in /dev/shm when a process is killed. */
 const MOUNT_THEN_RUN =
@@ -16,7 +16,7 @@ const MOUNT_THEN_RUN =
 
 async function main(args: string[]): Promise<number> {
   readOptions(args);
-  if (process.platform !== "linux") throw new Failure("unsupported", "The soak needs Linux, for a mount namespace.");
+  if (process.platform !== "linux") throw new Failure("unsupported", "The soak needs Linux.");
   const missing = missingPackages(PROGRAMS);
   if (missing.length > 0) throw new Failure("missing", `First run: sudo ${installCommand(missing).join(" ")}`);
   binaryPath("OpenClaw");
@@ -24,12 +24,13 @@ async function main(args: string[]): Promise<number> {
 
   const dir = scratchDir();
   const home = join(dir, "home");
-  mkdirSync(home);
+  mkdirSync(home, { mode: 0o700 });
   writeFileSync(join(dir, "clock"), "+0");
   const clock = Object.entries(clockEnvironment(dir)).map(([name, value]) => `${name}=${value}`);
-  const unshare = ["unshare", "--mount", ...(process.geteuid?.() === 0 ? [] : ["--map-current-user", "--keep-caps"])];
+  const launcher = CAN_MOUNT ? ["unshare", "--mount", "sh", "-c", MOUNT_THEN_RUN, "soak", home] : ["env"];
+  if (!CAN_MOUNT) console.log("The full disk is left out: mounting a small one needs root.");
   const run = [...clock, process.execPath, join(import.meta.dir, "run.ts"), dir, ...args];
-  const argv = [...unshare, "sh", "-c", MOUNT_THEN_RUN, "soak", home, ...run];
+  const argv = [...launcher, ...run];
   const child = spawnSupervised(argv, { env: process.env, stdout: "inherit", stderr: "inherit", graceMs: 5000 });
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => void child.stop());
   return (await child.exited).exitCode ?? 1;

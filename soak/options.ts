@@ -13,6 +13,9 @@ export const PROGRAMS: Program[] = [
   "/usr/share/doc/libfaketime",
 ];
 
+/** A user namespace would not do: there "/" seems to belong to a stranger, and the app refuses to listen below it. */
+export const CAN_MOUNT = process.geteuid?.() === 0;
+
 export interface Options {
   seed: number;
   /** No round starts after this long. */

@@ -9,13 +9,13 @@ import {
   processFault,
   stalledLink,
 } from "./faults.ts";
-import type { Options } from "./options.ts";
+import { CAN_MOUNT, type Options } from "./options.ts";
 import { Random } from "./random.ts";
 
 /** The faults of one run. A Gateway's start and two heartbeats are slow, so the short form has one and none. */
 export function plan({ seed, short }: Pick<Options, "seed" | "short">): Fault[] {
   const random = new Random(seed, "plan");
-  const surroundings = [stalledLink, ...lockedDatabases, fullDisk, ...clockSteps];
+  const surroundings = [stalledLink, ...lockedDatabases, ...(CAN_MOUNT ? [fullDisk] : []), ...clockSteps];
   if (short) {
     const others = PARTS.filter((part) => part !== "Gateway");
     return [

@@ -1,4 +1,4 @@
-// One soak, inside the namespace that main.ts made. Its arguments are the scratch directory and main's own.
+// One soak, in the surroundings that main.ts made. Its arguments are the scratch directory and main's own.
 import { readdirSync } from "node:fs";
 import { removeScratch } from "../test/support/scratch.ts";
 import { waitFor } from "../test/support/wait.ts";
