@@ -1,4 +1,5 @@
-import { type JsonValue, json5Syntax, ONLY_COMMENTS } from "./json5.ts";
+import { JsonLexer } from "@croct/json5-parser";
+import { type JsonValue, ONLY_COMMENTS } from "./json5.ts";
 
 // Edits are splices between the lexer's tokens. The library's tree moves comments when it deletes,
 // and refuses valid files, such as one with a bare `default` key.
@@ -60,7 +61,6 @@ export function withJson5Value(source: string, path: readonly string[], value: J
 
 /** The lexer's own positions count code points, which are not a string's indexes. */
 function tokensOf(text: string): Token[] {
-  const { JsonLexer } = json5Syntax();
   let end = 0;
   // JSON5 allows these two line separators in a string, but the lexer does not.
   return JsonLexer.tokenize(text.replace(/[\u2028\u2029]/g, " "))

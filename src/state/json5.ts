@@ -1,3 +1,4 @@
+import { JsonParseError, JsonParser } from "@croct/json5-parser";
 import { Failure } from "../base/failure.ts";
 import { isRecord } from "../base/schema.ts";
 
@@ -7,11 +8,6 @@ export type JsonValue = string | number | boolean | null | JsonValue[] | { [key:
 const MAX_NESTING = 100;
 
 export const ONLY_COMMENTS = /^(?:\s|\/\/[^\n]*(?:\n|$)|\/\*(?:[^*]|\*(?!\/))*\*\/)*$/;
-
-/** The parser that knows places. It takes 2 MB of memory, and only edits, rules and errors need it. */
-export function json5Syntax(): typeof import("@croct/json5-parser") {
-  return require("@croct/json5-parser");
-}
 
 /** Parses a file that people edit. One with nothing but comments is an empty object. */
 export function parseJson5(text: string, path: string): unknown {
@@ -48,7 +44,6 @@ export function parseJson5Object(text: string, path: string): Record<string, unk
 
 /** Bun's parser is the faster, but does not say where it stopped. The text there may be a secret, so it is not quoted. */
 function placeOfError(text: string): string {
-  const { JsonParseError, JsonParser } = json5Syntax();
   try {
     JsonParser.parse(text);
   } catch (error) {

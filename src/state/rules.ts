@@ -1,12 +1,12 @@
 import { join } from "node:path";
-import type { JsonObjectNode, JsonValueNode } from "@croct/json5-parser";
+import { JsonArrayNode, JsonObjectNode, JsonParseError, JsonParser, type JsonValueNode } from "@croct/json5-parser";
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
 import { callsOf } from "../policy/rules/calls.ts";
 import { type Rule, RuleSet } from "../policy/rules/rule-set.ts";
 import { cachedFromFiles } from "./file-cache.ts";
-import { json5Syntax, parseJson5Object } from "./json5.ts";
+import { parseJson5Object } from "./json5.ts";
 import { expandHome, type Profile } from "./profile.ts";
 
 const ADVICE = "Nothing runs until it is corrected.";
@@ -54,9 +54,7 @@ export function rulesReader(profile: Profile): () => RuleSet {
 
 export function parseRules(text: string, path: string, home: string): RuleSet {
   const document = parseJson5Object(text, path);
-  if (Object.keys(document).length === 0) return new RuleSet([]);
-  const { JsonArrayNode, JsonObjectNode } = json5Syntax();
-  const tree = treeOf(text, path);
+  const tree = Object.keys(document).length > 0 ? treeOf(text, path) : undefined;
   const broken = (node: JsonValueNode | undefined, problem: string): Failure => {
     const { line, column } = node?.location.start ?? { line: 1, column: 1 };
     return new Failure("invalid_file", `${path} at line ${line}, column ${column}: ${problem}. ${ADVICE}`);
@@ -73,7 +71,7 @@ export function parseRules(text: string, path: string, home: string): RuleSet {
     return checked.value;
   };
 
-  const list = tree.properties[0]?.value;
+  const list = tree?.properties[0]?.value;
   const rules = read(fileSchema, document, tree, "").rules.map((value, index): Rule => {
     const node = list instanceof JsonArrayNode ? list.elements[index] : list;
     const label = `rule ${index + 1}: `;
@@ -94,7 +92,6 @@ export function parseRules(text: string, path: string, home: string): RuleSet {
 
 /** This parser knows places, but refuses some valid JSON5: a line separator in a string, or a bare key such as `for`. */
 function treeOf(text: string, path: string): JsonObjectNode {
-  const { JsonObjectNode, JsonParseError, JsonParser } = json5Syntax();
   try {
     return JsonParser.parse(text.replace(/[\u2028\u2029]/g, " "), JsonObjectNode);
   } catch (error) {
