@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { writePrivateFile } from "../src/state/files.ts";
+import { writePrivateFile } from "../src/state/files/text.ts";
 import type { Profile } from "../src/state/profile.ts";
 
 /** A tenth name `id` and a tenth have a glob for a name. None matches `id -u`. */

@@ -7,7 +7,7 @@ import { styleText } from "node:util";
 import { escapeForDisplay } from "../src/base/display.ts";
 import { Failure, messageOf } from "../src/base/failure.ts";
 import { UPSTREAM_VERSION } from "../src/base/version.ts";
-import { shellQuote } from "../src/policy/word.ts";
+import { shellQuote } from "../src/shell/word.ts";
 import { buildProduct } from "./build-product.ts";
 import { Product } from "./product.ts";
 import { setupUpstream } from "./setup-upstream.ts";

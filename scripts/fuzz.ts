@@ -1,7 +1,7 @@
 // Runs every property of the test suite for longer, from a new seed. Further arguments choose files by name.
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { readText } from "../src/state/files.ts";
+import { readText } from "../src/state/files/text.ts";
 
 const ROOT = join(import.meta.dir, "..");
 /** Only a bound on hangs, beyond a property's own time. */

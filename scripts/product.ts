@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../src/base/failure.ts";
-import type { Binary } from "../src/cli/command.ts";
+import type { Binary } from "../src/cli/grammar/command.ts";
 import { type Exit, type Supervised, spawnSupervised } from "../src/process/supervisor.ts";
 import { type Profile, resolveProfile } from "../src/state/profile.ts";
 import type { RealGateway } from "./upstream/gateway.ts";

@@ -1,7 +1,7 @@
 // The whole check: installs what the tests need, builds, lints, type-checks and tests. Arguments go to `bun test`.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readText } from "../src/state/files.ts";
+import { readText } from "../src/state/files/text.ts";
 import { installCommand, missingPackages } from "./debian-packages.ts";
 import { setupUpstream } from "./setup-upstream.ts";
 

@@ -1,8 +1,8 @@
 import { nodeErrorOf } from "../scripts/upstream/operator.ts";
+import { runInApp } from "../src/api/exec-client.ts";
 import { codeOf, messageOf } from "../src/base/failure.ts";
-import { runInApp } from "../src/ipc/exec-client.ts";
-import type { RunPayload } from "../src/ipc/exec-wire.ts";
-import { APP_UNREACHABLE } from "../src/node/system-run.ts";
+import { APP_UNREACHABLE } from "../src/commands/system/run.ts";
+import type { RunPayload } from "../src/exec/outcome.ts";
 import { settlesWithin } from "../src/process/timer.ts";
 import { type Answer, type Call, ROUTES, type Route } from "./invariants.ts";
 import { Random } from "./random.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { writePrivateFile } from "../src/state/files.ts";
+import { writePrivateFile } from "../src/state/files/text.ts";
 import { waitFor } from "../test/support/wait.ts";
 
 /** How long a process may go on with the offset that it last read. */

@@ -1,14 +1,14 @@
 // Crowds the four sockets of an app that has a real display, which its bridge needs.
 import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
+import { admin } from "../src/api/admin.ts";
+import { adminSocketPath } from "../src/api/admin-wire.ts";
+import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../src/api/control-wire.ts";
+import { runInApp } from "../src/api/exec-client.ts";
+import { callOperation } from "../src/api/operation-client.ts";
 import { codeOf, Failure, messageOf } from "../src/base/failure.ts";
 import { bridgeSocketPath } from "../src/bridge/protocol.ts";
-import { admin } from "../src/cli/admin.ts";
-import { adminSocketPath } from "../src/ipc/admin-wire.ts";
 import { exchange } from "../src/ipc/client.ts";
-import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../src/ipc/control-wire.ts";
-import { runInApp } from "../src/ipc/exec-client.ts";
-import { callOperation } from "../src/ipc/operation-client.ts";
 import { SettingsFile } from "../src/state/settings.ts";
 import { startDisplay } from "../test/support/display.ts";
 import { newProduct, withApprovals } from "../test/support/product.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { answeredSchema, pendingSchema } from "../src/app/prompts/approvals-wire.ts";
-import { admin } from "../src/cli/admin.ts";
+import { admin } from "../src/api/admin.ts";
+import { answeredSchema, pendingSchema } from "../src/api/approvals-wire.ts";
 import { type Call, lossViolations } from "./invariants.ts";
 import { Random } from "./random.ts";
 import type { World } from "./world.ts";

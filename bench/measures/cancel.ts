@@ -1,5 +1,5 @@
+import { type ExecCall, runInApp } from "../../src/api/exec-client.ts";
 import { Failure } from "../../src/base/failure.ts";
-import { type ExecCall, runInApp } from "../../src/ipc/exec-client.ts";
 import { newProduct, withApprovals } from "../../test/support/product.ts";
 import type { Measure } from "../measure.ts";
 

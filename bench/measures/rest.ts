@@ -1,7 +1,7 @@
 import { watch } from "node:fs";
 import { hostname } from "node:os";
 import { Failure } from "../../src/base/failure.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { newProduct } from "../../test/support/product.ts";
 import { type Comparison, type Measure, TRUE } from "../measure.ts";
 import { childPageFaults, cpuMs, HAS_PROC, sum, tree } from "../proc.ts";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Product } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { startDisplay, type TestDisplay } from "../../test/support/display.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { StandInGateway } from "../../test/support/stand-in-gateway.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Failure } from "../../src/base/failure.ts";
 import { isRecord } from "../../src/base/schema.ts";
 import { normalizeFingerprint } from "../../src/gateway/pin.ts";
-import { readText, writePrivateFile } from "../../src/state/files.ts";
+import { readText, writePrivateFile } from "../../src/state/files/text.ts";
 import { freePort } from "./environment.ts";
 import { Operator } from "./operator.ts";
 import { type Finished, runOpenClaw, startOpenClaw, type UpstreamProcess } from "./process.ts";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../../src/base/failure.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { setupUpstream } from "../setup-upstream.ts";
 import { OFFLINE_CONFIG, type RealGateway } from "./gateway.ts";
 import { startOpenClaw, type UpstreamProcess } from "./process.ts";

@@ -1,15 +1,15 @@
 import * as z from "zod/mini";
+import { type AppDescription, adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../api/admin-wire.ts";
+import { type Operation, operation, serveOperations } from "../api/operation-server.ts";
 import { Failure } from "../base/failure.ts";
 import { PERMISSIONS } from "../desktop/desktop.ts";
-import { type AppDescription, adminSocketPath, MAX_ADMIN_FRAME_BYTES } from "../ipc/admin-wire.ts";
+import type { Equipment } from "../diagnose/selftest/abilities.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
-import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
 import { refuseDescendant } from "../process/ancestry.ts";
 import type { Profile } from "../state/profile.ts";
 import type { Execution } from "./execution.ts";
 import type { AppNode } from "./node/app-node.ts";
 import { approvalsOperations } from "./prompts/approvals-operations.ts";
-import type { Equipment } from "./selftest/abilities.ts";
 
 /** Any other operation counts as a change, which a descendant of the app may not make. */
 const READS = new Set([
@@ -65,7 +65,7 @@ export function adminOperations(
       return granted;
     }),
     "selftest.try": operation(z.object({ ability: z.string() }), async ({ ability }, { signal }) =>
-      (await import("./selftest/abilities.ts")).tryAbility(ability, equipment, signal),
+      (await import("../diagnose/selftest/abilities.ts")).tryAbility(ability, equipment, signal),
     ),
   };
 }

@@ -1,12 +1,12 @@
 import { once } from "node:events";
+import type { Operation } from "../api/operation-server.ts";
 import { log } from "../base/log.ts";
+import { audited } from "../commands/audited.ts";
+import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { InputQueue } from "../desktop/input-queue.ts";
-import type { MainThread } from "../desktop/macos/main-thread.ts";
+import type { MainThread } from "../desktop/macos/threads/main-thread.ts";
 import { openDesktop } from "../desktop/open.ts";
-import type { Operation } from "../ipc/operation-server.ts";
 import { ownTeamOnly } from "../ipc/peer-team.ts";
-import { audited } from "../node/audited.ts";
-import { inProcess, systemCommands } from "../node/system.ts";
 import type { State } from "../state/state.ts";
 import { adminOperations, serveAdmin } from "./admin.ts";
 import { AppBridge } from "./bridge.ts";
@@ -48,7 +48,7 @@ export async function runApp(
   const { judge, executor, ask, prompts, answered, pause } = execution;
   running.defer(() => prompts.stop());
   const devices = desktop
-    ? (await import("../node/devices/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
+    ? (await import("../commands/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
   const commands = audited([...systemCommands(judge, inProcess(executor)), ...devices], state, "app-node");
   const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
@@ -74,8 +74,8 @@ export async function runApp(
   Object.assign(admin, adminOperations(execution, node, equipment));
   if (desktop?.menuBar) {
     const [{ MenuController }, { Service }] = await Promise.all([
-      import("./menu-controller.ts"),
-      import("./service/service.ts"),
+      import("./menu/controller.ts"),
+      import("../service/service.ts"),
     ]);
     const { menuBar: bar, permissions } = desktop;
     const login = new Service("app", state.profile, state.env);

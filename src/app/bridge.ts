@@ -3,7 +3,7 @@ import { log } from "../base/log.ts";
 import type { Desktop } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
 import type { Listener } from "../ipc/listener.ts";
-import { FileWatcher } from "../state/file-watcher.ts";
+import { FileWatcher } from "../state/files/watcher.ts";
 import type { State } from "../state/state.ts";
 import type { Pause } from "./pause.ts";
 

@@ -1,5 +1,3 @@
-import { codeOf, Failure, messageOf } from "../base/failure.ts";
-import { BUILD, VERSION } from "../base/version.ts";
 import {
   type AppStatus,
   type ControlRequest,
@@ -8,9 +6,11 @@ import {
   type GatewayStatus,
   MAX_CONTROL_FRAME_BYTES,
   SWIFT_EPOCH_MS,
-} from "../ipc/control-wire.ts";
+} from "../api/control-wire.ts";
+import { type Operation, operation, serveOperations } from "../api/operation-server.ts";
+import { codeOf, Failure, messageOf } from "../base/failure.ts";
+import { BUILD, VERSION } from "../base/version.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
-import { type Operation, operation, serveOperations } from "../ipc/operation-server.ts";
 import type { Profile } from "../state/profile.ts";
 import type { Attempt } from "./attempt.ts";
 import type { AppNode } from "./node/app-node.ts";

@@ -4,13 +4,13 @@ import { log } from "../base/log.ts";
 import { checkJson } from "../base/schema.ts";
 import type { Caller, Executor } from "../exec/executor.ts";
 import { asRefusal } from "../exec/judge.ts";
+import { MAX_EXEC_REQUEST_BYTES, outcomeOf, type RunError, type RunOutcome, runErrorOf } from "../exec/outcome.ts";
 import type { AskOwner } from "../exec/prompt.ts";
 import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } from "../ipc/envelope.ts";
-import { MAX_EXEC_REQUEST_BYTES, outcomeOf, type RunError, type RunOutcome, runErrorOf } from "../ipc/exec-wire.ts";
 import { type Admit, type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
 import { type Decision, type RunRequest, readRunRequest, runFieldsSchema } from "../policy/request.ts";
-import type { ApprovalsStore } from "../state/approvals-store.ts";
-import type { Source } from "../state/audit-record.ts";
+import type { ApprovalsStore } from "../state/approvals/store.ts";
+import type { Source } from "../state/audit/record.ts";
 import { namingFirstCopy } from "./first-copy.ts";
 
 const TTL_MS = 10_000;

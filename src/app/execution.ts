@@ -5,7 +5,7 @@ import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
 import type { AskOwner } from "../exec/prompt.ts";
 import type { State } from "../state/state.ts";
-import { Jobs } from "./jobs.ts";
+import { Jobs } from "./jobs/jobs.ts";
 import { Pause } from "./pause.ts";
 import { AnsweredHere } from "./prompts/answered-here.ts";
 import { DialogPrompter } from "./prompts/dialog-prompter.ts";

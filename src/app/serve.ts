@@ -1,6 +1,6 @@
 import { codeOf, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
-import type { MainThread } from "../desktop/macos/main-thread.ts";
+import type { MainThread } from "../desktop/macos/threads/main-thread.ts";
 import { adoptOrphans } from "../process/orphans.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 import { State } from "../state/state.ts";

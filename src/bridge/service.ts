@@ -6,7 +6,7 @@ import { BUILD, VERSION } from "../base/version.ts";
 import type { Desktop, LockState, PermissionMap } from "../desktop/desktop.ts";
 import type { Hands, InputQueue } from "../desktop/input-queue.ts";
 import { settlesWithin } from "../process/timer.ts";
-import type { Audit } from "../state/audit.ts";
+import type { Audit } from "../state/audit/audit.ts";
 import { type Case, decodeCase, encodeCase } from "./codec.ts";
 import { BridgeError, errorReply } from "./errors.ts";
 import { KNOWN_CASES } from "./known-cases.ts";

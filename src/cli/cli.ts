@@ -1,9 +1,9 @@
 import { codeOf, messageOf } from "../base/failure.ts";
 import { VERSION } from "../base/version.ts";
 import { type Environment, resolveProfile } from "../state/profile.ts";
-import { parseArguments, takeWord, usageError } from "./arguments.ts";
-import { type Binary, type Command, type Flags, GLOBAL_FLAGS, type Group } from "./command.ts";
 import { CHILD_COMMANDS, COMMANDS } from "./commands.ts";
+import { parseArguments, takeWord, usageError } from "./grammar/arguments.ts";
+import { type Binary, type Command, type Flags, GLOBAL_FLAGS, type Group } from "./grammar/command.ts";
 import { printFailure } from "./output.ts";
 
 export type { Binary };
@@ -57,7 +57,7 @@ export async function runCli(binary: Binary, commandLine: readonly string[], env
     found = await route(argv, wantsHelp ? undefined : binary === "OpenClaw" ? "daemon" : "status");
     const { path, target } = found;
     if (wantsHelp || !target) {
-      console.log(await (await import("./help.ts")).helpText(binary, path, target, env));
+      console.log(await (await import("./grammar/help.ts")).helpText(binary, path, target, env));
       return 0;
     }
     if ("commands" in target) throw usageError(`${path[0]} takes ${Object.keys(target.commands).join(", ")}.`);

@@ -1,34 +1,34 @@
-import type { Command, Group } from "./command.ts";
+import type { Command, Group } from "./grammar/command.ts";
 
 /** Each is loaded only when it is used, so that a command pays for no other's dependencies. */
 export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command | Group }>>> = {
-  status: () => import("./status.ts"),
-  primary: () => import("./primary.ts"),
-  gateway: () => import("./gateway.ts"),
-  discover: () => import("./discover.ts"),
-  connect: () => import("./connect.ts"),
-  wizard: () => import("./wizard.ts"),
-  "configure-remote": () => import("./configure-remote.ts"),
+  status: () => import("./connection/status.ts"),
+  primary: () => import("./connection/primary.ts"),
+  gateway: () => import("./connection/gateway.ts"),
+  discover: () => import("./connection/discover.ts"),
+  connect: () => import("./connection/connect.ts"),
+  wizard: () => import("./connection/wizard.ts"),
+  "configure-remote": () => import("./connection/configure-remote.ts"),
   daemon: () => import("./daemon.ts"),
   node: () => import("./node.ts"),
-  exec: () => import("./exec.ts"),
-  jobs: () => import("./jobs.ts"),
-  approvals: () => import("./approvals.ts"),
-  grants: () => import("./grants.ts"),
-  policy: () => import("./policy.ts"),
-  permissions: () => import("./permissions.ts"),
-  doctor: () => import("./doctor.ts"),
-  selftest: () => import("./selftest.ts"),
-  settings: () => import("./settings.ts"),
-  bridge: () => import("./bridge.ts"),
-  audit: () => import("./audit.ts"),
+  exec: () => import("./owner/exec.ts"),
+  jobs: () => import("./owner/jobs.ts"),
+  approvals: () => import("./owner/approvals.ts"),
+  grants: () => import("./owner/grants.ts"),
+  policy: () => import("./owner/policy.ts"),
+  permissions: () => import("./owner/permissions.ts"),
+  doctor: () => import("./owner/doctor.ts"),
+  selftest: () => import("./owner/selftest.ts"),
+  settings: () => import("./owner/settings.ts"),
+  bridge: () => import("./bridge/bridge.ts"),
+  audit: () => import("./owner/audit.ts"),
   completion: () => import("./completion.ts"),
   service: () => import("./service.ts"),
 };
 
 /** What our own child processes run. Help and completions leave them out. */
 export const CHILD_COMMANDS: typeof COMMANDS = {
-  "automation-child": () => import("./automation-child.ts"),
-  "camera-child": () => import("./camera-child.ts"),
-  "selftest-child": () => import("./selftest-child.ts"),
+  "automation-child": () => import("./children/automation.ts"),
+  "camera-child": () => import("./children/camera.ts"),
+  "selftest-child": () => import("./children/selftest.ts"),
 };

@@ -1,7 +1,7 @@
-import { usageError } from "./arguments.ts";
-import { command } from "./command.ts";
-import { completionScript, SHELLS } from "./completion-scripts.ts";
-import { loadAllCommands } from "./help.ts";
+import { usageError } from "./grammar/arguments.ts";
+import { command } from "./grammar/command.ts";
+import { completionScript, SHELLS } from "./grammar/completion-scripts.ts";
+import { loadAllCommands } from "./grammar/help.ts";
 
 const NAMES = Object.keys(SHELLS) as (keyof typeof SHELLS)[];
 

@@ -1,5 +1,5 @@
 import type { AppLaunch } from "../app/serve.ts";
-import { command } from "./command.ts";
+import { command } from "./grammar/command.ts";
 import { stopSignal } from "./signals.ts";
 
 export default command({
@@ -27,7 +27,7 @@ export default command({
 async function serveWithAppKit(launch: AppLaunch): Promise<void> {
   const { NativeRuntime } = await import("../ffi/objc/native.ts");
   const { useRuntime } = await import("../ffi/objc/runtime.ts");
-  const { runAppKit } = await import("../desktop/macos/main-loop.ts");
+  const { runAppKit } = await import("../desktop/macos/threads/main-loop.ts");
   useRuntime(new NativeRuntime());
   await runAppKit(launch);
 }

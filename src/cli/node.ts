@@ -1,13 +1,13 @@
 import { hostname } from "node:os";
-import { storedCredentials, withCredentials } from "../app/service/credentials.ts";
 import { codeOf, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { runNodeHost } from "../node/host.ts";
 import { hostTarget, type TargetFlags } from "../node/host-target.ts";
 import { adoptOrphans } from "../process/orphans.ts";
+import { storedCredentials, withCredentials } from "../service/credentials.ts";
 import { State } from "../state/state.ts";
-import { integerFlag } from "./arguments.ts";
-import { type Context, command, type Flags, type Group } from "./command.ts";
+import { integerFlag } from "./grammar/arguments.ts";
+import { type Context, command, type Flags, type Group } from "./grammar/command.ts";
 import { stopSignal } from "./signals.ts";
 
 export const NODE_FLAGS = {

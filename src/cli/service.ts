@@ -1,12 +1,12 @@
-import { type Credentials, withCredentials } from "../app/service/credentials.ts";
-import { Service } from "../app/service/service.ts";
 import { hostTarget } from "../node/host-target.ts";
-import { secretFromEnvironment } from "../state/gateway-secret.ts";
-import { usageError } from "./arguments.ts";
-import { type Context, command, type Flags, type Group } from "./command.ts";
+import { type Credentials, withCredentials } from "../service/credentials.ts";
+import { Service } from "../service/service.ts";
+import { secretFromEnvironment } from "../state/config/gateway-secret.ts";
+import { usageError } from "./grammar/arguments.ts";
+import { type Context, command, type Flags, type Group } from "./grammar/command.ts";
+import { hasSecretFlag, readSecrets, SECRET_FLAGS } from "./grammar/secret-flags.ts";
 import { NODE_FLAGS, targetFlags } from "./node.ts";
 import { jsonLine, printTable } from "./output.ts";
-import { hasSecretFlag, readSecrets, SECRET_FLAGS } from "./secret-flags.ts";
 
 const WHICH = { node: { type: "boolean", description: "The node host instead of the app" } } as const satisfies Flags;
 

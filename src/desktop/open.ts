@@ -1,6 +1,6 @@
 import type { DesktopContext } from "./context.ts";
 import type { Desktop } from "./desktop.ts";
-import type { MainThread } from "./macos/main-thread.ts";
+import type { MainThread } from "./macos/threads/main-thread.ts";
 
 /** This platform's desktop. Without a display there is none, and no back end is loaded. */
 export async function openDesktop(context: DesktopContext, main?: MainThread): Promise<Desktop | undefined> {

@@ -1,9 +1,9 @@
 import { readlinkSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import type { Lookup, Places } from "../policy/rules/calls.ts";
+import { wordSet } from "../base/word-set.ts";
 import type { RuleSet } from "../policy/rules/rule-set.ts";
-import { wordSet } from "../policy/word-set.ts";
-import { cachedFromFiles } from "../state/file-cache.ts";
+import type { Lookup, Places } from "../shell/calls/calls.ts";
+import { cachedFromFiles } from "../state/files/cache.ts";
 import { expandHome } from "../state/profile.ts";
 import { findInPath, realPathOf, type Surroundings } from "./resolve.ts";
 

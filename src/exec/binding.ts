@@ -1,10 +1,10 @@
 import { accessSync, constants, lstatSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { type Step, shellScriptOf } from "../policy/command.ts";
-import { isScriptRunner, takesScriptFirst } from "../policy/interpreters.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
-import { valuesOf, type Word } from "../policy/word.ts";
+import { type Step, shellScriptOf } from "../shell/command.ts";
+import { isScriptRunner, takesScriptFirst } from "../shell/interpreters.ts";
+import { valuesOf, type Word } from "../shell/word.ts";
 import { locateFile, realPathOf, type Surroundings } from "./resolve.ts";
 
 /** The identity of everything that an approval was about, to compare just before the spawn. */

@@ -1,5 +1,5 @@
 import { filterOverrides, type Variables } from "../policy/environment.ts";
-import { grantFor, NO_GRANT, withGrant, withUsage } from "../policy/grants.ts";
+import { grantFor, NO_GRANT, withGrant, withUsage } from "../policy/grants/grants.ts";
 import { keepingSearchPath, launchArgv } from "../policy/launch-argv.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";

@@ -1,14 +1,14 @@
 import { codeOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
-import type { RunPayload } from "../ipc/exec-wire.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
-import { valuesOf } from "../policy/word.ts";
 import { type OutputStream, type RunOptions, runCommand } from "../process/run.ts";
-import { type Audit, outcomeOfError } from "../state/audit.ts";
-import type { AuditEnd, AuditEvent, Source } from "../state/audit-record.ts";
+import { valuesOf } from "../shell/word.ts";
+import { type Audit, outcomeOfError } from "../state/audit/audit.ts";
+import type { AuditEnd, AuditEvent, Source } from "../state/audit/record.ts";
 import { type Abilities, Clearance, type Launch } from "./clearance.ts";
 import { asRefusal, type Judge } from "./judge.ts";
+import type { RunPayload } from "./outcome.ts";
 
 const TIMEOUT_EXIT_CODE = 124;
 const CANCELLED = "The owner of this machine cancelled the command while it ran. It may have done part of its work.";

@@ -1,5 +1,5 @@
 import { codeOf, messageOf } from "../base/failure.ts";
-import { type Cover, coverageOf } from "../policy/coverage.ts";
+import { type Cover, coverageOf } from "../policy/allowlist/coverage.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
 import type { Policy } from "../policy/effective.ts";

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { decide } from "../policy/decide.ts";
 import type { AllowlistEntry } from "../policy/document.ts";
-import { describeEntry, grantId, widthsOf } from "../policy/grant-widths.ts";
+import { describeEntry, grantId, widthsOf } from "../policy/grants/widths.ts";
 import type { Judgement } from "./judge.ts";
 import type { Offer } from "./prompt.ts";
 

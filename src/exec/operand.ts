@@ -1,12 +1,12 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
-import { interpretedScriptOf, type Step, shellScriptOf } from "../policy/command.ts";
-import { isScriptRunner, loadsMoreCode } from "../policy/interpreters.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { Approval, ScriptOperand } from "../policy/request.ts";
 import type { Located, ResolvedCommand } from "../policy/resolved.ts";
-import { programName, valuesOf, type Word } from "../policy/word.ts";
-import { MULTIPLEXERS } from "../policy/wrappers.ts";
+import { interpretedScriptOf, type Step, shellScriptOf } from "../shell/command.ts";
+import { isScriptRunner, loadsMoreCode } from "../shell/interpreters.ts";
+import { programName, valuesOf, type Word } from "../shell/word.ts";
+import { MULTIPLEXERS } from "../shell/wrappers.ts";
 import { canAlter, hasAlterableLink, scriptWordsOf } from "./binding.ts";
 import { locateFile, type Surroundings } from "./resolve.ts";
 

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { argPatternProblem, matchesPathPattern } from "../policy/allowlist.ts";
+import { argPatternProblem, matchesPathPattern } from "../policy/allowlist/entries.ts";
 import type { AllowlistEntry } from "../policy/document.ts";
 import { unknownConfigKeys, unknownDocumentKeys } from "../policy/unknown-keys.ts";
-import { isWrapper } from "../policy/wrappers.ts";
-import { configReader } from "../state/config.ts";
+import { isWrapper } from "../shell/wrappers.ts";
+import { configReader } from "../state/config/reader.ts";
 import type { Judge } from "./judge.ts";
 import { locateProgram, realPathOf, type Surroundings } from "./resolve.ts";
 

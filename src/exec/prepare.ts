@@ -1,11 +1,11 @@
-import { parseCommand } from "../policy/command.ts";
 import type { ApprovalsDocument, Ask, Security } from "../policy/document.ts";
-import { type Grant, grantFor, NO_GRANT } from "../policy/grants.ts";
+import { type Grant, grantFor, NO_GRANT } from "../policy/grants/grants.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { Approval, Plan, RunRequest, ScriptOperand } from "../policy/request.ts";
 import { describeHit } from "../policy/rules/rule-set.ts";
 import { takeSnapshot } from "../policy/snapshot.ts";
-import { valuesOf } from "../policy/word.ts";
+import { parseCommand } from "../shell/command.ts";
+import { valuesOf } from "../shell/word.ts";
 import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
 import type { Judge, Situation } from "./judge.ts";
 import { checkApprover, operandWordOf, readOperand, runsScriptInText, unbindable } from "./operand.ts";

@@ -1,4 +1,4 @@
-import type { Width } from "../policy/grant-widths.ts";
+import type { Width } from "../policy/grants/widths.ts";
 import type { Decision } from "../policy/request.ts";
 
 /** A grant that the owner may give instead of a plain answer. */

@@ -1,10 +1,10 @@
 import type { ApprovalsDocument } from "../policy/document.ts";
 import type { Variables } from "../policy/environment.ts";
-import { grantFor } from "../policy/grants.ts";
+import { grantFor } from "../policy/grants/grants.ts";
 import type { RunRequest } from "../policy/request.ts";
 import { describeHit } from "../policy/rules/rule-set.ts";
 import { type PolicySnapshot, takeSnapshot } from "../policy/snapshot.ts";
-import { shellQuote, valuesOf } from "../policy/word.ts";
+import { shellQuote, valuesOf } from "../shell/word.ts";
 import { type Binding, bindingOf } from "./binding.ts";
 import type { Judgement } from "./judge.ts";
 import { offersFor } from "./offers.ts";

@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
-import { interpretedScriptOf, type ParsedCommand, shellScriptOf } from "../policy/command.ts";
 import type { Located, ResolvedCommand } from "../policy/resolved.ts";
-import type { Word } from "../policy/word.ts";
+import { interpretedScriptOf, type ParsedCommand, shellScriptOf } from "../shell/command.ts";
+import type { Word } from "../shell/word.ts";
 
 const MAX_NAME_LENGTH = 255;
 

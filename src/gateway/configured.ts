@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
-import { readText } from "../state/files.ts";
-import type { GatewayConfig } from "../state/gateway-config.ts";
-import { resolveSecret, type SecretSources, type SharedSecret } from "../state/gateway-secret.ts";
+import type { GatewayConfig } from "../state/config/gateway.ts";
+import { resolveSecret, type SecretSources, type SharedSecret } from "../state/config/gateway-secret.ts";
+import { readText } from "../state/files/text.ts";
 import { expandHome, type Profile } from "../state/profile.ts";
 import { normalizeFingerprint } from "./pin.ts";
 import { DEFAULT_GATEWAY_PORT, isLoopbackHost, parseGatewayUrl } from "./url.ts";

@@ -1,6 +1,6 @@
 import { VERSION } from "../base/version.ts";
+import type { NodeCommand } from "../commands/command.ts";
 import { type ConnectParams, PLATFORM } from "../gateway/protocol.ts";
-import type { NodeCommand } from "./command.ts";
 
 /** What a node says of itself. The id is "node-host" because the Gateway sends no cancels to "openclaw-linux". */
 export function nodeDeclaration(displayName: string, commands: readonly NodeCommand[], pathEnv: string): ConnectParams {

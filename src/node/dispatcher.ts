@@ -2,11 +2,11 @@ import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { check, checkJson } from "../base/schema.ts";
+import type { Invocation, NodeCommand } from "../commands/command.ts";
 import type { Connection } from "../gateway/connection.ts";
 import type { Endpoint } from "../gateway/socket.ts";
 import { invalidRequest } from "../policy/request.ts";
 import { startTimer } from "../process/timer.ts";
-import type { Invocation, NodeCommand } from "./command.ts";
 
 const invokeSchema = z.object({
   id: z.string(),

@@ -5,9 +5,9 @@ import type { LinkTarget } from "../gateway/link.ts";
 import { normalizeFingerprint } from "../gateway/pin.ts";
 import { decodeSetupCode } from "../gateway/setup-code.ts";
 import { addressOf, formatGatewayUrl, isLoopbackHost, parseGatewayUrl } from "../gateway/url.ts";
-import { configReader } from "../state/config.ts";
-import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../state/gateway-config.ts";
-import { type SecretSources, type SharedSecret, secretFromEnvironment } from "../state/gateway-secret.ts";
+import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../state/config/gateway.ts";
+import { type SecretSources, type SharedSecret, secretFromEnvironment } from "../state/config/gateway-secret.ts";
+import { configReader } from "../state/config/reader.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 
 export interface TargetFlags {

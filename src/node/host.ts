@@ -1,6 +1,9 @@
 import { join } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { audited } from "../commands/audited.ts";
+import type { NodeCommand } from "../commands/command.ts";
+import { forwardingToApp, inProcess, systemCommands } from "../commands/system/system.ts";
 import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
 import { Device } from "../gateway/identity.ts";
@@ -9,11 +12,8 @@ import { describeLinkState } from "../gateway/link-state.ts";
 import { acquireLease } from "../ipc/lease.ts";
 import { openSecretStore } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
-import { audited } from "./audited.ts";
-import type { NodeCommand } from "./command.ts";
 import { nodeDeclaration } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { forwardingToApp, inProcess, systemCommands } from "./system.ts";
 
 export interface HostOptions extends Pick<LinkTarget, "endpoint" | "auth"> {
   displayName: string;

@@ -1,14 +1,14 @@
-import { commandMarker, type Machine } from "./allowlist.ts";
-import { type Cover, coverageOf } from "./coverage.ts";
+import { isInterpreter, mayRunInlineCode } from "../shell/interpreters.ts";
+import { valuesOf } from "../shell/word.ts";
+import { isWrapper } from "../shell/wrappers.ts";
+import { type Cover, coverageOf } from "./allowlist/coverage.ts";
+import { commandMarker, type Machine } from "./allowlist/entries.ts";
 import { isTimed } from "./document.ts";
 import { type Policy, type Sourced, stricterSecurity } from "./effective.ts";
-import { isInterpreter, mayRunInlineCode } from "./interpreters.ts";
 import type { RefusalName } from "./refusal.ts";
 import type { RunRequest } from "./request.ts";
 import type { ResolvedCommand } from "./resolved.ts";
 import { describeHit, type RuleHit } from "./rules/rule-set.ts";
-import { valuesOf } from "./word.ts";
-import { isWrapper } from "./wrappers.ts";
 
 export type Verdict = { reasons: string[] /** The owner's rule that had a say. */; hit?: RuleHit } & (
   | { kind: "allow"; basis: "full" | "exact-command" | "approval" | "allowlist"; covers: Cover[] }

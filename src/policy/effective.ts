@@ -1,3 +1,4 @@
+import { type SafeBins, safeBinsOf } from "./allowlist/safe-bins.ts";
 import {
   type AllowlistEntry,
   type ApprovalsDocument,
@@ -8,7 +9,6 @@ import {
   sectionOf,
 } from "./document.ts";
 import { configLayers, type ExecConfig, type ExecConfigLayer } from "./exec-config.ts";
-import { type SafeBins, safeBinsOf } from "./safe-bins.ts";
 
 /** A value together with the layer that set it, so that a verdict can name the layer. */
 export interface Sourced<T> {

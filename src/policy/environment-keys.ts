@@ -1,4 +1,4 @@
-import { wordSet } from "./word-set.ts";
+import { wordSet } from "../base/word-set.ts";
 
 // The variables that OpenClaw 2026.9.6 filters: they load code, redirect a tool or carry a credential.
 

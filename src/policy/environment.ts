@@ -1,5 +1,5 @@
+import { wordSet } from "../base/word-set.ts";
 import { OWNER_KEYS, OWNER_PREFIXES, WITHHELD_KEYS, WITHHELD_PREFIXES } from "./environment-keys.ts";
-import { wordSet } from "./word-set.ts";
 
 export type Variables = Record<string, string>;
 

@@ -1,7 +1,7 @@
+import { wordSet } from "../base/word-set.ts";
+import { rewritten, shellQuote, valuesOf, type Word } from "../shell/word.ts";
 import type { Verdict } from "./decide.ts";
 import type { ResolvedCommand } from "./resolved.ts";
-import { rewritten, shellQuote, valuesOf, type Word } from "./word.ts";
-import { wordSet } from "./word-set.ts";
 
 /** Programs that a shell would replace with a builtin able to assign variables, as `printf -v PATH` does. */
 const SHADOWED_PROGRAMS = wordSet(`

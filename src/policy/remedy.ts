@@ -1,6 +1,6 @@
-import { commandMarker, separatedByNul } from "./allowlist.ts";
-import { type Step, shellScriptOf } from "./command.ts";
-import { type Cover, candidateOf } from "./coverage.ts";
+import { type Step, shellScriptOf } from "../shell/command.ts";
+import { type Cover, candidateOf } from "./allowlist/coverage.ts";
+import { commandMarker, separatedByNul } from "./allowlist/entries.ts";
 import type { Verdict } from "./decide.ts";
 import { type AllowlistEntry, type ApprovalsDocument, sectionOf } from "./document.ts";
 import { effectivePolicy, type Policy } from "./effective.ts";

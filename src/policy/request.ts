@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check } from "../base/schema.ts";
-import { type ParsedCommand, parseCommand } from "./command.ts";
+import { type ParsedCommand, parseCommand } from "../shell/command.ts";
 import { isBlockedOverride, type Variables } from "./environment.ts";
 import { type PolicySnapshot, snapshotSchema } from "./snapshot.ts";
 

@@ -1,5 +1,5 @@
-import type { ParsedCommand } from "./command.ts";
-import type { Word } from "./word.ts";
+import type { ParsedCommand } from "../shell/command.ts";
+import type { Word } from "../shell/word.ts";
 
 export interface Located {
   /** Where the name led, before symlinks. */

@@ -1,5 +1,5 @@
 import { isRecord } from "../base/schema.ts";
-import { wordSet } from "./word-set.ts";
+import { wordSet } from "../base/word-set.ts";
 
 const DOCUMENT = wordSet("version socket defaults agents");
 const DEFAULTS = wordSet("security ask askFallback autoAllowSkills");

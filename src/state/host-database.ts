@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { accessSync, closeSync, constants, mkdirSync, openSync, readSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
-import { lockDirectory } from "./directory-lock.ts";
+import { lockDirectory } from "./files/directory-lock.ts";
 import type { Profile } from "./profile.ts";
 
 /** The wait stalls the event loop, but only our own short transactions ever hold the lock. */

@@ -3,10 +3,10 @@ import { JsonArrayNode, JsonObjectNode, JsonParseError, JsonParser, type JsonVal
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
-import { callsOf } from "../policy/rules/calls.ts";
 import { type Rule, RuleSet } from "../policy/rules/rule-set.ts";
-import { cachedFromFiles } from "./file-cache.ts";
-import { parseJson5Object } from "./json5.ts";
+import { callsOf } from "../shell/calls/calls.ts";
+import { cachedFromFiles } from "./files/cache.ts";
+import { parseJson5Object } from "./files/json5.ts";
 import { expandHome, type Profile } from "./profile.ts";
 
 const ADVICE = "Nothing runs until it is corrected.";

@@ -1,7 +1,7 @@
 import { existsSync, linkSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
-import { readText, writePrivateFile } from "./files.ts";
+import { readText, writePrivateFile } from "./files/text.ts";
 import type { Profile } from "./profile.ts";
 
 /** Long enough for a person to answer the Keychain's dialog. */

@@ -2,11 +2,11 @@ import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
-import { lockDirectory } from "./directory-lock.ts";
-import { cachedFromFiles } from "./file-cache.ts";
-import { readText, writePrivateFile } from "./files.ts";
-import { type JsonValue, parseJson5Object } from "./json5.ts";
-import { withJson5Value } from "./json5-edit.ts";
+import { cachedFromFiles } from "./files/cache.ts";
+import { lockDirectory } from "./files/directory-lock.ts";
+import { type JsonValue, parseJson5Object } from "./files/json5.ts";
+import { withJson5Value } from "./files/json5-edit.ts";
+import { readText, writePrivateFile } from "./files/text.ts";
 import type { Profile } from "./profile.ts";
 
 const MAC = process.platform === "darwin";

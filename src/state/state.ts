@@ -1,14 +1,14 @@
 import { type ExecConfig, execConfigSchema } from "../policy/exec-config.ts";
 import type { RuleSet } from "../policy/rules/rule-set.ts";
-import { ApprovalsStore } from "./approvals-store.ts";
-import { Audit } from "./audit.ts";
-import { PolicyChanges } from "./audit-changes.ts";
-import { configReader } from "./config.ts";
+import { ApprovalsStore } from "./approvals/store.ts";
+import { Audit } from "./audit/audit.ts";
+import { PolicyChanges } from "./audit/changes.ts";
+import { configReader } from "./config/reader.ts";
+import { TimedGrants } from "./grants/timed.ts";
 import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
 import { rulesReader } from "./rules.ts";
 import { SettingsFile } from "./settings.ts";
-import { TimedGrants } from "./timed-grants.ts";
 
 /** What a profile has stored that bears on running commands. Nothing is opened before its first use. */
 export class State {

@@ -5,7 +5,7 @@ import { Identity } from "../../src/app/identity.ts";
 import { AppNode } from "../../src/app/node/app-node.ts";
 import { Primary } from "../../src/app/primary/primary.ts";
 import { Judge } from "../../src/exec/judge.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { State } from "../../src/state/state.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { newProduct } from "../support/product.ts";

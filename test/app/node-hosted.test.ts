@@ -4,7 +4,7 @@ import { setupUpstream } from "../../scripts/setup-upstream.ts";
 import { freePort, offlineEnvironment } from "../../scripts/upstream/environment.ts";
 import { OFFLINE_CONFIG } from "../../scripts/upstream/gateway.ts";
 import { Operator } from "../../scripts/upstream/operator.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { script } from "../primary/support.ts";
 import { nodeStatus } from "../support/app-node.ts";
 import { newProduct } from "../support/product.ts";

@@ -1,5 +1,5 @@
 import { binaryPath } from "../../scripts/product.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { ASK_ON_MISS } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { waitFor } from "../support/wait.ts";

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { insertRecord, MAX_RECORDS } from "../../src/state/audit-table.ts";
+import { insertRecord, MAX_RECORDS } from "../../src/state/audit/table.ts";
 import { State } from "../../src/state/state.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { StandInGateway } from "../support/stand-in-gateway.ts";

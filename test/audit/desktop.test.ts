@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { ask, enableBridge } from "../bridge/wire.ts";
 import { DISPLAY_PROGRAMS, startDisplay } from "../support/display.ts";
 import { newProduct } from "../support/product.ts";

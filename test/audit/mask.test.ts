@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { commandText } from "../../src/policy/command.ts";
-import { maskShellText, maskWords } from "../../src/policy/mask.ts";
+import { commandText } from "../../src/shell/command.ts";
+import { maskShellText, maskWords } from "../../src/shell/mask.ts";
 
 test.each([
   ["K=hush tool a", "K=*** tool a"],

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { freePort } from "../../scripts/upstream/environment.ts";
 import { runOpenClaw } from "../../scripts/upstream/process.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { newProduct } from "../support/product.ts";
 
 // The command only writes a file: none of these hosts is dialled.

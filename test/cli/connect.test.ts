@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { freePort } from "../../scripts/upstream/environment.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { newProduct } from "../support/product.ts";
 

@@ -4,11 +4,11 @@ import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync 
 import { join } from "node:path";
 import { DIST, Running } from "../../scripts/product.ts";
 import { freePort } from "../../scripts/upstream/environment.ts";
-import { runChecks } from "../../src/cli/doctor-checks.ts";
-import { signature } from "../../src/cli/doctor-programs.ts";
-import { controlSocketPath } from "../../src/ipc/control-wire.ts";
-import { serveOperations } from "../../src/ipc/operation-server.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { controlSocketPath } from "../../src/api/control-wire.ts";
+import { serveOperations } from "../../src/api/operation-server.ts";
+import { runChecks } from "../../src/diagnose/doctor/checks.ts";
+import { signature } from "../../src/diagnose/doctor/programs.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { startAppNode } from "../support/app-node.ts";
 import { DISPLAY_PROGRAMS, startDisplay } from "../support/display.ts";
 import { socketOf } from "../support/exec.ts";

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { binaryPath } from "../../scripts/product.ts";
-import { RecentOutput } from "../../src/app/jobs-output.ts";
+import { RecentOutput } from "../../src/app/jobs/output.ts";
 import { exchange } from "../../src/ipc/client.ts";
 import { signEnvelope } from "../../src/ipc/envelope.ts";
 import { startAppNode } from "../support/app-node.ts";

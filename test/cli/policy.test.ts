@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { State } from "../../src/state/state.ts";
 import { ASK_ON_MISS, askApp, traced } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { isolated } from "../../src/app/selftest/isolate.ts";
 import { VERSION } from "../../src/base/version.ts";
+import { isolated } from "../../src/diagnose/selftest/isolate.ts";
 import { ObjC } from "../../src/ffi/frameworks/objc.ts";
 import { encodingFits } from "../../src/ffi/objc/verify.ts";
 import { GNUSTEP_PROGRAMS } from "../macos/gnustep.ts";

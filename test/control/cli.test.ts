@@ -3,8 +3,8 @@ import { expect, test } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { binaryPath } from "../../scripts/product.ts";
+import { controlSocketPath, SWIFT_EPOCH_MS } from "../../src/api/control-wire.ts";
 import { ensureControlToken } from "../../src/ipc/control-token.ts";
-import { controlSocketPath, SWIFT_EPOCH_MS } from "../../src/ipc/control-wire.ts";
 import { aborted, startListener } from "../ipc/sockets.ts";
 import { newProduct } from "../support/product.ts";
 

@@ -6,7 +6,7 @@ import { setupUpstream } from "../../scripts/setup-upstream.ts";
 import { freePort, offlineEnvironment } from "../../scripts/upstream/environment.ts";
 import { OFFLINE_CONFIG } from "../../scripts/upstream/gateway.ts";
 import { UPSTREAM_VERSION } from "../../src/base/version.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { script } from "../primary/support.ts";
 import { StandInAccess, sharedProxiedGateway } from "../support/access.ts";
 import { sharedGateway } from "../support/gateway.ts";

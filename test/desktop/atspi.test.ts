@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import type { Running } from "../../scripts/product.ts";
 import type { Apps, Elements } from "../../src/desktop/desktop.ts";
 import { findElements, readTree, rereadElement } from "../../src/desktop/elements.ts";
-import { atspiElements } from "../../src/desktop/linux/atspi.ts";
+import { atspiElements } from "../../src/desktop/linux/atspi/atspi.ts";
 import { openX11Session } from "../../src/desktop/linux/session.ts";
 import { startDisplay, type TestDisplay } from "../support/display.ts";
 import { FORM_PROGRAMS, type Form, openForm, startAccessibility } from "../support/form.ts";

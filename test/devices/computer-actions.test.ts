@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { contains, toScreen } from "../../src/commands/screen/frame.ts";
 import { parseChord } from "../../src/desktop/chords.ts";
-import { contains, toScreen } from "../../src/node/devices/screen-frame.ts";
 import { rounds } from "../properties/rounds.ts";
 import { failureOf, recordingDesktop } from "./recording-desktop.ts";
 

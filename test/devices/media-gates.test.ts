@@ -1,9 +1,9 @@
 // A stand-in desktop, since Linux cannot withhold a permission on demand.
 import { expect, test } from "bun:test";
+import { cameraCommands } from "../../src/commands/camera/camera.ts";
+import { canvasCommands } from "../../src/commands/canvas/canvas.ts";
+import { notifyCommands } from "../../src/commands/system/notify.ts";
 import type { PermissionMap } from "../../src/desktop/desktop.ts";
-import { cameraCommands } from "../../src/node/devices/camera.ts";
-import { canvasCommands } from "../../src/node/devices/canvas.ts";
-import { notifyCommands } from "../../src/node/devices/notify.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { newProduct } from "../support/product.ts";
 

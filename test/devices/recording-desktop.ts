@@ -1,13 +1,13 @@
 // A stand-in for the desktop, to see each event and to inject faults. screen-computer.test.ts uses the real one.
 import { once } from "node:events";
+import type { Invocation } from "../../src/commands/command.ts";
+import { computerCommands } from "../../src/commands/computer/computer.ts";
+import type { DeviceContext } from "../../src/commands/context.ts";
+import { frameId } from "../../src/commands/screen/frame.ts";
+import { screenCommands } from "../../src/commands/screen/screen.ts";
 import type { Desktop, Display, InputEvent, LockState, PermissionMap } from "../../src/desktop/desktop.ts";
 import { InputQueue } from "../../src/desktop/input-queue.ts";
 import type { Connection } from "../../src/gateway/connection.ts";
-import type { Invocation } from "../../src/node/command.ts";
-import { computerCommands } from "../../src/node/devices/computer/computer.ts";
-import type { DeviceContext } from "../../src/node/devices/context.ts";
-import { screenCommands } from "../../src/node/devices/screen.ts";
-import { frameId } from "../../src/node/devices/screen-frame.ts";
 
 function describeEvent(event: InputEvent): string {
   if (event.kind === "text") return `text ${event.grapheme}`;

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { parseSshTarget } from "../../src/gateway/ssh-target.ts";
+import { parseSshTarget } from "../../src/gateway/ssh/target.ts";
 
 test.each([
   ["studio", { destination: "studio", host: "studio" }],

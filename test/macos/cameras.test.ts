@@ -1,9 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { serveCamera } from "../../src/desktop/macos/camera-child.ts";
-import { macCameras } from "../../src/desktop/macos/cameras.ts";
-import { usbAddressOf } from "../../src/desktop/macos/uvc-usb.ts";
+import { macCameras } from "../../src/desktop/macos/camera/cameras.ts";
+import { serveCamera } from "../../src/desktop/macos/camera/child.ts";
+import { usbAddressOf } from "../../src/desktop/macos/camera/uvc-usb.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";

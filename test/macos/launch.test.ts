@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { resolve } from "node:path";
-import { openArgv } from "../../src/cli/launch.ts";
+import { openArgv } from "../../src/api/launch.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 
 test("open gives the app its log and a resolved state directory, since the app starts in /", () => {

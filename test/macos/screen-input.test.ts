@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
+import { computerCommands } from "../../src/commands/computer/computer.ts";
+import { screenCommands } from "../../src/commands/screen/screen.ts";
 import { InputQueue } from "../../src/desktop/input-queue.ts";
 import { macosInput } from "../../src/desktop/macos/input.ts";
 import { macosPermissions } from "../../src/desktop/macos/permissions.ts";
 import { macosScreen } from "../../src/desktop/macos/screen.ts";
-import { computerCommands } from "../../src/node/devices/computer/computer.ts";
-import { screenCommands } from "../../src/node/devices/screen.ts";
 import { failureOf } from "../devices/recording-desktop.ts";
 import { waitFor } from "../support/wait.ts";
 import { standInMac } from "./stand-in-mac.ts";

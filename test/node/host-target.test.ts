@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { hostTarget } from "../../src/node/host-target.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { scratchDir } from "../support/scratch.ts";
 

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { argPatternProblem, findEntry } from "../../src/policy/allowlist.ts";
-import { Budget, compileArgPattern } from "../../src/policy/arg-pattern.ts";
-import { matchesGlob } from "../../src/policy/glob.ts";
+import { matchesGlob } from "../../src/base/glob.ts";
+import { Budget, compileArgPattern } from "../../src/policy/allowlist/arg-pattern.ts";
+import { argPatternProblem, findEntry } from "../../src/policy/allowlist/entries.ts";
 import { rounds } from "../properties/rounds.ts";
 
 const machine = { home: "/home/u", platform: "linux" } as const;

@@ -1,7 +1,7 @@
 // Rules that the recorded vectors do not reach, on the compiled node host behind a stand-in Gateway.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
-import { runInApp } from "../../src/ipc/exec-client.ts";
+import { runInApp } from "../../src/api/exec-client.ts";
 import { Fixture } from "../vectors/fixture.ts";
 
 let fixture: Fixture;

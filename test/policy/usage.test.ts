@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { Judge } from "../../src/exec/judge.ts";
 import { EMPTY_DOCUMENT } from "../../src/policy/document.ts";
-import { withUsage } from "../../src/policy/grants.ts";
+import { withUsage } from "../../src/policy/grants/grants.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
 import { State } from "../../src/state/state.ts";
 import { newProduct } from "../support/product.ts";

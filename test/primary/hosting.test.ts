@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { freePort } from "../../scripts/upstream/environment.ts";
-import { readText, writePrivateFile } from "../../src/state/files.ts";
+import { readText, writePrivateFile } from "../../src/state/files/text.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
 import { newPrimary, recordingGateway, script } from "./support.ts";

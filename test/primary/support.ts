@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Identity } from "../../src/app/identity.ts";
 import { Primary } from "../../src/app/primary/primary.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { State } from "../../src/state/state.ts";
 import { scratchDir } from "../support/scratch.ts";

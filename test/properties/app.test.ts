@@ -1,10 +1,10 @@
 // The compiled app, with an allowlist that lets only `true` run. No sample names a host, so nothing is dialled.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import fc from "fast-check";
-import { adminSocketPath } from "../../src/ipc/admin-wire.ts";
+import { adminSocketPath } from "../../src/api/admin-wire.ts";
+import { controlSocketPath } from "../../src/api/control-wire.ts";
 import { exchange } from "../../src/ipc/client.ts";
 import { readControlToken } from "../../src/ipc/control-token.ts";
-import { controlSocketPath } from "../../src/ipc/control-wire.ts";
 import { signEnvelope } from "../../src/ipc/envelope.ts";
 import { MIB } from "../ipc/sockets.ts";
 import { setRules } from "../rules/support.ts";

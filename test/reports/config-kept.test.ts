@@ -1,7 +1,7 @@
 // The Gateways are stand-ins: only the file matters here.
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { standIn } from "../gateway/support.ts";
 import { json } from "../grants/support.ts";
 import { newProduct } from "../support/product.ts";

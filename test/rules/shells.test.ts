@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
-import { shellQuote } from "../../src/policy/word.ts";
+import { shellQuote } from "../../src/shell/word.ts";
 import { rounds } from "../properties/rounds.ts";
 import { describeWith } from "../support/programs.ts";
 import { ruled } from "./support.ts";

@@ -1,6 +1,6 @@
 import { Judge } from "../../src/exec/judge.ts";
-import { parseCommand } from "../../src/policy/command.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { parseCommand } from "../../src/shell/command.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { rulesPath } from "../../src/state/rules.ts";
 import { State } from "../../src/state/state.ts";

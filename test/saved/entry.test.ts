@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { canonicalUrl, idOf, parseAddition } from "../../src/app/saved/entry.ts";
-import { parseMetadata, parseSession } from "../../src/gateway/access-token.ts";
+import { parseMetadata, parseSession } from "../../src/gateway/access/token.ts";
 import { jwt, nowSeconds } from "../support/access.ts";
 
 test("addresses and ids are upstream's", () => {

@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { Cloudflared } from "../../src/gateway/access-cloudflared.ts";
+import { Cloudflared } from "../../src/gateway/access/cloudflared.ts";
 import { nowSeconds, StandInAccess, StandInCloudflared, sharedProxiedGateway } from "../support/access.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { isRunning } from "../support/processes.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { startGateway } from "../../scripts/upstream/gateway.ts";
 import { runOpenClaw } from "../../scripts/upstream/process.ts";
 import { takeSnapshot } from "../../src/policy/snapshot.ts";
-import { hashOf } from "../../src/state/approvals-store.ts";
+import { hashOf } from "../../src/state/approvals/store.ts";
 import { askApp, socketOf, storedIn } from "../support/exec.ts";
 import { newProduct, setPolicy, withApprovals } from "../support/product.ts";
 

@@ -13,9 +13,9 @@ import {
 import { join } from "node:path";
 import fc from "fast-check";
 import * as z from "zod/mini";
-import { configReader } from "../../src/state/config.ts";
-import { editConfig, valueAt } from "../../src/state/config-edit.ts";
-import { withJson5Value } from "../../src/state/json5-edit.ts";
+import { editConfig, valueAt } from "../../src/state/config/edit.ts";
+import { configReader } from "../../src/state/config/reader.ts";
+import { withJson5Value } from "../../src/state/files/json5-edit.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { rounds } from "../properties/rounds.ts";
 import { scratchDir } from "../support/scratch.ts";

@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { configReader } from "../../src/state/config.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { configReader } from "../../src/state/config/reader.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { askApp } from "../support/exec.ts";
 import { newProduct } from "../support/product.ts";

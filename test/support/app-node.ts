@@ -1,7 +1,7 @@
 import type { Product } from "../../scripts/product.ts";
-import { admin } from "../../src/cli/admin.ts";
-import { nodeStatusSchema } from "../../src/ipc/admin-wire.ts";
-import { writePrivateFile } from "../../src/state/files.ts";
+import { admin } from "../../src/api/admin.ts";
+import { nodeStatusSchema } from "../../src/api/admin-wire.ts";
+import { writePrivateFile } from "../../src/state/files/text.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { sharedGateway } from "./gateway.ts";
 import { newProduct } from "./product.ts";

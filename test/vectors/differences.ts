@@ -1,6 +1,6 @@
 // Every way in which we answer a recorded `systemRun` case differently, and what we answer instead.
 import { readFileSync } from "node:fs";
-import { commandText } from "../../src/policy/command.ts";
+import { commandText } from "../../src/shell/command.ts";
 
 function event(name, { params }, details) {
   const context = { sessionKey: "node", runId: "r1", host: "node", command: commandText(params.command) };

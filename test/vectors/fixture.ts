@@ -3,7 +3,7 @@ import { Database } from "bun:sqlite";
 import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Product } from "../../scripts/product.ts";
-import { commandMarker, exactArgPattern } from "../../src/policy/allowlist.ts";
+import { commandMarker, exactArgPattern } from "../../src/policy/allowlist/entries.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { StandInGateway } from "../support/stand-in-gateway.ts";
 

@@ -1,7 +1,7 @@
 // Replays what upstream's node host was recorded doing, on the compiled binaries, behind a stand-in Gateway.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { appendFileSync, chmodSync } from "node:fs";
-import { runInApp } from "../../src/ipc/exec-client.ts";
+import { runInApp } from "../../src/api/exec-client.ts";
 import { ourAnswer } from "./differences.ts";
 import { Fixture, firstLines, vectors } from "./fixture.ts";
 

@@ -1,16 +1,16 @@
 // The recorded tables of upstream's own functions, against ours. Several need another platform, so they run on the source.
 import { expect, test } from "bun:test";
 import { hmacOf } from "../../src/ipc/envelope.ts";
-import { commandMarker, exactArgPattern, matchesPathPattern } from "../../src/policy/allowlist.ts";
+import { commandMarker, exactArgPattern, matchesPathPattern } from "../../src/policy/allowlist/entries.ts";
+import { safeBinsOf } from "../../src/policy/allowlist/safe-bins.ts";
 import { EMPTY_DOCUMENT, parseDocument } from "../../src/policy/document.ts";
 import { filterOverrides, inheritedEnvironment, isBlockedOverride } from "../../src/policy/environment.ts";
 import { OWNER_KEYS, WITHHELD_KEYS, WITHHELD_PREFIXES } from "../../src/policy/environment-keys.ts";
-import { INTERPRETERS } from "../../src/policy/interpreters.ts";
-import { safeBinsOf } from "../../src/policy/safe-bins.ts";
 import { takeSnapshot } from "../../src/policy/snapshot.ts";
-import { programName, valuesOf } from "../../src/policy/word.ts";
-import { unwrap } from "../../src/policy/wrappers.ts";
-import { derivedColumns, hashOf } from "../../src/state/approvals-store.ts";
+import { INTERPRETERS } from "../../src/shell/interpreters.ts";
+import { programName, valuesOf } from "../../src/shell/word.ts";
+import { unwrap } from "../../src/shell/wrappers.ts";
+import { derivedColumns, hashOf } from "../../src/state/approvals/store.ts";
 import { vectors } from "./fixture.ts";
 
 test.each(vectors.hmac.cases)("hmac %#", ({ token, nonce, ts, requestJson, hmac }) => {

@@ -1,14 +1,14 @@
 import { hostname } from "node:os";
+import type { NodeStatus } from "../../api/admin-wire.ts";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import type { NodeCommand } from "../../commands/command.ts";
 import type { Permissions } from "../../desktop/desktop.ts";
 import type { Judge } from "../../exec/judge.ts";
 import type { Device } from "../../gateway/identity.ts";
 import type { ConnectParams } from "../../gateway/protocol.ts";
-import type { NodeStatus } from "../../ipc/admin-wire.ts";
-import type { NodeCommand } from "../../node/command.ts";
 import { nodeDeclaration } from "../../node/declaration.ts";
-import { FileWatcher } from "../../state/file-watcher.ts";
+import { FileWatcher } from "../../state/files/watcher.ts";
 import type { Identity } from "../identity.ts";
 import type { Primary } from "../primary/primary.ts";
 import { NodeSession } from "./node-session.ts";

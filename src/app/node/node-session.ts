@@ -1,14 +1,14 @@
 import { EventEmitter, once } from "node:events";
+import type { NodeStatus } from "../../api/admin-wire.ts";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { isRecord } from "../../base/schema.ts";
+import type { NodeCommand } from "../../commands/command.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import type { Device } from "../../gateway/identity.ts";
 import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
 import { describeLinkState } from "../../gateway/link-state.ts";
 import type { ConnectParams } from "../../gateway/protocol.ts";
-import type { NodeStatus } from "../../ipc/admin-wire.ts";
-import type { NodeCommand } from "../../node/command.ts";
 import { Dispatcher } from "../../node/dispatcher.ts";
 import type { Primary } from "../primary/primary.ts";
 import type { Route } from "../primary/session.ts";

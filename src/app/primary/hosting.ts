@@ -1,8 +1,8 @@
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
-import { configReader } from "../../state/config.ts";
-import { editConfig } from "../../state/config-edit.ts";
-import { gatewayConfigSchema } from "../../state/gateway-config.ts";
+import { editConfig } from "../../state/config/edit.ts";
+import { gatewayConfigSchema } from "../../state/config/gateway.ts";
+import { configReader } from "../../state/config/reader.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { State } from "../../state/state.ts";
 import { ChildRunner } from "./child-runner.ts";

@@ -1,9 +1,9 @@
 import type * as z from "zod/mini";
-import { configReader } from "../../state/config.ts";
-import { FileWatcher } from "../../state/file-watcher.ts";
-import { readText } from "../../state/files.ts";
-import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../../state/gateway-config.ts";
-import { secretFromEnvironment } from "../../state/gateway-secret.ts";
+import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../../state/config/gateway.ts";
+import { secretFromEnvironment } from "../../state/config/gateway-secret.ts";
+import { configReader } from "../../state/config/reader.ts";
+import { readText } from "../../state/files/text.ts";
+import { FileWatcher } from "../../state/files/watcher.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { Settings } from "../../state/settings.ts";
 import type { State } from "../../state/state.ts";

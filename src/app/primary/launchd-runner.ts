@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../../base/failure.ts";
 import { runCommand } from "../../process/run.ts";
-import { readText, writePrivateFile } from "../../state/files.ts";
+import { readText, writePrivateFile } from "../../state/files/text.ts";
 import type { Profile } from "../../state/profile.ts";
 import { type GatewayProgram, gatewayCall, type Runner } from "./runner.ts";
 

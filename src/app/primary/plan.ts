@@ -1,11 +1,11 @@
+import type { PrimaryStatus } from "../../api/control-wire.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { configuredSecret, directUrl, localCertificatePath, remoteTransport } from "../../gateway/configured.ts";
 import type { Endpoint } from "../../gateway/socket.ts";
-import { parseSshTarget } from "../../gateway/ssh-target.ts";
+import { parseSshTarget } from "../../gateway/ssh/target.ts";
 import { addressOf, DEFAULT_GATEWAY_PORT, formatGatewayUrl, isLoopbackHost, redactUrl } from "../../gateway/url.ts";
-import type { PrimaryStatus } from "../../ipc/control-wire.ts";
-import { type GatewayConfig, gatewayMode, localGatewayPort } from "../../state/gateway-config.ts";
-import { resolveSecret, type SecretSources, type SharedSecret } from "../../state/gateway-secret.ts";
+import { type GatewayConfig, gatewayMode, localGatewayPort } from "../../state/config/gateway.ts";
+import { resolveSecret, type SecretSources, type SharedSecret } from "../../state/config/gateway-secret.ts";
 import { expandHome } from "../../state/profile.ts";
 
 export interface SshRoute {

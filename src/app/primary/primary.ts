@@ -1,15 +1,15 @@
-import { Failure, messageOf } from "../../base/failure.ts";
-import { log } from "../../base/log.ts";
-import type { Connection } from "../../gateway/connection.ts";
-import type { LinkState } from "../../gateway/link-state.ts";
 import type {
   AppStatus,
   ConnectionStatus,
   ControlRequest,
   GatewayStatus,
   PrimaryStatus,
-} from "../../ipc/control-wire.ts";
-import { editConfig } from "../../state/config-edit.ts";
+} from "../../api/control-wire.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import type { Connection } from "../../gateway/connection.ts";
+import type { LinkState } from "../../gateway/link-state.ts";
+import { editConfig } from "../../state/config/edit.ts";
 import type { State } from "../../state/state.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Identity } from "../identity.ts";

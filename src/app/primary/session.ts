@@ -1,3 +1,4 @@
+import type { ConnectionStatus } from "../../api/control-wire.ts";
 import { Failure } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { certificateFingerprint } from "../../gateway/configured.ts";
@@ -7,10 +8,9 @@ import { describeLinkState } from "../../gateway/link-state.ts";
 import { type OperatorRequest, operatorParams } from "../../gateway/operator-params.ts";
 import { RETRY_DELAYS } from "../../gateway/retry.ts";
 import type { Endpoint } from "../../gateway/socket.ts";
-import { Tunnel } from "../../gateway/tunnel.ts";
+import { Tunnel } from "../../gateway/ssh/tunnel.ts";
 import { addressOf, formatGatewayUrl } from "../../gateway/url.ts";
-import type { ConnectionStatus } from "../../ipc/control-wire.ts";
-import type { SharedSecret } from "../../state/gateway-secret.ts";
+import type { SharedSecret } from "../../state/config/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { Identity } from "../identity.ts";
 import { type Destination, shownUrl } from "./plan.ts";

@@ -1,9 +1,9 @@
 import { Failure } from "../../base/failure.ts";
 import type { Offer, Prompt } from "../../exec/prompt.ts";
-import type { Scope } from "../../policy/grant-widths.ts";
+import type { Scope } from "../../policy/grants/widths.ts";
 import type { Decision } from "../../policy/request.ts";
-import type { AuditEvent, Source } from "../../state/audit-record.ts";
-import { addLastingGrant, describeGrant, type ListedGrant } from "../../state/grants.ts";
+import type { AuditEvent, Source } from "../../state/audit/record.ts";
+import { addLastingGrant, describeGrant, type ListedGrant } from "../../state/grants/grants.ts";
 import type { State } from "../../state/state.ts";
 
 /** With a grant the decision is "allow-once": the grant is stored here, and whoever asked need not know of it. */

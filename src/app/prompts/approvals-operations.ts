@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { type Operation, operation } from "../../ipc/operation-server.ts";
-import { answerSchema } from "./approvals-wire.ts";
+import { answerSchema } from "../../api/approvals-wire.ts";
+import { type Operation, operation } from "../../api/operation-server.ts";
 import type { PromptQueue } from "./prompt-queue.ts";
 
 /** What `openclaw-mac approvals` asks of the app. */

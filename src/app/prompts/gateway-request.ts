@@ -2,11 +2,11 @@ import * as z from "zod/mini";
 import type { Judge } from "../../exec/judge.ts";
 import { grantThatAnswers, offersFor } from "../../exec/offers.ts";
 import type { Prompt } from "../../exec/prompt.ts";
-import { commandText } from "../../policy/command.ts";
 import type { AllowlistEntry } from "../../policy/document.ts";
 import { invalidRequest, type Plan, readRunRequest } from "../../policy/request.ts";
 import { describeHit } from "../../policy/rules/rule-set.ts";
-import { shellQuote } from "../../policy/word.ts";
+import { commandText } from "../../shell/command.ts";
+import { shellQuote } from "../../shell/word.ts";
 
 /** An approval that waits at the Gateway for a command on some node. */
 export const nodeApprovalSchema = z.object({

@@ -1,6 +1,6 @@
 import { escapeForDisplay } from "../../base/display.ts";
 import type { Offer } from "../../exec/prompt.ts";
-import type { Scope } from "../../policy/grant-widths.ts";
+import type { Scope } from "../../policy/grants/widths.ts";
 import type { Answer } from "./answer.ts";
 
 export const MORE = "More…";

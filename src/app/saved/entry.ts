@@ -1,8 +1,9 @@
 // Upstream's rules for the address, id, order and naming of saved Gateways.
+
+import type { ControlRequest } from "../../api/control-wire.ts";
 import { Failure } from "../../base/failure.ts";
 import { normalizeFingerprint } from "../../gateway/pin.ts";
 import { DEFAULT_GATEWAY_PORT, parseGatewayUrl } from "../../gateway/url.ts";
-import type { ControlRequest } from "../../ipc/control-wire.ts";
 import type { SavedEntry } from "../../state/saved-gateway-table.ts";
 
 const MAX_NAME_LENGTH = 128;

@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import type { ConnectionStatus, ControlRequest, GatewayStatus } from "../../api/control-wire.ts";
 import { Failure } from "../../base/failure.ts";
 import { Judge } from "../../exec/judge.ts";
-import type { AccessSession } from "../../gateway/access-token.ts";
-import type { ConnectionStatus, ControlRequest, GatewayStatus } from "../../ipc/control-wire.ts";
+import type { AccessSession } from "../../gateway/access/token.ts";
 import { type SavedEntry, SavedGatewayTable } from "../../state/saved-gateway-table.ts";
 import type { State } from "../../state/state.ts";
 import type { Attempt } from "../attempt.ts";
@@ -104,7 +104,7 @@ export class SavedGateways {
   }
 
   private async signIn({ url, tlsFingerprint }: Place, { signal }: Attempt): Promise<AccessSession | undefined> {
-    const { signIn } = await import("../../gateway/access-sign-in.ts");
+    const { signIn } = await import("../../gateway/access/sign-in.ts");
     const program = { searchPath: new Judge(this.state).searchPath(), env: this.state.env, home: this.signInDir };
     return signIn({ url, tlsFingerprint: tlsFingerprint ?? undefined }, program, signal);
   }

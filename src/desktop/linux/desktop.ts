@@ -1,8 +1,8 @@
 import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
-import { atspiElements } from "./atspi.ts";
-import { linuxCameras } from "./cameras.ts";
-import { linuxCanvas } from "./canvas.ts";
+import { atspiElements } from "./atspi/atspi.ts";
+import { linuxCameras } from "./camera/cameras.ts";
+import { linuxCanvas } from "./canvas/canvas.ts";
 import { zenityDialogs } from "./dialogs.ts";
 import { linuxNotifications } from "./notifications.ts";
 import { linuxPermissions } from "./permissions.ts";

@@ -7,9 +7,9 @@ import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
 import { macosDesktop } from "./desktop.ts";
 import { macosGrants } from "./grants.ts";
-import { mainJobs } from "./main-jobs.ts";
-import type { MainThread } from "./main-thread.ts";
 import { applePrograms } from "./programs.ts";
+import { mainJobs } from "./threads/main-jobs.ts";
+import type { MainThread } from "./threads/main-thread.ts";
 
 const TURN_EVERY_MS = 50;
 

@@ -1,14 +1,14 @@
 import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
 import { macosApps } from "./apps.ts";
-import { macCameras } from "./cameras.ts";
+import { macCameras } from "./camera/cameras.ts";
 import { macosElements } from "./elements.ts";
 import { macosInput } from "./input.ts";
-import type { MainThread } from "./main-thread.ts";
 import { notify } from "./notifications.ts";
 import { macosPermissions } from "./permissions.ts";
 import { applePrograms } from "./programs.ts";
 import { macosScreen } from "./screen.ts";
+import type { MainThread } from "./threads/main-thread.ts";
 import { macosCanvas, macosDialogs, macosMenuBar, macosOverlay } from "./ui/parts.ts";
 
 /** The Mac's desktop, on the service's thread, whose Objective-C runtime is in use. A part defers its release to `held`. */

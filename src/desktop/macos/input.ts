@@ -5,7 +5,7 @@ import { pooled, utf16Of, withPool } from "../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../ffi/objc/types.ts";
 import type { Button, Input, InputEvent, Point } from "../desktop.ts";
 import { flagsOf, NAMED_STROKES, type Stroke } from "./keyboard.ts";
-import type { MainThread } from "./main-thread.ts";
+import type { MainThread } from "./threads/main-thread.ts";
 
 const { CGEventField, CGEventTapLocation, CGEventType, CGMouseButton, CGScrollEventUnit } = CoreGraphics;
 const BUTTONS = {

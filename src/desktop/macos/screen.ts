@@ -6,8 +6,8 @@ import { CoreGraphics } from "../../ffi/frameworks/core-graphics.ts";
 import { withPool } from "../../ffi/objc/objects.ts";
 import type { Rect, Screen } from "../desktop.ts";
 import { screenLock } from "./lock.ts";
-import type { MainThread } from "./main-thread.ts";
 import type { RunProgram } from "./programs.ts";
+import type { MainThread } from "./threads/main-thread.ts";
 
 /** Beyond the recording's own length. */
 const FINISH_TIMEOUT_MS = 30_000;

@@ -1,4 +1,4 @@
-import { type Fit, fitOf, type Term } from "./term.ts";
+import { type Fit, fitOf, type Term } from "../../shell/calls/term.ts";
 
 /** For these we know every option before the subcommand that takes the next word as its value. */
 const VALUED_OPTIONS: ReadonlyMap<string, RegExp> = new Map([

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { programName } from "../word.ts";
+import { type Fit, fitOf, type Term } from "../../shell/calls/term.ts";
+import { programName } from "../../shell/word.ts";
 import { fitArguments } from "./arguments.ts";
-import { type Fit, fitOf, type Term } from "./term.ts";
 
 export interface Rule {
   /** Its place in the file, from 1. */

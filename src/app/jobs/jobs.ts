@@ -1,0 +1,84 @@
+import * as z from "zod/mini";
+import type { JobEnd, JobSummary } from "../../api/jobs-wire.ts";
+import { type Operation, operation } from "../../api/operation-server.ts";
+import { Failure } from "../../base/failure.ts";
+import type { RunWatcher } from "../../exec/executor.ts";
+import type { RunPayload } from "../../exec/outcome.ts";
+import { RecentOutput } from "./output.ts";
+
+/** So that a list of the most jobs there can be fits one reply. */
+const MAX_COMMAND_CHARS = 2000;
+
+const namingJob = z.object({ id: z.string().check(z.trim(), z.toLowerCase()) });
+
+interface Job {
+  summary: JobSummary;
+  output: RecentOutput;
+  cancel(): Promise<boolean>;
+  cancelled: boolean;
+  result?: RunPayload;
+}
+
+function endOf({ summary: { id }, cancelled, result }: Job): JobEnd {
+  if (!result) return { id, state: "interrupted" };
+  const state = result.timedOut ? "timed-out" : cancelled ? "cancelled" : "exited";
+  return { id, state, exitCode: result.exitCode, signal: result.signal };
+}
+
+/** The commands that the app is running. */
+export class Jobs {
+  private readonly running = new Map<string, Job>();
+
+  readonly watch: RunWatcher = ({ request, launch, cancel }) => {
+    const id = this.newId();
+    const { text } = request.command;
+    const summary = {
+      id,
+      command: text.length > MAX_COMMAND_CHARS ? `${text.slice(0, MAX_COMMAND_CHARS).toWellFormed()}...` : text,
+      cwd: launch.cwd,
+      agent: request.agentName,
+      session: request.sessionKey,
+      startedAt: new Date().toISOString(),
+    };
+    const job: Job = { summary, output: new RecentOutput(), cancel, cancelled: false };
+    this.running.set(id, job);
+    return {
+      output: (stream, bytes) => job.output.add(stream, bytes),
+      end: (result) => {
+        this.running.delete(id);
+        job.result = result;
+        job.output.close();
+      },
+    };
+  };
+
+  readonly operations: Record<string, Operation> = {
+    "jobs.list": () => Array.from(this.running.values(), ({ summary }) => summary),
+    "jobs.follow": operation(namingJob, async ({ id }, { signal, send }) => {
+      const job = this.find(id);
+      for await (const { bytes, ...rest } of job.output.follow(signal))
+        await send(JSON.stringify({ ...rest, base64: bytes.toBase64() }));
+      return endOf(job);
+    }),
+    "jobs.cancel": operation(namingJob, async ({ id }): Promise<JobEnd> => {
+      const job = this.find(id);
+      // Set first, since a follower may learn of the end before we do.
+      job.cancelled = true;
+      job.cancelled = await job.cancel();
+      if (job.cancelled) return { id, state: "cancelled" };
+      throw new Failure("not_found", `Job ${id} has already ended. Its caller is still reading its output.`);
+    }),
+  };
+
+  private find(id: string): Job {
+    const job = this.running.get(id);
+    if (job) return job;
+    throw new Failure("not_found", `No job "${id}" is running; it may have ended. See "openclaw-mac jobs list".`);
+  }
+
+  /** Random, so that an id from before a restart does not name another job. */
+  private newId(): string {
+    const id = crypto.randomUUID().slice(0, 8);
+    return this.running.has(id) ? this.newId() : id;
+  }
+}

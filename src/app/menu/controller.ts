@@ -1,0 +1,111 @@
+import { messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import type { Menu, MenuBar, Permission, Permissions } from "../../desktop/desktop.ts";
+import type { Service } from "../../service/service.ts";
+import { FileWatcher } from "../../state/files/watcher.ts";
+import type { State } from "../../state/state.ts";
+import type { AppNode } from "../node/app-node.ts";
+import type { Pause } from "../pause.ts";
+import type { Primary } from "../primary/primary.ts";
+import { menuOf, type Switch } from "./menu.ts";
+
+export interface MenuParts {
+  bar: MenuBar;
+  state: State;
+  permissions: Permissions;
+  primary: Pick<Primary, "status" | "pause" | "onChange">;
+  node: Pick<AppNode, "status" | "refresh" | "onChange">;
+  pause: Pause;
+  login: Pick<Service, "isInstalled" | "install" | "uninstall">;
+  quit(): void;
+}
+
+/** Keeps the menu current and does what is chosen in it. What cannot be followed is read when the menu opens. */
+export class MenuController {
+  private readonly following = new DisposableStack();
+  private readonly stopping = new AbortController();
+  private updating: Promise<void> = Promise.resolve();
+  private queued = false;
+  private shown: Menu | undefined;
+  private failure: string | undefined;
+
+  constructor(private readonly parts: MenuParts) {
+    const { bar, primary, node, state } = parts;
+    this.following.defer(bar.watch((action) => (action ? void this.choose(action) : this.update())));
+    this.following.defer(primary.onChange(this.update));
+    this.following.defer(node.onChange(this.update));
+    this.following.adopt(new FileWatcher(this.update), (watcher) => watcher.close()).add(state.settings.path);
+    this.update();
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    this.following.dispose();
+    await this.updating;
+  }
+
+  private async choose(action: string): Promise<void> {
+    this.failure = undefined;
+    try {
+      await this.perform(action);
+    } catch (error) {
+      this.failure = messageOf(error);
+      log.warn(`Menu: ${this.failure}`);
+    }
+    this.update();
+  }
+
+  private async perform(action: string): Promise<void> {
+    const { state, permissions, primary, node, pause, login, quit } = this.parts;
+    const [name, value] = action.split(" ");
+    const on = value === "on";
+    if (name === "quit") quit();
+    else if (name === "login") await (on ? login.install() : login.uninstall());
+    else if (name === "grant") {
+      await permissions.request(value as Permission, this.stopping.signal);
+      node.refresh();
+    } else if (name === "pause") {
+      pause.set(on);
+      primary.pause(on);
+      state.audit.record({ kind: "policy", origin: "app", command: "pause", after: value });
+      log.info(on ? "Paused." : "Resumed.");
+    } else state.changes.edit("app", () => state.settings.set(name as Switch, on));
+  }
+
+  private readonly update = (): void => {
+    if (this.queued) return;
+    this.queued = true;
+    this.updating = this.updating
+      .then(() => this.redraw())
+      .catch((error: unknown) => log.warn(`Could not update the menu: ${messageOf(error)}`));
+  };
+
+  private async redraw(): Promise<void> {
+    this.queued = false;
+    if (this.stopping.signal.aborted) return;
+    const { bar, state, permissions, primary, node, pause, login } = this.parts;
+    const problems = this.failure ? [this.failure] : [];
+    // Pause and Quit must stay within reach, whatever else is broken.
+    const read = async <T>(get: () => T): Promise<Awaited<T> | undefined> => {
+      try {
+        return await get();
+      } catch (error) {
+        problems.push(messageOf(error));
+        return undefined;
+      }
+    };
+    const menu = menuOf({
+      permissions: (await read(() => permissions.check())) ?? {},
+      switches: await read(state.settings.current),
+      launchesAtLogin: (await read(() => login.isInstalled())) ?? false,
+      profile: state.profile.name,
+      paused: pause.active,
+      primary: primary.status(),
+      node: node.status(),
+      problems,
+    });
+    if (Bun.deepEquals(menu, this.shown)) return;
+    await bar.show(menu);
+    this.shown = menu;
+  }
+}

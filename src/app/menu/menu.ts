@@ -1,0 +1,89 @@
+import type { NodeStatus } from "../../api/admin-wire.ts";
+import type { PrimaryStatus } from "../../api/control-wire.ts";
+import { escapeForDisplay } from "../../base/display.ts";
+import { type Menu, type MenuItem, PERMISSIONS, type Permission, type PermissionMap } from "../../desktop/desktop.ts";
+
+/** A menu item is one line, and the menu is as wide as its longest. */
+const ROW = /\S.{0,59}(?=\s|$)|\S{60}/gu;
+const MAX_ROWS = 6;
+
+export const SWITCHES = {
+  "camera.enabled": "Allow Camera",
+  "canvas.enabled": "Allow Canvas",
+  "computer.enabled": "Allow Computer Control",
+} as const;
+
+export type Switch = keyof typeof SWITCHES;
+
+const PERMISSION_NAMES: Record<Permission, string> = {
+  screenRecording: "Screen Recording",
+  camera: "Camera",
+  microphone: "Microphone",
+  speechRecognition: "Speech Recognition",
+  appleScript: "Automation",
+  accessibility: "Accessibility",
+  notifications: "Notifications",
+};
+
+export interface MenuFacts {
+  profile: string;
+  paused: boolean;
+  primary: Pick<PrimaryStatus, "mode" | "connection">;
+  node: Pick<NodeStatus, "state" | "error" | "advice">;
+  /** Absent while the settings cannot be read. */
+  switches: Record<Switch, boolean> | undefined;
+  permissions: PermissionMap;
+  launchesAtLogin: boolean;
+  /** What went wrong in the menu's own work. */
+  problems: string[];
+}
+
+/** An action names the state that it asks for, so that a click on an outdated menu does what the user saw. */
+export function menuOf(facts: MenuFacts): Menu {
+  const { profile, paused, switches, permissions, launchesAtLogin, problems } = facts;
+  const { icon, state, advice } = standingOf(facts);
+  const summary = `OpenClaw${profile === "default" ? "" : ` (${profile})`}: ${state}`;
+  const toggle = (title: string, name: string, checked: boolean): MenuItem => ({
+    title,
+    checked,
+    action: `${name} ${checked ? "off" : "on"}`,
+  });
+  const permissionItem = (name: Permission): MenuItem =>
+    permissions[name]
+      ? { title: PERMISSION_NAMES[name], checked: true }
+      : { title: `Grant ${PERMISSION_NAMES[name]}…`, action: `grant ${name}` };
+
+  const items: MenuItem[] = [
+    { title: summary },
+    ...[...new Set([...advice, ...problems])].flatMap(rowsOf),
+    "separator",
+    toggle("Pause", "pause", paused),
+    "separator",
+    ...Object.entries(SWITCHES).map(([key, title]) =>
+      switches ? toggle(title, key, switches[key as Switch]) : { title },
+    ),
+    { title: "Permissions", items: PERMISSIONS.map(permissionItem) },
+    "separator",
+    toggle("Launch at Login", "login", launchesAtLogin),
+    { title: "Quit OpenClaw", action: "quit" },
+  ];
+  return { icon: problems.length > 0 && !paused ? "attention" : icon, summary, items };
+}
+
+function standingOf({ paused, primary, node }: MenuFacts): { icon: Menu["icon"]; state: string; advice: string[] } {
+  const { state, error } = primary.connection;
+  const advice = [error ?? node.error ?? [], node.advice].flat();
+  if (paused) return { icon: "paused", state: "Paused", advice: ["Agents can do nothing here until you resume."] };
+  if (primary.mode === "unconfigured" && state !== "degraded")
+    return { icon: "attention", state: "No Gateway", advice: ['Choose one with "openclaw-mac primary set".'] };
+  if (node.state === "pairing") return { icon: "attention", state: "Waiting for approval", advice };
+  if (state === "connecting") return { icon: "waiting", state: "Connecting…", advice };
+  if (state !== "connected") return { icon: "attention", state: "Not connected", advice };
+  return { icon: advice.length > 0 ? "attention" : "ready", state: "Connected", advice };
+}
+
+function rowsOf(text: string): MenuItem[] {
+  const rows: string[] = escapeForDisplay(text).match(ROW) ?? [];
+  if (rows.length > MAX_ROWS) rows.splice(MAX_ROWS - 1, rows.length, "…");
+  return rows.map((title) => ({ title }));
+}

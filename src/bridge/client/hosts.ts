@@ -1,0 +1,99 @@
+// Which host serves the client, and why the others do not.
+import { join, resolve } from "node:path";
+import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import type { DesktopContext } from "../../desktop/context.ts";
+import { expandHome, type Profile } from "../../state/profile.ts";
+import { SettingsFile } from "../../state/settings.ts";
+import { bridgeSocketPath } from "../protocol.ts";
+import { BridgeClient, socketTransport, UNCERTAIN } from "./client.ts";
+
+export const LOCAL = "local";
+const ALLOW_CLI = '"openclaw-mac settings set bridge.allowOwnCli true"';
+
+export interface Search {
+  profile: Profile;
+  /** The one socket to use. */
+  only?: string;
+  /** False leaves only local execution. */
+  remote: boolean;
+  timeoutMs: number;
+  signal: AbortSignal;
+  desktopContext(): Promise<DesktopContext>;
+}
+
+export interface Host {
+  name: string;
+  /** Local execution has none. */
+  socket?: string;
+  ours?: boolean;
+}
+
+export type Probe = { client: BridgeClient; obstacle?: undefined } | { client?: BridgeClient; obstacle: Failure };
+
+/** In the order in which they are tried. */
+export function hostsOf({ profile, only, remote }: Search): Host[] {
+  if (!remote) return [{ name: LOCAL }];
+  const ours = bridgeSocketPath(profile, new SettingsFile(profile).current());
+  if (only) {
+    const socket = resolve(expandHome(only, profile.home));
+    return [{ name: "named socket", socket, ours: socket === ours }];
+  }
+  const socketOf = (app: string): string => join(profile.home, "Library/Application Support", app, "bridge.sock");
+  return [
+    { name: "Peekaboo.app", socket: socketOf("Peekaboo") },
+    { name: "Claude.app", socket: socketOf("Claude") },
+    { name: "OpenClaw.app", socket: ours, ours: true },
+    { name: "OpenClaw.app (upstream)", socket: socketOf("OpenClaw") },
+    { name: LOCAL },
+  ];
+}
+
+/** Sends nothing but handshakes. */
+export async function probe(
+  host: Host,
+  search: Search,
+  operations: readonly string[],
+  held: AsyncDisposableStack,
+): Promise<Probe> {
+  try {
+    const transport = host.socket
+      ? socketTransport(host.socket, search.signal)
+      : await (await import("./local.ts")).localTransport(search, operations, held);
+    const client = await BridgeClient.connect(transport, search.timeoutMs);
+    const obstacle = client.obstacle(operations);
+    return obstacle ? { client, obstacle } : { client };
+  } catch (error) {
+    search.signal.throwIfAborted();
+    return { obstacle: explain(host, error) };
+  }
+}
+
+function explain({ ours }: Host, error: unknown): Failure {
+  const code = codeOf(error) ?? "operation_failed";
+  if (error instanceof Failure && ["ENOENT", "ECONNREFUSED"].includes(codeOf(error.cause) ?? "")) {
+    const advice = ' Start the app, and run "openclaw-mac settings set bridge.enabled true".';
+    return new Failure("unreachable", `Nothing is listening.${ours ? advice : ""}`);
+  }
+  // A handshake changes nothing.
+  const message = messageOf(error).replace(` ${UNCERTAIN}`, "");
+  if (code !== "unauthorized_client") return new Failure(code, message);
+  const advice = ` To let in this CLI, and so any program of yours that runs it: ${ALLOW_CLI}.`;
+  return new Failure(code, `It refuses this CLI (${message.replace(/\.$/, "")}).${ours ? advice : ""}`);
+}
+
+/** The first host that can do all of `operations`. */
+export async function takeHost(
+  search: Search,
+  operations: readonly string[],
+  held: AsyncDisposableStack,
+): Promise<{ name: string; client: BridgeClient }> {
+  const reasons: string[] = [];
+  let code = "unreachable";
+  for (const host of hostsOf(search)) {
+    const { client, obstacle } = await probe(host, search, operations, held);
+    if (!obstacle) return { name: host.name, client };
+    reasons.push(`${search.only ? host.socket : host.name}: ${obstacle.message}`);
+    if (code === "unreachable") code = obstacle.code;
+  }
+  throw new Failure(code, ["No bridge host can do that.", ...reasons].join("\n"));
+}

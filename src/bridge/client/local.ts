@@ -1,0 +1,90 @@
+// Local execution: the bridge's service inside the CLI, with the permissions of whatever started the CLI.
+
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { controlSocketPath } from "../../api/control-wire.ts";
+import { codeOf, Failure } from "../../base/failure.ts";
+import type { DesktopContext } from "../../desktop/context.ts";
+import type { Desktop, Input } from "../../desktop/desktop.ts";
+import { type Hands, InputQueue, type Turn } from "../../desktop/input-queue.ts";
+import { openDesktop } from "../../desktop/open.ts";
+import { MAX_SOCKET_PATH_BYTES } from "../../ipc/socket-file.ts";
+import { Audit } from "../../state/audit/audit.ts";
+import { HostDatabase } from "../../state/host-database.ts";
+import { BridgeError } from "../errors.ts";
+import { BridgeService } from "../service.ts";
+import { type Transport, UNCERTAIN } from "./client.ts";
+import type { Search } from "./hosts.ts";
+
+const INPUT_OPERATIONS = ["click", "type", "hotkey", "focusWindow"];
+const APP_IS_RUNNING =
+  "No local input while the app is running, since it could answer an approval prompt. " +
+  "Send it through the app, with bridge.enabled and bridge.allowOwnCli, or quit the app.";
+
+/** Of any profile, since they share the screen. Whatever is not plainly absent counts as running. */
+async function isAppRunning(home: string): Promise<boolean> {
+  for (const name of readdirSync(home).filter((entry) => /^\.openclaw(-|$)/.test(entry))) {
+    const unix = controlSocketPath(join(home, name));
+    if (Buffer.byteLength(unix) > MAX_SOCKET_PATH_BYTES) continue;
+    try {
+      using _socket = await Bun.connect({ unix, socket: { data() {} } });
+      return true;
+    } catch (error) {
+      if (!["ENOENT", "ENOTDIR", "ECONNREFUSED"].includes(codeOf(error) ?? "")) return true;
+    }
+  }
+  return false;
+}
+
+/** The app's gate cannot reach this process, so input stops as soon as an app runs, even halfway through a text. */
+class YieldingQueue extends InputQueue {
+  constructor(
+    input: Input | undefined,
+    private readonly home: string,
+  ) {
+    super(input);
+  }
+
+  override run<T>(turn: Turn, action: (hands: Hands) => Promise<T>): Promise<T> {
+    return super.run(turn, async (hands) => {
+      await this.requireNoApp();
+      const post: Hands["post"] = (step) => this.requireNoApp().then(() => hands.post(step));
+      return action({ ...hands, post });
+    });
+  }
+
+  private async requireNoApp(): Promise<void> {
+    if (await isAppRunning(this.home))
+      throw new BridgeError("serverBusy", APP_IS_RUNNING, { operationMayHaveCompleted: true });
+  }
+}
+
+async function openLocalDesktop(context: DesktopContext): Promise<Desktop | undefined> {
+  if (process.platform !== "darwin") return openDesktop(context);
+  return (await import("../../desktop/macos/cli-desktop.ts")).cliDesktop(context);
+}
+
+export async function localTransport(
+  { profile, signal, desktopContext }: Search,
+  operations: readonly string[],
+  held: AsyncDisposableStack,
+): Promise<Transport> {
+  if (operations.some((name) => INPUT_OPERATIONS.includes(name)) && (await isAppRunning(profile.home)))
+    throw new Failure("input_closed", APP_IS_RUNNING);
+  const desktop = await openLocalDesktop(await desktopContext());
+  if (!desktop) throw new Failure("unreachable", "There is no display here. Set DISPLAY.");
+  held.defer(() => desktop.close());
+  const inputQueue = new YieldingQueue(desktop.input, profile.home);
+  held.defer(() => inputQueue.stop());
+  const audit = new Audit(held.adopt(new HostDatabase(profile), (database) => database.close()));
+  held.defer(() => audit.flush());
+  const service = new BridgeService({ desktop, inputQueue, audit, hostKind: "inProcess" });
+  held.defer(() => service.close());
+  return async (request, timeoutMs) => {
+    const deadline = AbortSignal.timeout(timeoutMs);
+    const reply = await service.handle(request, AbortSignal.any([signal, deadline]));
+    signal.throwIfAborted();
+    if (deadline.aborted) throw new Failure("deadline_passed", `It was not done in ${timeoutMs} ms. ${UNCERTAIN}`);
+    return reply;
+  };
+}

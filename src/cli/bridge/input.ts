@@ -1,0 +1,159 @@
+// The bridge commands that click and type.
+import { Failure, messageOf } from "../../base/failure.ts";
+import type { BridgeClient } from "../../bridge/client/client.ts";
+import { LOCAL } from "../../bridge/client/hosts.ts";
+import { renewSnapshot } from "../../bridge/client/snapshot.ts";
+import { lookFor } from "../../bridge/look-for.ts";
+import { parseChord } from "../../desktop/chords.ts";
+import { integerFlag, usageError } from "../grammar/arguments.ts";
+import { type Context, command, type Flags } from "../grammar/command.ts";
+import { jsonLine } from "../output.ts";
+import { chosenWindow, HOST_FLAGS, numbersIn, oneOf, WINDOW_FLAGS, type WindowChoice, withHost } from "./host.ts";
+
+const FOCUS_WAIT_MS = 3000;
+const MAX_STDIN_BYTES = 1024 * 1024;
+const MAX_DELAY_MS = 10_000;
+/** Added to the time limit for each character, besides --delay. */
+const TYPING_ALLOWANCE_MS = 50;
+const HOLD_MS = 50;
+
+const INPUT_FLAGS = { ...WINDOW_FLAGS, ...HOST_FLAGS } as const satisfies Flags;
+const ELEMENT_FLAGS = {
+  on: { type: "string", valueHint: "id", description: 'This element, from "bridge see"' },
+  id: { type: "string", valueHint: "id", description: "The same as --on" },
+  snapshot: { type: "string", valueHint: "id", description: "The snapshot that holds it (the latest)" },
+} as const satisfies Flags;
+
+interface Aim {
+  snapshotId?: string;
+  elementId?: string;
+}
+
+/** Returns only once the window has the keyboard, so that nothing is typed into another. */
+async function bringForward(client: BridgeClient, choice: WindowChoice, signal: AbortSignal): Promise<void> {
+  const named = "app" in choice ? { kind: "application", ...choice } : { kind: "windowId", ...choice };
+  const [window] = await client.call("listWindows", { target: named }, "windows");
+  if (!window) throw new Failure("not_found", 'There is no such window. See "openclaw-mac bridge windows".');
+  await client.call("focusWindow", { target: { kind: "windowId", windowId: window.window_id } }, "ok");
+  const inFront = async (): Promise<true | undefined> =>
+    (await client.call("getFocusedWindow", undefined, "window"))?.window_id === window.window_id || undefined;
+  if (!(await lookFor(inFront, FOCUS_WAIT_MS, signal)))
+    throw new Failure("not_focused", "The window did not come forward, so no input was sent. Look for a dialog.");
+}
+
+/** Takes a host, brings the chosen window forward, and has `send` act, with the snapshot that `aim` needs. */
+function act(
+  context: Context<typeof INPUT_FLAGS>,
+  operations: string[],
+  aim: Aim,
+  send: (client: BridgeClient, snapshotId: string | undefined) => Promise<unknown>,
+): Promise<number> {
+  const choice = chosenWindow(context.args);
+  const needed = [...operations, ...(choice ? ["listWindows", "focusWindow", "getFocusedWindow"] : [])];
+  return withHost(context, needed, async (client, host, signal) => {
+    if (choice) await bringForward(client, choice, signal);
+    await send(client, host === LOCAL ? await renewSnapshot(client, context.profile, aim) : aim.snapshotId);
+    if (context.json) console.log(jsonLine({ ok: true, host }));
+    return 0;
+  });
+}
+
+export const click = command({
+  description: "Click a point, an element by its id, or an element by its text",
+  examples: ["bridge click 200,140", "bridge click --on elem_9", 'bridge click "Save" --app Notes'],
+  args: {
+    target: { type: "positional", required: false, description: "X,Y, or text to find in the window" },
+    coords: { type: "string", valueHint: "x,y", description: "This point" },
+    query: { type: "string", valueHint: "text", description: "This text, even if it looks like a point" },
+    ...ELEMENT_FLAGS,
+    double: { type: "boolean", description: "Click twice" },
+    right: { type: "boolean", description: "Use the right button" },
+    ...INPUT_FLAGS,
+  },
+  async run(context) {
+    const { args } = context;
+    const [flag, value] = oneOf(args, "coords", "query", "on", "id");
+    const typed = (value ?? args.target)?.trim();
+    if (!typed || (flag && args.target !== undefined)) throw usageError("Give one of X,Y, a text or --on ID.");
+    const [x, y] = (flag === "coords" || !flag ? numbersIn(typed, 2) : undefined) ?? [];
+    if (flag === "coords" && x === undefined) throw usageError("--coords takes X,Y.");
+    const [clickType = "single"] = oneOf(args, "double", "right");
+    const kind = flag === "on" || flag === "id" ? "elementId" : "query";
+    const target = x === undefined ? { kind, value: typed } : { kind: "coordinates", x, y };
+    const aim =
+      x === undefined
+        ? { snapshotId: oneOf(args, "snapshot")[1]?.trim(), elementId: kind === "query" ? undefined : typed }
+        : {};
+    return act(context, ["click"], aim, (client, snapshotId) =>
+      client.call("click", { target, clickType, snapshotId }, "ok"),
+    );
+  },
+});
+
+/** A BOM and the last line's end belong to the file, and that line end would press Return. */
+async function textFromStdin(): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of Bun.stdin.stream()) {
+    length += chunk.length;
+    if (length > MAX_STDIN_BYTES) throw usageError("The text on stdin is over 1 MiB.");
+    chunks.push(chunk);
+  }
+  try {
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+    return text.replaceAll("\r\n", "\n").replace(/\n$/, "");
+  } catch {
+    throw usageError("The text on stdin is not UTF-8.");
+  }
+}
+
+export const type = command({
+  description: "Type text into the focused field, or into an element",
+  examples: ['bridge type "Hello" --on elem_4 --clear', "bridge type --stdin --return"],
+  args: {
+    text: { type: "positional", required: false, description: 'Put it after "--" if it starts with a dash' },
+    stdin: { type: "boolean", description: "Read the text from stdin, which other processes cannot see" },
+    ...ELEMENT_FLAGS,
+    clear: { type: "boolean", description: "Empty the field first" },
+    return: { type: "boolean", description: "Press Return afterwards" },
+    delay: { type: "string", valueHint: "ms", description: "Between characters (0)" },
+    ...INPUT_FLAGS,
+  },
+  async run(context) {
+    const { args } = context;
+    if (args.stdin ? args.text !== undefined : args.text === undefined && !args.clear)
+      throw usageError("Give either TEXT or --stdin.");
+    const elementId = oneOf(args, "on", "id")[1]?.trim();
+    const aim = elementId ? { elementId, snapshotId: oneOf(args, "snapshot")[1]?.trim() } : {};
+    const typingDelay = integerFlag("delay", args.delay, 0, MAX_DELAY_MS) ?? 0;
+    const text = args.stdin ? await textFromStdin() : (args.text ?? "");
+    return act(context, args.return ? ["type", "hotkey"] : ["type"], aim, async (client, snapshotId) => {
+      const payload = { text, target: elementId, clearExisting: args.clear === true, typingDelay, snapshotId };
+      await client.call("type", payload, "ok", text.length * (typingDelay + TYPING_ALLOWANCE_MS));
+      if (args.return) await client.call("hotkey", { keys: "return", holdDuration: HOLD_MS }, "ok");
+    });
+  },
+});
+
+export const hotkey = command({
+  description: "Press keys together",
+  examples: ["bridge hotkey cmd+shift+t", 'bridge hotkey "cmd,s" --app Notes'],
+  args: {
+    chord: { type: "positional", required: false, description: "Keys, joined by +, commas or spaces" },
+    keys: { type: "string", valueHint: "keys", description: "The same as CHORD" },
+    "hold-duration": { type: "string", valueHint: "ms", description: `How long they stay down (${HOLD_MS})` },
+    ...INPUT_FLAGS,
+  },
+  async run(context) {
+    const { args } = context;
+    const keys = (args.chord ?? args.keys)?.trim();
+    if (!keys || (args.chord && args.keys)) throw usageError('Give the keys once, as in "cmd+shift+t".');
+    try {
+      parseChord(keys);
+    } catch (error) {
+      throw usageError(`Cannot press that: ${messageOf(error)}`);
+    }
+    const holdDuration = integerFlag("hold-duration", args["hold-duration"], 0, MAX_DELAY_MS) ?? HOLD_MS;
+    return act(context, ["hotkey"], {}, (client) => client.call("hotkey", { keys, holdDuration }, "ok", holdDuration));
+  },
+});

@@ -1,0 +1,85 @@
+import { readSync, writeSync } from "node:fs";
+import * as z from "zod/mini";
+import { gatewayStatusSchema } from "../../api/control-wire.ts";
+import { escapeForDisplay } from "../../base/display.ts";
+import { Failure } from "../../base/failure.ts";
+import { usageError } from "../grammar/arguments.ts";
+import { command, type Group } from "../grammar/command.ts";
+import { readSecrets, SECRET_FLAGS } from "../grammar/secret-flags.ts";
+import { header, isTerminal, warn } from "../output.ts";
+import { CONTROL_FLAGS, control, gatewayRows, printResult } from "./control.ts";
+
+/** Leaves room for a browser sign-in, which may take 300 s. */
+const SIGN_IN_TIMEOUT_MS = 310_000;
+
+const ENTRY = { type: "positional", required: true, description: "Its id, or its name in any letter case" } as const;
+
+function confirmRemoval(entry: string): void {
+  if (!isTerminal(0)) throw usageError("Pass --yes to remove a Gateway without being asked.");
+  writeSync(2, `Remove ${escapeForDisplay(entry)} and its stored credentials? [y/N] `);
+  const line = Buffer.alloc(1024);
+  const answer = line.toString("utf8", 0, readSync(0, line));
+  if (!/^y(es)?$/i.test(answer.trim())) throw new Failure("cancelled", "Nothing was removed.");
+}
+
+const list = command({
+  description: "List the saved Gateways",
+  examples: ["gateway list --json"],
+  args: CONTROL_FLAGS,
+  async run(context) {
+    const gateways = await control(context, { operation: "gateway.list" }, z.array(gatewayStatusSchema));
+    return printResult(context, gateways, [header("NAME", "CONNECTION", "URL"), ...gateways.flatMap(gatewayRows)]);
+  },
+});
+
+const add = command({
+  description: "Save a Gateway and connect to it. Without a secret, sign in through the browser",
+  examples: ["gateway add Studio --url wss://studio.example.com --token-file ~/token"],
+  args: {
+    name: { type: "positional", required: true, description: "A name for it" },
+    url: { type: "string", required: true, description: "Its address" },
+    browser: { type: "boolean", description: "Sign in through Cloudflare Access" },
+    "tls-fingerprint": { type: "string", valueHint: "sha256", description: "Accept only this certificate" },
+    ...SECRET_FLAGS,
+    ...CONTROL_FLAGS,
+  },
+  async run(context) {
+    const { name, url, "tls-fingerprint": tlsFingerprint } = context.args;
+    const secrets = readSecrets(context.args, context.profile.home);
+    const hasSecret = secrets.token !== undefined || secrets.password !== undefined;
+    if (!hasSecret) warn("Finish signing in in your browser.");
+    const browser = context.args.browser === true || !hasSecret;
+    const request = { operation: "gateway.add", name, url, browser, tlsFingerprint, ...secrets };
+    const gateway = await control(context, request, gatewayStatusSchema, SIGN_IN_TIMEOUT_MS);
+    return printResult(context, gateway, gatewayRows(gateway));
+  },
+});
+
+const remove = command({
+  description: "Remove a saved Gateway with its credentials",
+  examples: ["gateway remove Studio --yes"],
+  args: { gateway: ENTRY, yes: { type: "boolean", description: "Do not ask" }, ...CONTROL_FLAGS },
+  async run(context) {
+    const { gateway: idOrName, yes } = context.args;
+    if (!yes) confirmRemoval(idOrName);
+    const schema = z.object({ id: z.string(), removed: z.boolean() });
+    const result = await control(context, { operation: "gateway.remove", idOrName }, schema);
+    return printResult(context, result, [[`Removed ${idOrName}.`]]);
+  },
+});
+
+const reconnect = command({
+  description: "Connect to a saved Gateway again, or repeat its browser sign-in",
+  examples: ["gateway reconnect Studio"],
+  args: { gateway: ENTRY, ...CONTROL_FLAGS },
+  async run(context) {
+    const request = { operation: "gateway.reconnect", idOrName: context.args.gateway };
+    const gateway = await control(context, request, gatewayStatusSchema, SIGN_IN_TIMEOUT_MS);
+    return printResult(context, gateway, gatewayRows(gateway));
+  },
+});
+
+export default {
+  description: "Other Gateways that are saved",
+  commands: { list, add, remove, reconnect },
+} satisfies Group;

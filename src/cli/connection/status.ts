@@ -1,0 +1,35 @@
+import { type AppStatus, appStatusSchema } from "../../api/control-wire.ts";
+import { command } from "../grammar/command.ts";
+import { type Cell, header, isTerminal } from "../output.ts";
+import { CONTROL_FLAGS, control, errorRows, gatewayRows, printResult, type Row, stateCell } from "./control.ts";
+
+function nodeRows({ node, primary }: AppStatus): Row[] {
+  if (!node) return [];
+  const { state, id = "", advice, error, nextAttemptAt } = node;
+  const notes = [...advice, ...(error ? [error] : [])].filter((line) => line !== primary.connection.error);
+  if (nextAttemptAt)
+    notes.push(`Next attempt in ${Math.max(0, Math.ceil((Date.parse(nextAttemptAt) - Date.now()) / 1000))} s.`);
+  const cell: Cell = state === "pairing" ? { text: state, colour: "yellow" } : stateCell({ state });
+  return [
+    ...(isTerminal(1) ? [["  as a node", cell, id]] : []),
+    ...notes.map((note): Row => ({ note, colour: "yellow" })),
+  ];
+}
+
+export default command({
+  description: "Show the app's connections",
+  examples: ["status", "status --json --no-launch"],
+  args: CONTROL_FLAGS,
+  async run(context) {
+    const status = await control(context, { operation: "status" }, appStatusSchema);
+    const { app, primary, gateways } = status;
+    return printResult(context, status, [
+      [`OpenClaw ${app.version} (${app.build}) · profile ${app.profile}`],
+      header("NAME", "CONNECTION", "URL"),
+      [`Primary (${primary.mode})`, stateCell(primary.connection), primary.url],
+      ...errorRows(primary.connection),
+      ...nodeRows(status),
+      ...gateways.flatMap(gatewayRows),
+    ]);
+  },
+});

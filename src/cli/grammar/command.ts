@@ -1,0 +1,76 @@
+import type { ArgDef } from "citty";
+import type { Environment, Profile } from "../../state/profile.ts";
+
+export type Binary = "openclaw-mac" | "OpenClaw";
+
+/** A citty definition, from which parsing and help both derive. A switch also has a `--no-` form. */
+export type Flag = ArgDef & {
+  repeatable?: true;
+  /** What a shell offers for a positional argument. */
+  choices?: readonly string[];
+};
+export type Flags = Record<string, Flag>;
+
+type ValueOf<F extends Flag> = F extends { type: "boolean" }
+  ? boolean | undefined
+  : F extends { repeatable: true }
+    ? string[]
+    : F extends { type: "positional"; required: true }
+      ? string
+      : F extends { options: (infer Option)[] }
+        ? Option | undefined
+        : string | undefined;
+
+export interface Context<F extends Flags = Flags> {
+  readonly args: { [Name in keyof F]: ValueOf<F[Name]> };
+  /** The words after `--`, for a command that takes them. */
+  readonly rest: string[];
+  readonly json: boolean;
+  readonly profile: Profile;
+  readonly env: Environment;
+  readonly binary: Binary;
+}
+
+export interface Command<F extends Flags = Flags> {
+  readonly description: string;
+  readonly examples: readonly string[];
+  readonly args?: F;
+  /** What the words after `--` are, if the command takes any. */
+  readonly rest?: string;
+  /** As upstream's older commands: an unknown argument is only warned of, and the last of a repeated flag wins. */
+  readonly lenient?: true;
+  /** The exit status for a failure's code, where it is not the usual one. */
+  exitCodeOf?(code: string): number;
+  /** Resolves with the exit status, or with nothing for 0. */
+  run(context: Context<F>): Promise<number | undefined>;
+}
+
+export interface Group {
+  readonly description: string;
+  readonly commands: Readonly<Record<string, Command>>;
+  /** The subcommand that runs when none is named. */
+  readonly fallback?: string;
+}
+
+export function command<const F extends Flags>(definition: Command<F>): Command {
+  return definition as Command;
+}
+
+export const GLOBAL_FLAGS = {
+  profile: {
+    type: "string",
+    valueHint: "name",
+    description: "Use this profile instead of OPENCLAW_PROFILE or the default",
+  },
+  json: { type: "boolean", description: "Print JSON" },
+  help: { type: "boolean", alias: "h", description: "Show this help" },
+} as const satisfies Flags;
+
+export const LAUNCH_FLAG = {
+  launch: {
+    type: "boolean",
+    default: true,
+    description: "Start the app if it is stopped",
+    negativeDescription: "Never start the app",
+  },
+} as const satisfies Flags;

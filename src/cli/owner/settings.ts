@@ -1,0 +1,65 @@
+import { refuseDescendant } from "../../process/ancestry.ts";
+import { SETTING_KEYS, SettingsFile, settingKey, settingValue } from "../../state/settings.ts";
+import { command, type Group } from "../grammar/command.ts";
+import { jsonLine, printTable } from "../output.ts";
+
+const KEY = { type: "positional", required: true, choices: SETTING_KEYS, description: "A setting's name" } as const;
+
+/** A camera's URL may hold its password. */
+function masked(text: string): string {
+  return text.replace(/(:\/\/[^/:@"]*:)[^/"]*@/g, "$1***@");
+}
+
+function asText(value: unknown): string {
+  return masked(typeof value === "string" ? value : JSON.stringify(value));
+}
+
+function printJson(value: unknown): void {
+  console.log(masked(jsonLine(value)));
+}
+
+const list = command({
+  description: "Show every setting",
+  examples: ["settings list"],
+  async run({ profile, json }) {
+    const settings = Object.entries(new SettingsFile(profile).current());
+    if (json) printJson(settings.map(([key, value]) => ({ key, value })));
+    else printTable(settings.map(([key, value]) => [key, asText(value)]));
+    return 0;
+  },
+});
+
+const get = command({
+  description: "Show one setting",
+  examples: ["settings get approvals.timeoutSeconds"],
+  args: { key: KEY },
+  async run({ args, profile, json }) {
+    const value = new SettingsFile(profile).current()[settingKey(args.key)];
+    if (json) printJson(value);
+    else printTable([[asText(value)]]);
+    return 0;
+  },
+});
+
+const set = command({
+  description: "Change one setting. A running app follows",
+  examples: ["settings set camera.enabled true", `settings set exec.path '["~/bin", "/opt/tools"]'`],
+  args: { key: KEY, value: { type: "positional", required: true, description: "A word, a number, or JSON5" } },
+  async run({ args, profile, env, json }) {
+    const key = settingKey(args.key);
+    const value = settingValue(key, args.value);
+    await refuseDescendant(process.pid);
+    const { State } = await import("../../state/state.ts");
+    using state = new State(profile, env);
+    state.changes.edit("cli", () => state.settings.set(key, value));
+    if (json) printJson({ key, value });
+    else printTable([[key, asText(value)]]);
+    return 0;
+  },
+});
+
+export default {
+  description: "Show and change the settings",
+  commands: { list, get, set },
+  fallback: "list",
+} satisfies Group;

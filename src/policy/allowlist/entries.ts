@@ -1,0 +1,112 @@
+import { posix } from "node:path";
+import { matchesGlob } from "../../base/glob.ts";
+import type { Checked } from "../../base/schema.ts";
+import type { AllowlistEntry } from "../document.ts";
+import { type ArgPattern, Budget, compileArgPattern } from "./arg-pattern.ts";
+
+/** What an allowlist entry is compared with. */
+export interface Candidate {
+  /** Absent when the program was not found. */
+  realPath?: string;
+  /** The name looked up in PATH. Absent when the command gave a path. */
+  bareName?: string;
+  args: readonly string[];
+  /** Absent after a `cd`. */
+  cwd?: string;
+  /** A shell runs whatever its arguments say, so its path alone is not enough. */
+  needsArgPattern?: boolean;
+}
+
+export interface Machine {
+  home: string;
+  platform: NodeJS.Platform;
+}
+
+const EXACT_PREFIX = "sha256:cwd-argv:v1:";
+
+/** The argPattern of a grant: these arguments in this directory. */
+export function exactArgPattern(args: readonly string[], cwd: string): string {
+  const field = (text: string): string => `${Buffer.byteLength(text)}\0${text}\0`;
+  const subject = `${field(posix.normalize(cwd.replaceAll("\\", "/")))}${args.length}\0${args.map(field).join("")}`;
+  return EXACT_PREFIX + Bun.SHA256.hash(subject, "hex");
+}
+
+/** A pattern that stands for one command line. "=command" authorises it; "=node-command" only tells the Gateway. */
+export function commandMarker(kind: "=command" | "=node-command", commandText: string): string {
+  return `${kind}:${Bun.SHA256.hash(commandText, "hex").slice(0, 16)}`;
+}
+
+function unaliased(path: string, platform: NodeJS.Platform): string {
+  return platform === "darwin" ? path.replace(/^\/private(?=\/var(\/|$))/, "") : path;
+}
+
+export function matchesPathPattern(pattern: string, path: string, { home, platform }: Machine): boolean {
+  const expanded = pattern.startsWith("~/") ? home + pattern.slice(1) : pattern;
+  return matchesGlob(unaliased(expanded, platform), unaliased(path, platform)) && !path.includes("/../");
+}
+
+function namesProgram(pattern: string, { realPath, bareName }: Candidate, machine: Machine): boolean {
+  if (realPath === undefined) return false;
+  if (/[/\\~]/.test(pattern)) return matchesPathPattern(pattern, realPath, machine);
+  return pattern !== "*" && bareName !== undefined && matchesGlob(pattern, bareName);
+}
+
+const compiled = new WeakMap<AllowlistEntry, Checked<ArgPattern>>();
+
+/** Compiled when a command first names the entry's program. */
+function expressionOf(entry: AllowlistEntry): Checked<ArgPattern> {
+  const expression = compiled.get(entry) ?? compileArgPattern(entry.argPattern ?? "");
+  compiled.set(entry, expression);
+  return expression;
+}
+
+/** The arguments as an argPattern with a NUL in it sees them. */
+export function separatedByNul(args: readonly string[]): string {
+  return `${args.join("\0")}\0${args.length === 0 ? "\0" : ""}`;
+}
+
+/** Why an entry's argPattern fits no arguments at all. */
+export function argPatternProblem(entry: AllowlistEntry): string | undefined {
+  if (isInert(entry)) return "it is a grant from a release that did not bind the directory";
+  if (!entry.argPattern || entry.argPattern.startsWith(EXACT_PREFIX)) return undefined;
+  const expression = expressionOf(entry);
+  return expression.ok ? undefined : `its argPattern cannot be evaluated: ${expression.problem}`;
+}
+
+/** A lone `*` wins, then the first entry whose argPattern fits, then the first without one. */
+export function findEntry(
+  entries: readonly AllowlistEntry[],
+  candidate: Candidate,
+  machine: Machine,
+  budget = new Budget(),
+): AllowlistEntry | undefined {
+  let byArguments: AllowlistEntry | undefined;
+  let byPath: AllowlistEntry | undefined;
+  let exact: string | undefined;
+  let spaced: string | undefined;
+  let separated: string | undefined;
+  for (const entry of entries) {
+    const { argPattern } = entry;
+    const pattern = entry.pattern.trim();
+    if (isInert(entry)) continue;
+    if (pattern === "*" && !argPattern) return entry;
+    if (byArguments || !namesProgram(pattern, candidate, machine)) continue;
+    if (!argPattern) byPath ??= entry;
+    else if (argPattern.startsWith(EXACT_PREFIX)) {
+      exact ??= candidate.cwd && exactArgPattern(candidate.args, candidate.cwd);
+      if (argPattern === exact) byArguments = entry;
+    } else if (!budget.exhausted) {
+      spaced ??= candidate.args.join(" ");
+      separated ??= separatedByNul(candidate.args);
+      const expression = expressionOf(entry);
+      if (expression.ok && expression.value(argPattern.includes("\0") ? separated : spaced, budget))
+        byArguments = entry;
+    }
+  }
+  return byArguments ?? (candidate.needsArgPattern ? undefined : byPath);
+}
+
+/** Grants from releases that did not bind the directory no longer match anything. */
+function isInert({ argPattern = "", source }: AllowlistEntry): boolean {
+  return argPattern.startsWith("sha256:argv:") || (source === "allow-always" && !argPattern.startsWith(EXACT_PREFIX));
+}

@@ -1,0 +1,190 @@
+import { wordSet } from "../../base/word-set.ts";
+import { runsPackageProgram } from "../wrappers.ts";
+import { ANY_WORDS, fitOf, type Term } from "./term.ts";
+
+/** Something that a program goes on to run. A `doubtful` one rests on a guess about the program's options. */
+export type Launched =
+  { words: readonly Term[]; doubtful?: boolean } | { code: Term } | { directory: Term } | { setting: Term };
+
+interface Grammar {
+  /** The short options that take a value. */
+  valued: string;
+  /** Words between the options and the command, such as a duration. */
+  operands?: number;
+  /** The option whose value is shell text. */
+  code?: RegExp;
+  /** The subcommands that launch. */
+  after?: RegExp;
+}
+
+function each(names: string, grammar: Grammar): [string, Grammar][] {
+  return [...wordSet(names)].map((name) => [name, grammar]);
+}
+
+const DASH_C = /^(-[a-zA-Z]*?c|--(command|call|session-command)(=|$))/;
+
+const GRAMMARS: ReadonlyMap<string, Grammar> = new Map([
+  ...each("nohup command builtin setsid busybox toybox unbuffer eatmydata catchsegv chronic", { valued: "" }),
+  ...each("noglob nocorrect - and or not begin", { valued: "" }),
+  ...each("repeat chroot gchroot gosu taskset chrt", { valued: "", operands: 1 }),
+  ...each("env genv", { valued: "uCPa" }),
+  ...each("sudo", { valued: "aCcDgpRrTtUu" }),
+  ...each("doas", { valued: "aCu" }),
+  ...each("exec", { valued: "a" }),
+  ...each("nice gnice watch", { valued: "n" }),
+  ...each("ionice", { valued: "cnpPu" }),
+  ...each("timeout gtimeout", { valued: "ks", operands: 1 }),
+  ...each("stdbuf gstdbuf", { valued: "ioe" }),
+  ...each("time gtime", { valued: "fo" }),
+  ...each("caffeinate", { valued: "tw" }),
+  ...each("sandbox-exec", { valued: "fnpD" }),
+  ...each("xargs gxargs", { valued: "adEIJLnPRSs" }),
+  ...each("flock", { valued: "Ew", operands: 1, code: DASH_C }),
+  ...each("su runuser", { valued: "gGsuw", code: DASH_C }),
+  ...each("script", { valued: "BEImOoT", operands: 1, code: DASH_C }),
+  ...each("npx pnpx bunx uvx", { valued: "pw", code: DASH_C }),
+  ...each("npm", { valued: "pw", code: DASH_C, after: /^(exec?|x)$/ }),
+  ...each("pnpm yarn", { valued: "CF", code: DASH_C, after: /^(exec|dlx)$/ }),
+  ...each("bun", { valued: "p", after: /^x$/ }),
+  ...each("uv poetry pipenv pipx pdm conda", { valued: "np", after: /^run$/ }),
+  ...each("bundle rbenv pyenv asdf", { valued: "", after: /^exec$/ }),
+  ...each("direnv", { valued: "", operands: 1, after: /^exec$/ }),
+]);
+
+/** Their options are too many to know, so after one of those any word may be the program. */
+const LOOSE = wordSet(`
+  arch xcrun pkexec run0 setpriv numactl cpulimit prlimit nsenter unshare bwrap firejail proot setarch linux32 linux64
+  systemd-run systemd-inhibit proxychains proxychains4 torify torsocks xvfb-run dbus-run-session strace ltrace dtruss
+  valgrind fakeroot taskpolicy lockf rlwrap sshpass ssh-agent
+`);
+const VALUED_LONG = /^--(user|group|unset|chdir|signal|kill-after|adjustment|max-args|max-procs|package|interval)$/;
+const LONG_SWITCHES = /^--(yes|no-install|null|no-run-if-empty|ignore-environment|foreground|preserve-(env|status))$/;
+const UNKNOWN: Launched = { words: [ANY_WORDS] };
+const READS_INPUT: Launched = { words: [{ text: "sh" }] };
+
+/** As `eval` joins its arguments. */
+function joinedCode(words: readonly Term[]): Term {
+  const open = words.findIndex((word) => word.gap);
+  const text = words.slice(0, open < 0 ? undefined : open + 1).map((word) => word.text);
+  return { text: text.join(" "), gap: open < 0 ? undefined : { tail: "", many: false } };
+}
+
+function withPlaceholder(words: readonly Term[], placeholder: Term, many: boolean): Term[] {
+  if (placeholder.gap) return [ANY_WORDS];
+  return words.map((word) => {
+    const [text = "", ...rest] = word.text.split(placeholder.text);
+    if (rest.length === 0 && !word.gap) return word;
+    return { text, gap: { tail: word.gap ? "" : (rest.at(-1) ?? ""), many: many || word.gap?.many === true } };
+  });
+}
+
+function* launchedByFind(args: readonly Term[]): Iterable<Launched> {
+  const ends = (word: Term, index: number): boolean =>
+    !word.gap && (word.text === ";" || (word.text === "+" && args[index - 1]?.text === "{}"));
+  const lastEnd = args.findLastIndex((word) => fitOf(";", word) !== "no" || word.text === "+");
+  for (let index = 0; index < args.length; index++) {
+    const word = args[index] ?? ANY_WORDS;
+    if (["-exec", "-execdir", "-ok", "-okdir"].every((action) => fitOf(action, word) === "no")) continue;
+    if (word.gap?.many) yield UNKNOWN;
+    if (index >= lastEnd) return;
+    let end = index + 1;
+    while (end < args.length && !ends(args[end] ?? word, end)) end++;
+    const words = withPlaceholder(args.slice(index + 1, end), { text: "{}" }, args[end]?.text === "+");
+    yield { words, doubtful: word.gap !== undefined };
+    // A word that is not known may be the ";".
+    if (!word.gap) while (index < end && !args[index + 1]?.gap?.many && fitOf(";", args[++index] ?? word) === "no");
+  }
+}
+
+/** The command as the wrapper hands it on. */
+function handedOn(name: string, words: readonly Term[], options: ReadonlyMap<string, Term>): Launched {
+  if (name === "watch" && !options.has("x")) return { code: joinedCode(words) };
+  if (name.endsWith("xargs") && words.length > 0) {
+    const placeholder = options.get("I") ?? options.get("J") ?? options.get("i") ?? options.get("--replace");
+    if (!placeholder) return { words: [...words, ANY_WORDS] };
+    const mark = placeholder.text || placeholder.gap ? placeholder : { text: "{}" };
+    return { words: [...withPlaceholder(words, mark, options.has("J")), ANY_WORDS] };
+  }
+  const [program, ...args] = words;
+  if (!program) return /^(sudo|doas)$/.test(name) && (options.has("s") || options.has("i")) ? READS_INPUT : { words };
+  const isPackage = /^(p?np[xm]|bunx?|yarn|uvx)$/.test(name);
+  return { words: isPackage ? [{ ...program, text: program.text.replace(/(?<=[^/])@[^/]*$/, "") }, ...args] : words };
+}
+
+function* launchedByWrapper(name: string, args: readonly Term[], grammar: Grammar): Iterable<Launched> {
+  const options = new Map<string, Term>();
+  let { operands = 0, after } = grammar;
+  let optionsEnded = false;
+  let guessing = false;
+  let index = 0;
+  for (; index < args.length; index++) {
+    const word = args[index] ?? ANY_WORDS;
+    const { text, gap } = word;
+    const attached = (start: number): Term => ({ ...word, text: text.slice(start) });
+    const valueFrom = (start: number): Term =>
+      start < text.length || gap ? attached(start) : (args[++index] ?? { text: "" });
+    if (gap?.many) return yield UNKNOWN;
+
+    const code = !optionsEnded && grammar.code?.exec(text);
+    const split = name.endsWith("env") && /^(-[iv0]*S|--s[\w-]*=?)/.exec(text);
+    if (code) return yield { code: valueFrom(code[0].length) };
+    if (split) {
+      const line = valueFrom(split[0].length);
+      if (line.gap || /[\\$'"#]/.test(line.text)) yield UNKNOWN;
+      const words = line.text.replace(/['"]/g, "").split(/\s+/).filter(Boolean);
+      return yield { words: [{ text: name }, ...words.map((each) => ({ text: each })), ...args.slice(index + 1)] };
+    }
+    if (text === "--" && !gap) optionsEnded = true;
+    else if (text.startsWith("--") && !optionsEnded) {
+      const [option = ""] = text.split("=");
+      const hasValue = option !== text || VALUED_LONG.test(option);
+      options.set(option, hasValue ? valueFrom(option.length + 1) : { text: "" });
+      guessing ||= !hasValue && !LONG_SWITCHES.test(option);
+    } else if (text.startsWith("-") && !optionsEnded) {
+      guessing ||= gap !== undefined || LOOSE.has(name);
+      for (const [place, letter] of [...text].entries()) {
+        const takesValue = grammar.valued.includes(letter);
+        options.set(letter, takesValue ? valueFrom(place + 1) : attached(place + 1));
+        if (takesValue) break;
+      }
+    } else if (after) {
+      if (after.test(text) || (gap && text === "")) after = undefined;
+      else {
+        // pnpm and yarn take a word that is none of their commands for a package's program.
+        if (name !== "npm" && runsPackageProgram(name, [text]) && !gap)
+          yield { words: args.slice(index), doubtful: true };
+        if (options.size === 0) return;
+      }
+    } else if (text.includes("=") && /env$|^sudo$/.test(name)) yield { setting: word };
+    else if (operands > 0 || (name === "su" && !optionsEnded)) {
+      guessing ||=
+        gap !== undefined && text === "" && args[index + 2] !== undefined && /^\d/.test(args[index + 1]?.text ?? "");
+      operands--;
+    } else break;
+  }
+  if (after || (name === "command" && (options.has("v") || options.has("V")))) return;
+  const directory = options.get("--chdir") ?? options.get(name === "sudo" ? "D" : "C");
+  if (directory) yield { directory };
+  yield name === "su" ? READS_INPUT : handedOn(name, args.slice(index), options);
+  if (!guessing && name !== "setarch") return;
+  for (index++; index < args.length; index++) yield { ...handedOn(name, args.slice(index), options), doubtful: true };
+}
+
+/** What a wrapper, or a shell's own command, runs or changes besides itself. */
+export function* launchedBy(name: string, args: readonly Term[]): Iterable<Launched> {
+  const grammar = GRAMMARS.get(name) ?? (LOOSE.has(name) ? { valued: "" } : undefined);
+  const operands = args[0]?.text === "--" ? args.slice(1) : args;
+  if (grammar) yield* launchedByWrapper(name, args, grammar);
+  else if (name === "find" || name === "gfind") yield* launchedByFind(args);
+  else if (name === "eval") yield { code: joinedCode(operands) };
+  else if (name === "trap") yield { code: joinedCode(operands.slice(0, 1)) };
+  else if (name === "cd" || name === "pushd") yield { directory: args.at(-1) ?? { text: "~" } };
+  else if (/^(export|declare|typeset|local|readonly)$/.test(name)) for (const setting of args) yield { setting };
+  else if (name === "alias") {
+    for (const { text, gap } of args.filter((arg) => arg.gap || arg.text.includes("=")))
+      yield { code: { text: `${text.slice(text.indexOf("=") + 1)} "$@"`, gap } };
+  } else if (name.startsWith("git-")) yield { words: [{ text: "git" }, { text: name.slice("git-".length) }, ...args] };
+  else if (name === "parallel" || name === "emulate") yield UNKNOWN;
+  else if (/^(hash|mapfile|readarray|compgen)$/.test(name) && args.some(({ text }) => /^-\w*[pC]/.test(text)))
+    yield UNKNOWN;
+}

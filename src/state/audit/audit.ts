@@ -1,0 +1,92 @@
+import type { Database } from "bun:sqlite";
+import { codeOf, messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import { Refusal } from "../../policy/refusal.ts";
+import type { HostDatabase } from "../host-database.ts";
+import type { AuditEnd, AuditEvent } from "./record.ts";
+import { insertRecord, prune } from "./table.ts";
+
+const PRUNE_EVERY_RECORDS = 100;
+const PRUNE_EVERY_MS = 3_600_000;
+const END = `UPDATE audit SET outcome = ?, exitCode = ?, durationMs = ?, verdict = coalesce(?, verdict)
+  WHERE id = ? AND atMs = ?`;
+const REFUSING_CODE = /disabled|permission|refused|denied|locked|paused/i;
+
+type EndRow = [outcome: string, exitCode: number | null, ms: number, verdict: "deny" | null, id: number, atMs: number];
+
+/** An error's message may quote typed text or a URL, so only its code is kept. */
+export function outcomeOfError(error: unknown): string {
+  return /^[A-Z]{2,}_\w{1,60}(?=:)/.exec(messageOf(error))?.[0] ?? codeOf(error) ?? "failed";
+}
+
+/** The local record of what was asked, decided and done. */
+export class Audit {
+  private ends: EndRow[] = [];
+  private prunedAtMs = 0;
+
+  constructor(private readonly database: HostDatabase) {}
+
+  /** For what has happened already. A failure is logged, and never thrown. */
+  record(event: AuditEvent): void {
+    try {
+      this.insert(event, Date.now());
+    } catch (error) {
+      log.error(`Not recorded (${event.kind}): ${messageOf(error)}`);
+    }
+  }
+
+  refused(event: Omit<AuditEvent, "kind">, error: unknown): void {
+    const reason = error instanceof Refusal ? `${error.code}: ${error.detail ?? error.message}` : messageOf(error);
+    this.record({ ...event, kind: "refusal", verdict: "deny", reason });
+  }
+
+  /** For what must not happen unrecorded: throws "store_unavailable". Gives the function that records its end. */
+  begin(event: AuditEvent): (end: AuditEnd) => void {
+    const atMs = Date.now();
+    const id = this.insert(event, atMs);
+    const started = performance.now();
+    return ({ outcome, exitCode = null, refused }) => {
+      this.ends.push([outcome, exitCode, Math.round(performance.now() - started), refused ? "deny" : null, id, atMs]);
+      // The caller's reply goes first.
+      setImmediate(() => this.flush());
+    };
+  }
+
+  /** Records an action before it is taken, and then how it went. */
+  async around<T>(event: AuditEvent, action: () => Promise<T>): Promise<T> {
+    const end = this.begin({ ...event, verdict: "allow" });
+    try {
+      const result = await action();
+      end({ outcome: "done" });
+      return result;
+    } catch (error) {
+      const outcome = outcomeOfError(error);
+      end({ outcome, refused: REFUSING_CODE.test(outcome) });
+      throw error;
+    }
+  }
+
+  /** Writes the ends that wait. Those that cannot be written now go with the next one. */
+  flush(): void {
+    if (this.ends.length === 0) return;
+    try {
+      this.database.write((db) => {
+        for (const end of this.ends) db.query(END).run(...end);
+      }, "NORMAL");
+      this.ends = [];
+    } catch (error) {
+      log.error(`An end is not recorded yet: ${messageOf(error)}`);
+    }
+  }
+
+  private insert(event: AuditEvent, atMs: number): number {
+    return this.database.write((db: Database) => {
+      const id = insertRecord(db, event, atMs);
+      if (id % PRUNE_EVERY_RECORDS === 0 || atMs - this.prunedAtMs > PRUNE_EVERY_MS) {
+        prune(db, id, atMs);
+        this.prunedAtMs = atMs;
+      }
+      return id;
+    }, "NORMAL");
+  }
+}

@@ -1,0 +1,123 @@
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type * as z from "zod/mini";
+import { builtin } from "../../base/builtin.ts";
+import { Failure } from "../../base/failure.ts";
+import { check, isRecord } from "../../base/schema.ts";
+import { cachedFromFiles, type ReadFile } from "../files/cache.ts";
+import { type JsonValue, parseJson5, parseJson5Object } from "../files/json5.ts";
+import { readText } from "../files/text.ts";
+import type { Environment, Profile } from "../profile.ts";
+
+const MAX_INCLUDE_DEPTH = 10;
+const VARIABLE = /\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g;
+
+/** A reader of one part of openclaw.json, with its includes and `${VARIABLES}` resolved. It follows edits. */
+export function configReader<T>(
+  profile: Profile,
+  env: Environment,
+  schema: z.ZodMiniType<T>,
+  readFile?: ReadFile,
+): () => T {
+  const { configPath } = profile;
+  return cachedFromFiles((read) => {
+    const root = parseJson5Object(read(configPath) ?? "", configPath);
+    const whole = withIncludes(root, profile, env, read);
+    // Upstream's order, less the working directory's .env, which anyone's project could supply.
+    const lookUp = (name: string): unknown =>
+      env[name] ||
+      builtin("node:util").parseEnv(read(join(profile.stateDir, ".env")) ?? "")[name] ||
+      inlineVariables(whole)[name];
+    const config = check(schema, expanded(whole, lookUp));
+    if (config.ok) return config.value;
+    // What is wrong may be only that a variable in that place has no value.
+    const unset = unsetVariables(whole, lookUp).find(({ place }) => config.problem.includes(`${place}: `));
+    const advice = unset
+      ? `It names the variable ${unset.name}, which is not set. Set it in ${join(profile.stateDir, ".env")}.`
+      : "Correct it; it was left as it is.";
+    throw new Failure("invalid_file", `${configPath}: ${config.problem}. ${advice}`);
+  }, readFile);
+}
+
+export function withIncludes(root: unknown, profile: Profile, env: Environment, read: ReadFile = readText): unknown {
+  return new Includes(dirname(profile.configPath), env, read).resolve(root, [profile.configPath]);
+}
+
+/** The value with whatever looks like a variable escaped, so that it reads back as it is. */
+export function asLiteral(value: JsonValue): JsonValue {
+  return JSON.parse(JSON.stringify(value), (_key, item: unknown) =>
+    typeof item === "string" ? item.replace(/\$\{[A-Z_][A-Z0-9_]*\}/g, (variable) => `$${variable}`) : item,
+  );
+}
+
+function inlineVariables(config: unknown): Record<string, unknown> {
+  const section = isRecord(config) && isRecord(config.env) ? config.env : {};
+  return { ...section, ...(isRecord(section.vars) ? section.vars : {}) };
+}
+
+/** An unset variable stays as it was written, so that only its user fails. */
+function expanded(value: unknown, lookUp: (name: string) => unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => expanded(item, lookUp));
+  if (isRecord(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expanded(item, lookUp)]));
+  if (typeof value !== "string") return value;
+  return value.replace(VARIABLE, (whole, escaped: string, name: string) =>
+    escaped ? whole.slice(1) : String(lookUp(name) || whole),
+  );
+}
+
+function unsetVariables(
+  value: unknown,
+  lookUp: (name: string) => unknown,
+  path: string[] = [],
+): { place: string; name: string }[] {
+  if (typeof value === "object" && value !== null)
+    return Object.entries(value).flatMap(([key, item]) => unsetVariables(item, lookUp, [...path, key]));
+  return [...String(value).matchAll(VARIABLE)]
+    .filter(([, escaped, name = ""]) => !escaped && !lookUp(name))
+    .map(([, , name = ""]) => ({ place: path.join("."), name }));
+}
+
+class Includes {
+  constructor(
+    private readonly configDir: string,
+    private readonly env: Environment,
+    private readonly read: ReadFile,
+  ) {}
+
+  /** `chain` holds the files that led here, the innermost last. */
+  resolve(value: unknown, chain: readonly string[]): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.resolve(item, chain));
+    if (!isRecord(value)) return value;
+    const { $include, ...siblings } = value;
+    const own = Object.fromEntries(Object.entries(siblings).map(([key, item]) => [key, this.resolve(item, chain)]));
+    if ($include === undefined) return own;
+    const included = [$include].flat().map((name) => this.include(name, chain));
+    return (Object.keys(own).length > 0 ? [...included, own] : included).reduce(merged, undefined);
+  }
+
+  private include(name: unknown, chain: readonly string[]): unknown {
+    const from = chain.at(-1) as string;
+    const refuse = (problem: string): Failure => new Failure("invalid_file", `${from}: $include ${problem}.`);
+    if (typeof name !== "string") throw refuse("must be a path or a list of paths");
+    const path = resolve(dirname(from), name);
+    if (chain.includes(path)) throw refuse(`of ${name} leads in a circle`);
+    if (chain.length > MAX_INCLUDE_DEPTH) throw refuse(`is nested more than ${MAX_INCLUDE_DEPTH} deep`);
+    const text = this.read(path);
+    if (text === undefined) throw refuse(`names ${path}, which does not exist`);
+    const roots = [this.configDir, ...(this.env.OPENCLAW_INCLUDE_ROOTS?.split(":").filter(existsSync) ?? [])];
+    if (!roots.some((root) => realpathSync(path).startsWith(`${realpathSync(root)}/`))) {
+      throw refuse(`names ${path}, which is outside ${this.configDir}`);
+    }
+    return this.resolve(parseJson5(text, path), [...chain, path]);
+  }
+}
+
+function merged(base: unknown, over: unknown): unknown {
+  if (Array.isArray(base) && Array.isArray(over)) return [...base, ...over];
+  if (!isRecord(base) || !isRecord(over)) return over;
+  return {
+    ...base,
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, merged(base[key], value)])),
+  };
+}

@@ -1,0 +1,33 @@
+import { statSync } from "node:fs";
+import { readText } from "./text.ts";
+
+export type ReadFile = (path: string) => string | undefined;
+
+/** A file changed this recently could change again without its timestamps showing it. */
+const TIMESTAMP_GRAIN_MS = 20;
+
+function stampOf(path: string): string {
+  try {
+    const stat = statSync(path, { throwIfNoEntry: false });
+    if (!stat) return "absent";
+    if (Math.abs(Date.now() - stat.ctimeMs) > TIMESTAMP_GRAIN_MS) return `${stat.ino} ${stat.size} ${stat.ctimeMs}`;
+  } catch {
+    // Reading it will report why.
+  }
+  return crypto.randomUUID();
+}
+
+/** A value derived from files, and derived again once one of them changes. An edit applies at the next use, with no watcher. */
+export function cachedFromFiles<T>(load: (read: ReadFile) => T, readFile: ReadFile = readText): () => T {
+  let cached: { value: T; stamps: Map<string, string> } | undefined;
+  return () => {
+    if (cached && [...cached.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return cached.value;
+    const stamps = new Map<string, string>();
+    const value = load((path) => {
+      stamps.set(path, stampOf(path));
+      return readFile(path);
+    });
+    cached = { value, stamps };
+    return value;
+  };
+}

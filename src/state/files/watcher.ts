@@ -1,0 +1,67 @@
+import { existsSync, type FSWatcher, realpathSync, watch } from "node:fs";
+import { basename, dirname } from "node:path";
+import { messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+
+/** An editor saves in several steps, and may empty the file first. */
+const SETTLE_MS = 100;
+
+/** Tells of changes to files that may not exist yet, be replaced by a rename, or be symbolic links. */
+export class FileWatcher {
+  private readonly paths = new Set<string>();
+  private readonly directories = new Map<string, { watcher: FSWatcher; names: Set<string> }>();
+  private timer: Timer | undefined;
+  private closed = false;
+
+  constructor(private readonly onChange: () => void) {}
+
+  /** Call it before reading the file, so that no change falls in between. */
+  add(path: string): void {
+    if (this.closed || this.paths.has(path)) return;
+    this.paths.add(path);
+    this.arm(path);
+  }
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.timer);
+    this.disarm();
+  }
+
+  private arm(path: string): void {
+    try {
+      this.watchEntry(path);
+      if (existsSync(path)) this.watchEntry(realpathSync(path));
+    } catch (error) {
+      log.warn(`Cannot watch ${path}, so an edit applies only at the next status request: ${messageOf(error)}`);
+    }
+  }
+
+  private watchEntry(path: string): void {
+    let entry = path;
+    while (!existsSync(dirname(entry))) entry = dirname(entry);
+    const directory = dirname(entry);
+    const names = this.directories.get(directory)?.names ?? new Set([basename(directory)]);
+    names.add(basename(entry));
+    if (this.directories.has(directory)) return;
+    const watcher = watch(directory, (_event, name) => (!name || names.has(name)) && this.settle());
+    watcher.on("error", () => this.settle());
+    this.directories.set(directory, { watcher, names });
+  }
+
+  private settle(): void {
+    if (this.closed) return;
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => {
+      // A directory may have appeared or been replaced, or a link may lead elsewhere now.
+      this.disarm();
+      for (const path of this.paths) this.arm(path);
+      this.onChange();
+    }, SETTLE_MS);
+  }
+
+  private disarm(): void {
+    for (const { watcher } of this.directories.values()) watcher.close();
+    this.directories.clear();
+  }
+}
