@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
-import { Product, Running } from "../scripts/product.ts";
-import { startUpstreamNodeHost } from "../scripts/upstream/node-host.ts";
+import { Product, Running } from "../test/support/harness/product.ts";
+import { startUpstreamNodeHost } from "../test/support/harness/upstream/node-host.ts";
 import { scratchDir } from "../test/support/scratch.ts";
 import type { BenchGateway } from "./gateways.ts";
 

@@ -1,6 +1,6 @@
-import { RealGateway } from "../scripts/upstream/gateway.ts";
-import type { NodeRow } from "../scripts/upstream/operator.ts";
 import { Failure } from "../src/base/failure.ts";
+import { RealGateway } from "../test/support/harness/upstream/gateway.ts";
+import type { NodeRow } from "../test/support/harness/upstream/operator.ts";
 import { scratchDir } from "../test/support/scratch.ts";
 import { StandInGateway } from "../test/support/stand-in-gateway.ts";
 import { waitFor } from "../test/support/wait.ts";

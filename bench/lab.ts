@@ -1,5 +1,5 @@
-import type { RunResult } from "../scripts/upstream/operator.ts";
 import { Failure } from "../src/base/failure.ts";
+import type { RunResult } from "../test/support/harness/upstream/operator.ts";
 import { INSTALL, type Launched, type Launcher, SIDES, type Side } from "./contenders.ts";
 import { type BenchGateway, GATEWAYS, type GatewayKind } from "./gateways.ts";
 

@@ -2,10 +2,10 @@
 import { loadavg } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { buildProduct } from "../scripts/build-product.ts";
-import { setupUpstream } from "../scripts/setup-upstream.ts";
 import { Failure, messageOf } from "../src/base/failure.ts";
 import { stopSignal } from "../src/cli/signals.ts";
+import { buildProduct } from "../test/support/harness/build-product.ts";
+import { setupUpstream } from "../test/support/harness/setup-upstream.ts";
 import { removeScratch } from "../test/support/scratch.ts";
 import { Lab } from "./lab.ts";
 import type { Comparison, Row } from "./measure.ts";

@@ -1,6 +1,6 @@
-import { Product } from "../scripts/product.ts";
 import { Failure } from "../src/base/failure.ts";
 import type { RunPayload } from "../src/exec/outcome.ts";
+import { Product } from "../test/support/harness/product.ts";
 import { scratchDir } from "../test/support/scratch.ts";
 import { StandInGateway } from "../test/support/stand-in-gateway.ts";
 import { TRUE } from "./measure.ts";

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { installOnce, run } from "./setup-upstream.ts";
+import { installOnce, run } from "../test/support/harness/setup-upstream.ts";
 
 /** Bun itself for another system, from its makers' npm package, kept in .cache/. */
 export async function bunRuntime(

@@ -8,11 +8,11 @@ import { escapeForDisplay } from "../src/base/display.ts";
 import { Failure, messageOf } from "../src/base/failure.ts";
 import { UPSTREAM_VERSION } from "../src/base/version.ts";
 import { shellQuote } from "../src/shell/word.ts";
-import { buildProduct } from "./build-product.ts";
-import { Product } from "./product.ts";
-import { setupUpstream } from "./setup-upstream.ts";
-import { RealGateway } from "./upstream/gateway.ts";
-import type { RunResult } from "./upstream/operator.ts";
+import { buildProduct } from "../test/support/harness/build-product.ts";
+import { Product } from "../test/support/harness/product.ts";
+import { setupUpstream } from "../test/support/harness/setup-upstream.ts";
+import { RealGateway } from "../test/support/harness/upstream/gateway.ts";
+import type { RunResult } from "../test/support/harness/upstream/operator.ts";
 
 const DEFAULT_COMMAND = ["sh", "-c", 'echo "Hello from $(uname -sm)."'];
 const NODE_NAME = "Demo";

@@ -1,11 +1,11 @@
 // Starts run.ts with a clock and, as root, mounts of its own, so that neither the real disk nor the real clock is touched.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { installCommand, missingPackages } from "../scripts/debian-packages.ts";
-import { binaryPath } from "../scripts/product.ts";
-import { setupUpstream } from "../scripts/setup-upstream.ts";
 import { Failure, messageOf } from "../src/base/failure.ts";
 import { spawnSupervised } from "../src/process/supervisor.ts";
+import { installCommand, missingPackages } from "../test/support/harness/debian-packages.ts";
+import { binaryPath } from "../test/support/harness/product.ts";
+import { setupUpstream } from "../test/support/harness/setup-upstream.ts";
 import { removeScratch, scratchDir } from "../test/support/scratch.ts";
 import { clockEnvironment } from "./clock.ts";
 import { CAN_MOUNT, PROGRAMS, readOptions } from "./options.ts";

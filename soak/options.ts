@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
-import type { Program } from "../scripts/debian-packages.ts";
 import { Failure } from "../src/base/failure.ts";
 import { DISPLAY_PROGRAMS } from "../test/support/display.ts";
+import type { Program } from "../test/support/harness/debian-packages.ts";
 
 export const PROGRAMS: Program[] = [
   "ssh",

@@ -1,5 +1,5 @@
 import { connect, createServer, type Socket } from "node:net";
-import { freePort } from "../scripts/upstream/environment.ts";
+import { freePort } from "../test/support/harness/upstream/environment.ts";
 
 /** A link to a loopback port that can fall silent. */
 export class Relay {

@@ -1,11 +1,11 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Product, type Running } from "../scripts/product.ts";
-import { freePort } from "../scripts/upstream/environment.ts";
-import { RealGateway } from "../scripts/upstream/gateway.ts";
 import { admin } from "../src/api/admin.ts";
 import { nodeStatusSchema } from "../src/api/admin-wire.ts";
 import { SettingsFile } from "../src/state/settings.ts";
+import { Product, type Running } from "../test/support/harness/product.ts";
+import { freePort } from "../test/support/harness/upstream/environment.ts";
+import { RealGateway } from "../test/support/harness/upstream/gateway.ts";
 import { setPolicy, withApprovals } from "../test/support/product.ts";
 import { Sshd } from "../test/support/sshd.ts";
 import { waitFor } from "../test/support/wait.ts";

@@ -35,5 +35,8 @@ jobs:
         if: ${{ !cancelled() }}
         run: >-
           bun test --timeout 120000
-          test/policy/ test/ipc/ test/process/ test/state/config test/saved/entry test/cli/grammar
+          test/policy/patterns test/policy/remote-lock test/policy/verdicts test/policy/usage
+          test/ipc/client test/ipc/envelope test/ipc/listener test/ipc/ownership test/ipc/peer.test
+          test/process/capture test/process/run test/process/supervisor
+          test/state/config/ test/app/saved/entry test/cli/grammar
           test/gateway/url test/gateway/ssh-target test/packaging/codesign test/packaging/restart

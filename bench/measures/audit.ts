@@ -1,8 +1,8 @@
-import { binaryPath, type Product } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
 import type { AuditEvent } from "../../src/state/audit/record.ts";
 import { insertRecord } from "../../src/state/audit/table.ts";
 import { State } from "../../src/state/state.ts";
+import { binaryPath, type Product } from "../../test/support/harness/product.ts";
 import { newProduct } from "../../test/support/product.ts";
 import { type Comparison, type Measure, sideBySide, TRUE } from "../measure.ts";
 import { startPair } from "../pair.ts";

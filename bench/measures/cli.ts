@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { binaryPath, Product } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
+import { binaryPath, Product } from "../../test/support/harness/product.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { type Comparison, type Measure, sideBySide } from "../measure.ts";
 

@@ -1,5 +1,5 @@
-import { binaryPath, Product, Running } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
+import { binaryPath, Product, Running } from "../../test/support/harness/product.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import type { Measure, Row } from "../measure.ts";
 import { HAS_PROC, megabytes } from "../proc.ts";

@@ -1,9 +1,9 @@
-import { binaryPath, type Product, Running } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { EMPTY_DOCUMENT } from "../../src/policy/document.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
 import { State } from "../../src/state/state.ts";
+import { binaryPath, type Product, Running } from "../../test/support/harness/product.ts";
 import { newProduct } from "../../test/support/product.ts";
 import { StandInGateway } from "../../test/support/stand-in-gateway.ts";
 import { type Comparison, concurrently, type Measure, sideBySide } from "../measure.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { Product } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { startDisplay, type TestDisplay } from "../../test/support/display.ts";
+import { Product } from "../../test/support/harness/product.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { StandInGateway } from "../../test/support/stand-in-gateway.ts";
 import { type Measure, medianMs, sideBySide } from "../measure.ts";

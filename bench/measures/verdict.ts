@@ -1,9 +1,9 @@
-import { Product } from "../../scripts/product.ts";
 import { Failure } from "../../src/base/failure.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { type AllowlistEntry, EMPTY_DOCUMENT } from "../../src/policy/document.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
 import { State } from "../../src/state/state.ts";
+import { Product } from "../../test/support/harness/product.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { type Comparison, type Measure, medianMs } from "../measure.ts";
 import { writeRules } from "../rules.ts";

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { binaryPath, Running } from "../../scripts/product.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { sharedGateway } from "../support/gateway.ts";
+import { binaryPath, Running } from "../support/harness/product.ts";
 import { childrenOf } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";

@@ -2,9 +2,9 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { binaryPath } from "../../scripts/product.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../support/display.ts";
+import { binaryPath } from "../support/harness/product.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";

@@ -2,9 +2,9 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Product } from "../../scripts/product.ts";
 import { startDisplay, type TestDisplay } from "../support/display.ts";
 import { FORM_PROGRAMS, openForm, startAccessibility } from "../support/form.ts";
+import type { Product } from "../support/harness/product.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { waitFor } from "../support/wait.ts";

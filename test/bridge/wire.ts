@@ -1,7 +1,7 @@
 // A client that shares no code with the host. Tests give it JSON as text, written from the protocol's description.
 import { join } from "node:path";
-import type { Product } from "../../scripts/product.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
+import type { Product } from "../support/harness/product.ts";
 
 /** All that the host writes before it closes. Without `end` the request is left unfinished. */
 export async function send(path: string, request: string | Buffer, end = true): Promise<string> {

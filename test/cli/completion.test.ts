@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Running } from "../../scripts/product.ts";
+import { Running } from "../support/harness/product.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { waitFor } from "../support/wait.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Running } from "../../scripts/product.ts";
+import { Running } from "../support/harness/product.ts";
 import { newProduct } from "../support/product.ts";
 
 /** A home with a script that leaves a marker when it runs. */

@@ -1,9 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import { binaryPath, Running } from "../../scripts/product.ts";
-import { setupUpstream } from "../../scripts/setup-upstream.ts";
-import { freePort, offlineEnvironment } from "../../scripts/upstream/environment.ts";
 import { Announcements, MAX_GATEWAYS, SERVICE_NAME } from "../../src/gateway/discovery-records.ts";
+import { binaryPath, Running } from "../support/harness/product.ts";
+import { setupUpstream } from "../support/harness/setup-upstream.ts";
+import { freePort, offlineEnvironment } from "../support/harness/upstream/environment.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";

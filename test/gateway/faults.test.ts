@@ -1,9 +1,9 @@
 import { afterEach, expect, setSystemTime, test } from "bun:test";
 import { validateConnectParams, validateRequestFrame } from "@openclaw/gateway-protocol";
-import { freePort } from "../../scripts/upstream/environment.ts";
 import { connectGateway } from "../../src/gateway/connection.ts";
 import { GatewayError } from "../../src/gateway/errors.ts";
 import { Backoff } from "../../src/gateway/retry.ts";
+import { freePort } from "../support/harness/upstream/environment.ts";
 import { waitFor } from "../support/wait.ts";
 import { greet, linkStarter, loadDevice, nodeParams, send, standIn } from "./support.ts";
 

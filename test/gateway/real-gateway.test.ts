@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, describe, expect, setDefaultTimeout, test } from "bun:test";
-import { type RealGateway, startGateway } from "../../scripts/upstream/gateway.ts";
-import type { Operator } from "../../scripts/upstream/operator.ts";
 import { connectGateway } from "../../src/gateway/connection.ts";
 import type { Auth } from "../../src/gateway/protocol.ts";
 import { RETRY_DELAYS } from "../../src/gateway/retry.ts";
 import { decodeSetupCode } from "../../src/gateway/setup-code.ts";
 import type { Endpoint } from "../../src/gateway/socket.ts";
 import { sharedGateway } from "../support/gateway.ts";
+import { type RealGateway, startGateway } from "../support/harness/upstream/gateway.ts";
+import type { Operator } from "../support/harness/upstream/operator.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
 import { linkStarter, loadDevice, nodeParams } from "./support.ts";

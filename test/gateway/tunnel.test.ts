@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test } from "bun:test";
 import { chmodSync, readFileSync } from "node:fs";
-import { freePort } from "../../scripts/upstream/environment.ts";
 import { Tunnel, type TunnelOptions } from "../../src/gateway/ssh/tunnel.ts";
+import { freePort } from "../support/harness/upstream/environment.ts";
 import { childrenOf } from "../support/processes.ts";
 import { describeWith } from "../support/programs.ts";
 import { SSH_PROGRAMS, type Sshd, startSshd } from "../support/sshd.ts";

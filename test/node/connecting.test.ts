@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { startUpstreamNodeHost } from "../../scripts/upstream/node-host.ts";
-import { nodeErrorOf } from "../../scripts/upstream/operator.ts";
 import { ASK_ON_MISS, storedIn, stubbornFamily } from "../support/exec.ts";
 import { sharedGateway } from "../support/gateway.ts";
+import { startUpstreamNodeHost } from "../support/harness/upstream/node-host.ts";
+import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { pairedNode } from "./support.ts";
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { nodeErrorOf } from "../../scripts/upstream/operator.ts";
-import { execCall } from "../../scripts/upstream/scripted-model.ts";
 import { connectGateway } from "../../src/gateway/connection.ts";
 import { ASK_ON_MISS, stubbornFamily, traced } from "../support/exec.ts";
+import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
+import { execCall } from "../support/harness/upstream/scripted-model.ts";
 import { setPolicy } from "../support/product.ts";
 import { waitFor } from "../support/wait.ts";
 import { pairedNode } from "./support.ts";

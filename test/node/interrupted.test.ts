@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { nodeErrorOf } from "../../scripts/upstream/operator.ts";
 import { stubbornFamily } from "../support/exec.ts";
+import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
 import { pairedNode } from "./support.ts";
 
 test("a command that the app's stop cuts short is not reported as denied", async () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
-import { callUpstreamSocketClient } from "../../scripts/upstream/node-host.ts";
-import { appInTerminal } from "../app/terminal.ts";
 import { socketOf, stubbornFamily } from "../support/exec.ts";
+import { callUpstreamSocketClient } from "../support/harness/upstream/node-host.ts";
 import { newProduct } from "../support/product.ts";
+import { appInTerminal } from "../support/terminal.ts";
 
 async function callApp(product, call) {
   const { path, token } = await socketOf(product);

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { existsSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { Running } from "../../scripts/product.ts";
 import { sharedGateway } from "../support/gateway.ts";
+import { Running } from "../support/harness/product.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";

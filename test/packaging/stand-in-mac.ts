@@ -2,7 +2,7 @@
 // are the processes that they stop. Unless a test asks for the real build, a stand-in for Bun copies a tiny bundle.
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Running } from "../../scripts/product.ts";
+import { Running } from "../support/harness/product.ts";
 import { isRunning } from "../support/processes.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { copyCheckout, ROOT } from "./support.ts";

@@ -1,6 +1,6 @@
 import { cpSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { Running } from "../../scripts/product.ts";
+import { Running } from "../support/harness/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 
 export const ROOT = join(import.meta.dir, "../..");

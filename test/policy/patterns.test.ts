@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { matchesGlob } from "../../src/base/glob.ts";
 import { Budget, compileArgPattern } from "../../src/policy/allowlist/arg-pattern.ts";
 import { argPatternProblem, findEntry } from "../../src/policy/allowlist/entries.ts";
-import { rounds } from "../properties/rounds.ts";
+import { rounds } from "../support/properties/rounds.ts";
 
 const machine = { home: "/home/u", platform: "linux" } as const;
 const textOf = (units: string[], maxLength: number) => fc.string({ unit: fc.constantFrom(...units), maxLength });

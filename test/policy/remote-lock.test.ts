@@ -14,10 +14,10 @@ import { takeSnapshot } from "../../src/policy/snapshot.ts";
 import { parseCommand } from "../../src/shell/command.ts";
 import { State } from "../../src/state/state.ts";
 import { pairedNode } from "../node/support.ts";
-import { rounds } from "../properties/rounds.ts";
 import { startAppNode } from "../support/app-node.ts";
 import { ASK_ON_MISS, storedIn } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
+import { rounds } from "../support/properties/rounds.ts";
 
 function documentOf(file) {
   const parsed = parseReplacement(file);

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { Capture, KEPT_BYTES, TRUNCATION_MARK } from "../../src/process/capture.ts";
-import { rounds } from "../properties/rounds.ts";
+import { rounds } from "../support/properties/rounds.ts";
 
 function captured(bytes, chunkSize = 65_536) {
   const capture = new Capture();

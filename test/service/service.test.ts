@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { binaryPath, Running } from "../../scripts/product.ts";
 import { Service } from "../../src/service/service.ts";
+import { binaryPath, Running } from "../support/harness/product.ts";
 import { setPolicy } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";

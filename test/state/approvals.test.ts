@@ -2,11 +2,11 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { startGateway } from "../../scripts/upstream/gateway.ts";
-import { runOpenClaw } from "../../scripts/upstream/process.ts";
 import { takeSnapshot } from "../../src/policy/snapshot.ts";
 import { hashOf } from "../../src/state/approvals/store.ts";
 import { askApp, socketOf, storedIn } from "../support/exec.ts";
+import { startGateway } from "../support/harness/upstream/gateway.ts";
+import { runOpenClaw } from "../support/harness/upstream/process.ts";
 import { newProduct, setPolicy, withApprovals } from "../support/product.ts";
 
 const LISTED_ONLY = { defaults: { security: "allowlist", ask: "off" } };

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Running } from "../../scripts/product.ts";
+import { Running } from "../support/harness/product.ts";
 import { SRC } from "../support/processes.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";

@@ -2,8 +2,8 @@
 import { X509Certificate } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { RealGateway } from "../../scripts/upstream/gateway.ts";
-import { Operator } from "../../scripts/upstream/operator.ts";
+import { RealGateway } from "./harness/upstream/gateway.ts";
+import { Operator } from "./harness/upstream/operator.ts";
 import { scratchDir } from "./scratch.ts";
 
 const TEAM = "team.cloudflareaccess.com";

@@ -1,9 +1,9 @@
-import type { Product } from "../../scripts/product.ts";
 import { admin } from "../../src/api/admin.ts";
 import { nodeStatusSchema } from "../../src/api/admin-wire.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { sharedGateway } from "./gateway.ts";
+import type { Product } from "./harness/product.ts";
 import { newProduct } from "./product.ts";
 import { waitFor } from "./wait.ts";
 

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Program } from "../../scripts/debian-packages.ts";
-import { type Launch, Running } from "../../scripts/product.ts";
 import type { Rect, Size } from "../../src/desktop/desktop.ts";
+import type { Program } from "./harness/debian-packages.ts";
+import { type Launch, Running } from "./harness/product.ts";
 import { scratchDir } from "./scratch.ts";
 import { waitFor } from "./wait.ts";
 

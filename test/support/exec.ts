@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Product } from "../../scripts/product.ts";
 import { runInApp } from "../../src/api/exec-client.ts";
+import type { Product } from "./harness/product.ts";
 import { isRunning } from "./processes.ts";
 import { withApprovals } from "./product.ts";
 import { scratchDir } from "./scratch.ts";

@@ -1,6 +1,6 @@
-import type { Program } from "../../scripts/debian-packages.ts";
-import type { Running } from "../../scripts/product.ts";
 import { DISPLAY_PROGRAMS, type TestDisplay } from "./display.ts";
+import type { Program } from "./harness/debian-packages.ts";
+import type { Running } from "./harness/product.ts";
 import { waitFor } from "./wait.ts";
 
 const LAUNCHER = "/usr/libexec/at-spi-bus-launcher";

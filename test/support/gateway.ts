@@ -1,6 +1,6 @@
-import { mergeConfig, type RealGateway, startGateway } from "../../scripts/upstream/gateway.ts";
-import type { Operator } from "../../scripts/upstream/operator.ts";
-import { ScriptedModel } from "../../scripts/upstream/scripted-model.ts";
+import { mergeConfig, type RealGateway, startGateway } from "./harness/upstream/gateway.ts";
+import type { Operator } from "./harness/upstream/operator.ts";
+import { ScriptedModel } from "./harness/upstream/scripted-model.ts";
 import { scratchDir } from "./scratch.ts";
 
 export interface SharedGateway {

@@ -1,6 +1,6 @@
-import { Product } from "../../scripts/product.ts";
 import { parseDocument } from "../../src/policy/document.ts";
 import { ApprovalsStore } from "../../src/state/approvals/store.ts";
+import { Product } from "./harness/product.ts";
 import { scratchDir } from "./scratch.ts";
 
 /** The compiled binaries in a new, empty home. Hold it with `await using`. */

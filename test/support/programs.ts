@@ -1,5 +1,5 @@
 import { describe } from "bun:test";
-import { installCommand, missingPackages, type Program } from "../../scripts/debian-packages.ts";
+import { installCommand, missingPackages, type Program } from "./harness/debian-packages.ts";
 
 /** A `describe` that is skipped, with the command to install them, when one of these programs is missing. */
 export function describeWith(programs: Program[], name: string, body: () => void): void {

@@ -1,9 +1,9 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import type { Program } from "../../scripts/debian-packages.ts";
-import { Running } from "../../scripts/product.ts";
-import { freePort } from "../../scripts/upstream/environment.ts";
+import type { Program } from "./harness/debian-packages.ts";
+import { Running } from "./harness/product.ts";
+import { freePort } from "./harness/upstream/environment.ts";
 import { isRunning } from "./processes.ts";
 import { scratchDir } from "./scratch.ts";
 import { waitFor } from "./wait.ts";

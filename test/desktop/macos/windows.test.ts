@@ -1,0 +1,150 @@
+// What GNUstep lacks, against the recorder. The main thread's jobs run on this one.
+import { expect, test } from "bun:test";
+import { EventEmitter } from "node:events";
+import { MenuController } from "../../../src/app/menu/controller.ts";
+import { Pause } from "../../../src/app/pause.ts";
+import { mainJobs } from "../../../src/desktop/macos/threads/main-jobs.ts";
+import { macosCanvas, macosMenuBar, macosOverlay } from "../../../src/desktop/macos/ui/parts.ts";
+import { Executor } from "../../../src/exec/executor.ts";
+import { Judge } from "../../../src/exec/judge.ts";
+import { withPool } from "../../../src/ffi/objc/objects.ts";
+import { readRunRequest } from "../../../src/policy/request.ts";
+import { State } from "../../../src/state/state.ts";
+import { stubbornFamily, traced } from "../../support/exec.ts";
+import { newProduct, setPolicy } from "../../support/product.ts";
+import { waitFor } from "../../support/wait.ts";
+import { Recorder } from "./recorder.ts";
+
+const signal = new AbortController().signal;
+const SCREEN = { x: 0, y: 0, width: 1440, height: 900 };
+
+function setUp() {
+  const recorder = new Recorder({
+    "NSScreen +screens": [{}],
+    "NSScreen -frame": SCREEN,
+    "NSScreen -visibleFrame": SCREEN,
+    "NSWindow -frame": { x: 0, y: 0, width: 520, height: 680 },
+    "NSMenuItem -representedObject": (action) => action,
+    "NSError -domain": "NSURLErrorDomain",
+    "NSError -code": -1004,
+    "NSURLProtectionSpace -host": "gateway.test",
+    "NSURLProtectionSpace -port": 443,
+    "WKWebView +alloc": () => (world.view = recorder.wrap({})),
+  });
+  const events = new EventEmitter();
+  const jobs = mainJobs((name, event) => events.emit(name, event));
+  const main = {
+    run: async (name, ...args) => withPool(() => jobs[name](...args)),
+    on: (name, listener) => events.on(name, listener) && (() => events.off(name, listener)),
+  };
+  const world = {
+    recorder,
+    main,
+    view: 0n,
+    held: new AsyncDisposableStack(),
+    call: (selector, ...args) => recorder.implemented.get(selector)(...args),
+    async [Symbol.asyncDispose]() {
+      using _ = recorder;
+      await world.held.disposeAsync();
+      expect(recorder.leaked()).toEqual([]);
+    },
+  };
+  return world;
+}
+
+test("the canvas loads a folder, is placed from the top left, hides, and knows when its page is lost", async () => {
+  await using world = setUp();
+  const { recorder, call } = world;
+  const canvas = macosCanvas(world.main, world.held);
+  const shown = canvas.show({ url: "file:///site/a.html", root: "/site", placement: { x: 10, y: 20 } }, signal);
+  call("-webView:didCommitNavigation:", world.view);
+  await shown;
+  expect(recorder.argumentsOf("WKWebView -loadFileURL:allowingReadAccessToURL:")[0][2].args).toEqual(["/site", true]);
+  expect(recorder.argumentsOf("NSWindow -setFrame:display:")[0][1]).toEqual({ x: 10, y: 200, width: 520, height: 680 });
+  await canvas.hide();
+  await canvas.show({}, signal);
+  expect(recorder.argumentsOf("NSWindow -orderFrontRegardless")).toHaveLength(2);
+  call("-windowShouldClose:", 1n);
+  await expect(canvas.show({}, signal)).rejects.toMatchObject({ code: "page_lost" });
+});
+
+test("the canvas accepts only the pinned certificate, lends no camera, and reports a failed load", async () => {
+  await using world = setUp();
+  const { recorder, call } = world;
+  const tlsCertificate = `-----BEGIN CERTIFICATE-----\n${btoa("ours")}\n-----END CERTIFICATE-----\n`;
+  const shown = macosCanvas(world.main, world.held).show({ url: "https://gateway.test/a", tlsCertificate }, signal);
+  const verdicts = [];
+  const note = (verdict) => verdicts.push(verdict);
+  recorder.answers.SecTrustCopyCertificateChain = () => [recorder.wrap({})];
+  for (const certificate of ["ours", "other"]) {
+    recorder.answers.SecCertificateCopyData = Buffer.from(certificate);
+    call("-webView:didReceiveAuthenticationChallenge:completionHandler:", world.view, recorder.wrap({}), note);
+  }
+  call("-webView:requestMediaCapturePermissionForOrigin:initiatedByFrame:type:decisionHandler:", 1n, 1n, 1n, 0, note);
+  expect(verdicts).toEqual([0, 2, 2]);
+  call("-webView:didFailProvisionalNavigation:withError:", world.view, 1n, recorder.wrap({}));
+  await expect(shown).rejects.toThrow("The page did not load (NSURLErrorDomain -1004).");
+});
+
+test("a toast replaces the one before it", async () => {
+  await using world = setUp();
+  const overlay = macosOverlay(world.main, world.held);
+  for (const title of ["One", "Two"]) await overlay({ title, body: "<b>", priority: "active" });
+  const texts = world.recorder.argumentsOf("NSControl -setStringValue:").map(([, text]) => text);
+  expect(texts).toEqual(["One", "<b>", "Two", "<b>"]);
+  expect(world.recorder.leaked()).toHaveLength(1);
+});
+
+test("the menu says what needs doing and acts on each choice; a pause ends commands and refuses more", async () => {
+  const product = newProduct();
+  await setPolicy(product, { defaults: { security: "full", ask: "off" } });
+  using state = new State(product.profile, product.env);
+  await using world = setUp();
+  const { recorder } = world;
+  const done = [];
+  const pause = new Pause();
+  const onChange = () => () => {};
+  const status = () => ({ mode: "remote", connection: { state: "connected" } });
+  const menu = new MenuController({
+    bar: macosMenuBar(world.main, world.held),
+    state,
+    pause,
+    permissions: { check: async () => ({ camera: true }), request: async (name) => done.push(name) },
+    primary: { onChange, status, pause: (on) => done.push(`paused ${on}`) },
+    node: { onChange, refresh() {}, status: () => ({ state: "pairing", advice: ["Run: openclaw nodes approve 7"] }) },
+    login: { isInstalled: () => false, install: () => Promise.reject(new Error("No launchd.")) },
+    quit: () => done.push("quit"),
+  });
+  world.held.defer(() => menu.stop());
+  const shows = (title) =>
+    waitFor(title, () => recorder.argumentsOf("NSMenuItem -setTitle:").findLast((args) => args[1] === title)?.[0]);
+  const choose = async (title) => {
+    const row = await shows(title);
+    const [, action] = recorder.argumentsOf("NSMenuItem -setRepresentedObject:").find(([item]) => item === row);
+    world.call("-perform:", recorder.wrap(action));
+  };
+
+  await shows("OpenClaw: Waiting for approval");
+  await shows("Run: openclaw nodes approve 7");
+  await choose("Allow Camera");
+  expect(state.settings.current()["camera.enabled"]).toBe(true);
+  await choose("Grant Microphone…");
+  await choose("Launch at Login");
+  await shows("No launchd.");
+
+  const executor = new Executor(new Judge(state), { unlessPaused: pause.guard });
+  const run = (command) =>
+    executor.run(readRunRequest({ command, cwd: product.home, agentId: "main" }), { signal }).catch((error) => error);
+  const [family, later] = [stubbornFamily(), traced()];
+  const running = run(family.argv);
+  await family.started();
+  await choose("Pause");
+  await shows("OpenClaw: Paused");
+  expect([await running, await run(later.argv)]).toMatchObject([{ code: "cancelled" }, { code: "paused" }]);
+  await family.ended();
+  expect(later.ran()).toBe(false);
+  await choose("Pause");
+  expect(await run(later.argv)).toMatchObject({ success: true });
+  await choose("Quit OpenClaw");
+  expect(done).toEqual(["microphone", "paused true", "paused false", "quit"]);
+});

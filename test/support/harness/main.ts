@@ -1,0 +1,60 @@
+// The whole check: installs what the tests need, builds, lints, type-checks and tests. Arguments go to `bun test`.
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { readText } from "../../../src/state/files/text.ts";
+import { installCommand, missingPackages } from "./debian-packages.ts";
+import { setupUpstream } from "./setup-upstream.ts";
+
+const ROOT = join(import.meta.dir, "../../..");
+const REPORT = join(ROOT, ".cache", `junit-${process.pid}.xml`);
+/** Only a bound on hangs. */
+const TEST_TIMEOUT_MS = 120_000;
+
+const totals = { passed: 0, failed: 0 };
+
+async function succeeds(argv: string[], env = process.env): Promise<boolean> {
+  return (await Bun.spawn(argv, { cwd: ROOT, env, stdio: ["ignore", "inherit", "inherit"] }).exited) === 0;
+}
+
+async function step(name: string, argv: string[]): Promise<boolean> {
+  console.log(`\n== ${name}`);
+  const passed = await succeeds(argv);
+  if (!passed) totals.failed++;
+  return passed;
+}
+
+async function installPackages(): Promise<void> {
+  const missing = missingPackages();
+  if (missing.length === 0) return;
+  const install = installCommand(missing);
+  if (process.geteuid?.() === 0 && Bun.which("apt-get")) {
+    const env = { ...process.env, DEBIAN_FRONTEND: "noninteractive" };
+    console.log(`Installing ${missing.join(" ")}`);
+    await succeeds(["apt-get", "update", "-qq"], env);
+    if (await succeeds([...install, "-qq", "-o", "Dpkg::Use-Pty=0"], env)) return;
+  }
+  console.log(`Some tests will be skipped. To run them all: sudo ${install.join(" ")}`);
+}
+
+async function runTests(): Promise<void> {
+  console.log("\n== Tests");
+  mkdirSync(join(ROOT, ".cache"), { recursive: true });
+  const reporter = ["--reporter=junit", `--reporter-outfile=${REPORT}`];
+  const options = [`--timeout=${TEST_TIMEOUT_MS}`, ...reporter, ...process.argv.slice(2)];
+  const clean = await succeeds([process.execPath, "test", ...options]);
+  const summary = /<testsuites [^>]*>/.exec(readText(REPORT) ?? "")?.[0] ?? "";
+  rmSync(REPORT, { force: true });
+  const count = (name: string): number => Number(new RegExp(` ${name}="(\\d+)"`).exec(summary)?.[1] ?? 0);
+  const [failures, skipped] = [count("failures"), count("skipped")];
+  totals.passed += count("tests") - failures - skipped;
+  // A crash, or an error between tests, is in no test's count.
+  totals.failed += Math.max(failures, clean ? 0 : 1);
+  if (skipped > 0) console.log(`${skipped} skipped${process.env.CI ? ", which counts as failing in CI" : ""}`);
+  if (process.env.CI) totals.failed += skipped;
+}
+
+await Promise.all([installPackages(), setupUpstream()]);
+await step("Biome and tsc", [process.execPath, "run", "check"]);
+if (await step("Build", [process.execPath, "run", "build"])) await runTests();
+console.log(`\n${totals.passed} passed, ${totals.failed} failed`);
+process.exit(totals.failed === 0 ? 0 : 1);
