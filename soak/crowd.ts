@@ -33,8 +33,8 @@ export async function crowdSockets(): Promise<{ crowdings: Crowding[]; peakMiB: 
   await using display = await startDisplay();
   await using product = newProduct(display.env);
   const settings = new SettingsFile(product.profile);
-  settings.set("bridge.clients", [process.execPath]);
-  settings.set("bridge.enabled", true);
+  await settings.set("bridge.clients", [process.execPath]);
+  await settings.set("bridge.enabled", true);
   const app = await product.startApp(["--attach-only"]);
   await app.waitForOutput(/The bridge listens/);
 

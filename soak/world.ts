@@ -58,7 +58,7 @@ export class World {
     const { product, gateway, sshd, relays } = this;
     const knownHost = readFileSync(sshd.knownHosts, "utf8");
     writeFileSync(sshd.knownHosts, knownHost.replace(`:${sshd.port} `, `:${relays.ssh.port} `));
-    new SettingsFile(product.profile).set("approvals.terminal", true);
+    await new SettingsFile(product.profile).set("approvals.terminal", true);
     await setPolicy(product, POLICY);
     await Promise.all([gateway.start(), sshd.start(), this.startApp()]);
     this.socket = await withApprovals(product, (store) => store.socket());

@@ -1,16 +1,7 @@
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  lstatSync,
-  openSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
+import { replaceFile } from "../base/replace-file.ts";
 import { ownUid } from "../ffi/libc.ts";
 
 const MAX_TOKEN_BYTES = 256;
@@ -44,16 +35,7 @@ export function readControlToken(socketPath: string): string {
 /** For the holder of the lease. An unsafe token is reported, not repaired: somebody may have read it. */
 export function ensureControlToken(socketPath: string): void {
   const path = tokenPathBeside(socketPath);
-  if (!lstatSync(path, { throwIfNoEntry: false })) {
-    // Renamed into place, so that a crash cannot leave an empty token, which would block every later start.
-    const draft = `${path}.new`;
-    rmSync(draft, { force: true });
-    writeFileSync(draft, crypto.getRandomValues(Buffer.alloc(32)).toString("hex"), {
-      mode: 0o600,
-      flag: "wx",
-      flush: true,
-    });
-    renameSync(draft, path);
-  }
+  if (!lstatSync(path, { throwIfNoEntry: false }))
+    replaceFile(path, crypto.getRandomValues(Buffer.alloc(32)).toString("hex"));
   readControlToken(socketPath);
 }

@@ -7,6 +7,7 @@ import { lockDirectory } from "./files/directory-lock.ts";
 import { type JsonValue, parseJson5Object } from "./files/json5.ts";
 import { withJson5Value } from "./files/json5-edit.ts";
 import { readText, writePrivateFile } from "./files/text.ts";
+import { FileWatcher } from "./files/watcher.ts";
 import type { Profile } from "./profile.ts";
 
 const MAC = process.platform === "darwin";
@@ -86,13 +87,30 @@ export class SettingsFile {
   readonly path: string;
   /** What the file says now. Throws while it is broken. */
   readonly current: () => Settings;
+  private readonly listeners = new Set<() => void>();
+  private watcher: FileWatcher | undefined;
 
   constructor(profile: Profile) {
     this.path = join(profile.hostDir, "settings.json5");
     this.current = cachedFromFiles((read) => this.validate(read(this.path) ?? ""));
   }
 
-  set(key: SettingKey, value: JsonValue): void {
+  /** Calls back after the file has changed. All listeners share one watcher. Returns the function that stops it. */
+  onChange(listener: () => void): () => void {
+    this.listeners.add(listener);
+    this.watcher ??= new FileWatcher(() => {
+      for (const each of [...this.listeners]) each();
+    });
+    this.watcher.add(this.path);
+    return () => {
+      this.listeners.delete(listener);
+      if (this.listeners.size > 0) return;
+      this.watcher?.close();
+      this.watcher = undefined;
+    };
+  }
+
+  async set(key: SettingKey, value: JsonValue): Promise<void> {
     using _turn = lockDirectory(dirname(this.path));
     const text = readText(this.path) ?? "";
     const written = this.entries(text);

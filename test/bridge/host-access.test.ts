@@ -30,11 +30,11 @@ describeWith(DISPLAY_PROGRAMS, "access to the bridge", () => {
     for (const request of [handshake(12), STATUS]) expect(await ask(path, request)).toEqual(REFUSED);
     await app.waitForOutput(/Refused a bridge client.*bridge\.clients.*bridge\.allowOwnCli/);
     const settings = new SettingsFile(product.profile);
-    settings.set("bridge.allowOwnCli", true);
+    await settings.set("bridge.allowOwnCli", true);
     expect(await ask(path, STATUS)).toEqual(REFUSED);
-    settings.set("bridge.clients", [process.execPath]);
+    await settings.set("bridge.clients", [process.execPath]);
     expect(await ask(path, handshake(12))).toHaveProperty("handshake");
-    settings.set("computer.enabled", false);
+    await settings.set("computer.enabled", false);
     await waitFor("the socket to go", () => !existsSync(path));
   });
 
@@ -43,14 +43,14 @@ describeWith(DISPLAY_PROGRAMS, "access to the bridge", () => {
     await using second = newProduct(display.env);
     const path = enableBridge(first);
     enableBridge(second, []);
-    new SettingsFile(second.profile).set("bridge.socket", path);
+    await new SettingsFile(second.profile).set("bridge.socket", path);
     const owner = await first.startApp(["--attach-only"]);
     const rival = await second.startApp(["--attach-only"]);
     expect(rival.output()).toContain("The bridge is off: Another process holds");
     expect(await ask(path, handshake(12))).toHaveProperty("handshake");
     process.kill(owner.pid, "SIGKILL");
     await owner.exited;
-    new SettingsFile(second.profile).set("bridge.allowOwnCli", true);
+    await new SettingsFile(second.profile).set("bridge.allowOwnCli", true);
     await rival.waitForOutput(/The bridge listens/);
     expect(await ask(path, STATUS)).toEqual(REFUSED);
   });

@@ -139,7 +139,7 @@ test("a pause takes the bridge down, and resuming brings it back", async () => {
   using state = new State(resolveProfile(undefined, { HOME: scratchDir() }), {});
   enableBridge(state);
   const path = join(state.profile.home, "b.sock");
-  state.settings.set("bridge.socket", "~/b.sock");
+  await state.settings.set("bridge.socket", "~/b.sock");
   const [{ desktop, inputQueue }, pause] = [standIn(), new Pause()];
   const bridge = new AppBridge(state, desktop, inputQueue, pause);
   await bridge.start();

@@ -1,7 +1,7 @@
 // A client that shares no code with the host. Tests give it JSON as text, written from the protocol's description.
 import { join } from "node:path";
-import { SettingsFile } from "../../src/state/settings.ts";
 import type { Product } from "../support/harness/product.ts";
+import { writeSettings } from "../support/settings.ts";
 
 /** All that the host writes before it closes. Without `end` the request is left unfinished. */
 export async function send(path: string, request: string | Buffer, end = true): Promise<string> {
@@ -41,8 +41,6 @@ export const failed = (code: string, more = {}) => ({ error: { _0: { code, ...mo
 
 /** Switches the bridge on for these programs, and gives its socket's path. */
 export function enableBridge({ profile }: Pick<Product, "profile">, clients = [process.execPath]): string {
-  const settings = new SettingsFile(profile);
-  settings.set("bridge.clients", clients);
-  settings.set("bridge.enabled", true);
+  writeSettings(profile, { "bridge.clients": clients, "bridge.enabled": true });
   return join(profile.stateDir, "bridge.sock");
 }

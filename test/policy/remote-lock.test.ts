@@ -147,7 +147,7 @@ test("an allow-always that is answered at this machine's prompt lasts under the 
   await using product = newProduct();
   await setPolicy(product, ASK_ON_MISS);
   using state = new State(product.profile, product.env);
-  state.settings.set("policy.remoteLock", true);
+  await state.settings.set("policy.remoteLock", true);
   const judge = new Judge(state);
   const request = readRunRequest({ command: ["uname"], cwd: product.home, agentId: "main" });
   // A stand-in for the person.

@@ -16,9 +16,9 @@ const newProfile = () => resolveProfile(undefined, { HOME: scratchDir() });
 const readConfig = (profile) => configReader(profile, {}, z.any())();
 
 /** False after an error that is meant for the user. Any other is thrown. */
-function succeeds(action: () => unknown): boolean {
+async function succeeds(action: () => unknown): Promise<boolean> {
   try {
-    action();
+    await action();
     return true;
   } catch (error) {
     if (error instanceof Failure) return false;
@@ -26,12 +26,15 @@ function succeeds(action: () => unknown): boolean {
   }
 }
 
-test("a rules file is read, or refused with a message", () => {
+test("a rules file is read, or refused with a message", async () => {
   const rule = { decision: "deny", argv: ["git", "pu*"], reason: "no", match: ["git push"], notMatch: [["git"]] };
   const file = mistyped(damaged([{ rules: [rule, { decision: "ask", argv: ["~/x"], agent: "main" }] }]));
   const outcomes = new Set();
-  const property = fc.property(file, (text) => void outcomes.add(succeeds(() => parseRules(text, "rules", "/home/u"))));
-  for (const round of rounds(1500)) fc.assert(property, round);
+  const property = fc.asyncProperty(
+    file,
+    async (text) => void outcomes.add(await succeeds(() => parseRules(text, "rules", "/home/u"))),
+  );
+  for (const round of rounds(1500)) await fc.assert(property, round);
   expect(outcomes.size).toBe(2);
 });
 
@@ -41,37 +44,37 @@ test("a rules file may hold a line separator, and a reserved word as a key is pl
   expect(() => rules('for: "main"')).toThrow("rules at line 1, column 42");
 });
 
-test("a setting is stored and reads back, or the file stays as it was", () => {
+test("a setting is stored and reads back, or the file stays as it was", async () => {
   const profile = newProfile();
   const file = mistyped(damaged([{ camera: { enabled: true, inputs: ["/dev/a"] }, "exec.path": ["/a"] }, {}]));
   const typed = fc.oneof(fc.constantFrom("true", "False", "5", "/a b", "file", "['~/a']"), mistyped(anyValue));
   let stored = 0;
-  const property = fc.property(file, fc.constantFrom(...SETTING_KEYS), typed, (text, key, value) => {
+  const property = fc.asyncProperty(file, fc.constantFrom(...SETTING_KEYS), typed, async (text, key, value) => {
     const settings = new SettingsFile(profile);
     writePrivateFile(settings.path, text);
     const before = readText(settings.path);
-    if (succeeds(() => settings.set(key, settingValue(key, value)))) {
+    if (await succeeds(() => settings.set(key, settingValue(key, value)))) {
       stored++;
       expect(settings.current()[key]).toEqual(settingValue(key, value));
     } else expect(readText(settings.path)).toBe(before);
   });
-  for (const round of rounds(200)) fc.assert(property, round);
+  for (const round of rounds(200)) await fc.assert(property, round);
   expect(stored).toBeGreaterThan(0);
 });
 
-test("a config edit reads back, or the file stays as it was", () => {
+test("a config edit reads back, or the file stays as it was", async () => {
   const profile = newProfile();
   const file = mistyped(damaged([{ gateway: { mode: "local", remote: { url: "a" } }, env: { vars: { A: "b" } } }]));
   let stored = 0;
-  const property = fc.property(file, fc.string({ unit: "binary" }), (text, value) => {
+  const property = fc.asyncProperty(file, fc.string({ unit: "binary" }), async (text, value) => {
     writePrivateFile(profile.configPath, text);
     const before = readText(profile.configPath);
-    if (succeeds(() => editConfig(profile, {}, () => [{ path: ["gateway", "remote", "url"], value }]))) {
+    if (await succeeds(() => editConfig(profile, {}, () => [{ path: ["gateway", "remote", "url"], value }]))) {
       stored++;
       expect(readConfig(profile).gateway.remote.url).toBe(value);
     } else expect(readText(profile.configPath)).toBe(before);
   });
-  for (const round of rounds(100)) fc.assert(property, round);
+  for (const round of rounds(100)) await fc.assert(property, round);
   expect(stored).toBeGreaterThan(0);
 });
 

@@ -69,7 +69,7 @@ export class MenuController {
       primary.pause(on);
       state.audit.record({ kind: "policy", origin: "app", command: "pause", after: value });
       log.info(on ? "Paused." : "Resumed.");
-    } else state.changes.edit("app", () => state.settings.set(name as Switch, on));
+    } else await state.changes.edit("app", () => state.settings.set(name as Switch, on));
   }
 
   private readonly update = (): void => {

@@ -1,8 +1,9 @@
 // The bridge commands that change nothing on the desktop.
-import { mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { replaceFile } from "../../base/replace-file.ts";
 import type { BridgeClient } from "../../bridge/client/client.ts";
 import { LOCAL } from "../../bridge/client/hosts.ts";
 import { elementsOf, inspect, noteSnapshot } from "../../bridge/client/snapshot.ts";
@@ -48,14 +49,10 @@ function captureRequest(args: Context<typeof CAPTURE_FLAGS>["args"]): [operation
   ];
 }
 
-/** Replaces the file in one step, so that the picture never has an older file's mode or follows a link. */
 function savePrivately(path: string, bytes: Uint8Array): void {
-  const draft = `${path}.${crypto.randomUUID()}.tmp`;
   try {
-    writeFileSync(draft, bytes, { flag: "wx", mode: 0o600 });
-    renameSync(draft, path);
+    replaceFile(path, bytes);
   } catch (error) {
-    rmSync(draft, { force: true });
     throw new Failure("unwritable_file", `Cannot write ${path} (${codeOf(error)}). Choose another with --out.`);
   }
 }

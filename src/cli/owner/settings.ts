@@ -51,7 +51,7 @@ const set = command({
     await refuseDescendant(process.pid);
     const { State } = await import("../../state/state.ts");
     using state = new State(profile, env);
-    state.changes.edit("cli", () => state.settings.set(key, value));
+    await state.changes.edit("cli", () => state.settings.set(key, value));
     if (json) printJson({ key, value });
     else printTable([[key, asText(value)]]);
     return 0;

@@ -1,4 +1,4 @@
-import { Turns } from "../../base/turns.ts";
+import { Queue } from "../../base/queue.ts";
 import type { Camera, Cameras } from "../../desktop/desktop.ts";
 import { type DeviceContext, requirePermission, unavailable, unavailableAs } from "../context.ts";
 
@@ -9,7 +9,7 @@ export interface CameraChoice {
 
 /** The gates before any use of a camera. */
 export class CameraAccess {
-  private readonly turns = new Turns();
+  private readonly queues = new Map<string, Queue>();
 
   constructor(private readonly context: DeviceContext) {}
 
@@ -29,11 +29,11 @@ export class CameraAccess {
   /** A device serves one reader at a time, so calls for the same camera wait for each other. */
   async use<T>(choice: CameraChoice, signal: AbortSignal, job: (camera: Camera, cameras: Cameras) => Promise<T>) {
     const camera = choose(await this.cameras().list(signal), choice);
-    return this.turns.take(camera.id, signal, async () => {
+    return this.queues.getOrInsert(camera.id, new Queue()).run(async () => {
       const cameras = this.cameras();
       await requirePermission(this.context.desktop, "camera");
       return job(camera, cameras).catch(unavailableAs("CAMERA_UNAVAILABLE"));
-    });
+    }, signal);
   }
 }
 

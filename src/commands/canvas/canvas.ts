@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { codeOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
-import { Turns } from "../../base/turns.ts";
+import { Queue } from "../../base/queue.ts";
 import type { Canvas, CanvasView, Rect } from "../../desktop/desktop.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { type Invocation, type NodeCommand, nodeCommand } from "../command.ts";
@@ -32,17 +32,17 @@ function placementOf(asked: z.infer<typeof placementSchema>): Partial<Rect> {
 const failed = unavailableAs("CANVAS_UNAVAILABLE");
 
 export function canvasCommands({ desktop, profile, settings }: DeviceContext): NodeCommand[] {
-  const turns = new Turns();
+  const queue = new Queue();
   let lastTarget: string | undefined;
 
   const inTurn = (signal: AbortSignal, job: (canvas: Canvas) => Promise<void>): Promise<void> =>
-    turns.take("canvas", signal, async () => {
+    queue.run(async () => {
       if (!settings()["canvas.enabled"]) {
         throw unavailable("CANVAS_DISABLED", "on that computer, run: openclaw-mac settings set canvas.enabled true");
       }
       if (!desktop.canvas) throw unavailable("CANVAS_UNAVAILABLE", "this computer cannot show a canvas.");
       await job(desktop.canvas);
-    });
+    }, signal);
 
   const viewOf = async (url: string, invocation: Invocation): Promise<CanvasView> => {
     const parsed = parseTarget(url);

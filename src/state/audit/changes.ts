@@ -90,9 +90,9 @@ export class PolicyChanges {
   }
 
   /** Puts an edit of the settings or the rules down to `origin`, and whatever came before it to others. */
-  edit(origin: Source["origin"], change: () => void): void {
+  async edit(origin: Source["origin"], change: () => Promise<void>): Promise<void> {
     this.noticeFiles(OUTSIDE);
-    change();
+    await change();
     this.noticeFiles({ origin });
   }
 

@@ -1,20 +1,7 @@
-import {
-  closeSync,
-  existsSync,
-  fchmodSync,
-  fsyncSync,
-  lstatSync,
-  openSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { replaceFile } from "../../base/replace-file.ts";
 import { isRecord } from "../../base/schema.ts";
 import { type JsonValue, parseJson5Object } from "../files/json5.ts";
 import { withJson5Value } from "../files/json5-edit.ts";
@@ -148,17 +135,8 @@ function linkTarget(path: string): string {
 /** False when the file no longer holds `before`. */
 function replace(path: string, before: string, text: string, hasSecret: boolean): boolean {
   const mode = statSync(path, { throwIfNoEntry: false })?.mode ?? 0o600;
-  const draft = `${path}.${crypto.randomUUID()}.tmp`;
-  const fd = openSync(draft, "wx", 0o600);
-  try {
-    writeFileSync(fd, text);
-    fchmodSync(fd, mode & (hasSecret ? 0o700 : 0o777));
-    fsyncSync(fd);
-    if (readExactly(path) !== before) return false;
-    renameSync(draft, path);
-    return true;
-  } finally {
-    closeSync(fd);
-    rmSync(draft, { force: true });
-  }
+  return replaceFile(path, text, {
+    mode: mode & (hasSecret ? 0o700 : 0o777),
+    onlyIf: () => readExactly(path) === before,
+  });
 }

@@ -1,6 +1,7 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { replaceFile } from "../../base/replace-file.ts";
 
 /** The file's text without a byte-order mark, or undefined when there is no such file. */
 export function readText(path: string): string | undefined {
@@ -12,17 +13,8 @@ export function readText(path: string): string | undefined {
   }
 }
 
-/** Replaces a file in one step, readable by its owner alone. A crash leaves the old content or the new. */
+/** Writes a file, and the folders above it, for their owner alone. */
 export function writePrivateFile(path: string, text: string): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  const draft = `${path}.${crypto.randomUUID()}.tmp`;
-  const fd = openSync(draft, "wx", 0o600);
-  try {
-    writeFileSync(fd, text);
-    fsyncSync(fd);
-    renameSync(draft, path);
-  } finally {
-    closeSync(fd);
-    rmSync(draft, { force: true });
-  }
+  replaceFile(path, text);
 }

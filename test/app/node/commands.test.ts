@@ -79,13 +79,13 @@ test("reconnects for a changed permission", async () => {
 });
 
 test("follows a switch: on needs a new approval, off does not", async () => {
-  state.settings.set("camera.enabled", true);
+  await state.settings.set("camera.enabled", true);
   const command = await waitFor("a request", () => node.status().approveCommand);
   expect(node.status().state).toBe("connected");
   expect((await row())?.commands).not.toContain("camera.list");
   await operator.request("node.pair.approve", { requestId: command.split(" ").at(-1) });
   await waitFor("the command", async () => (await row())?.commands.includes("camera.list"));
-  state.settings.set("camera.enabled", false);
+  await state.settings.set("camera.enabled", false);
   await operator.waitForNode((row) => row.nodeId === id && !row.commands.includes("camera.list"));
 });
 

@@ -47,7 +47,7 @@ test("a missing program and a Gateway that exits are named, and starts back off"
   await app.until(/no program "no-such-openclaw"/);
   expect(app.config()).toEqual(options.config);
   const changedAt = performance.now();
-  app.state.settings.set("gateway.command", options.settings["gateway.command"]);
+  await app.state.settings.set("gateway.command", options.settings["gateway.command"]);
   await app.until(/status 78, refusing its configuration.*gateway\.log/);
   await waitFor("a restart", () => calls().length > 1);
   expect(performance.now() - changedAt).toBeGreaterThan(1000);

@@ -96,13 +96,13 @@ test("hosts the real Gateway: with TLS and a new token, after a crash with a pas
 
   using remote = recordingGateway();
   const hosted = pid();
-  app.state.settings.set("gateway.hostWithRemote", true);
+  await app.state.settings.set("gateway.hostWithRemote", true);
   await app.set({ transport: "direct", url: remote.url });
   await waitFor("the hosted entry", () => app.primary.hostedEntry()?.connection.state === "connected");
   expect(app.primary.hostedEntry()).toMatchObject({ id: "local", auth: "password", connection: CONNECTED });
   expect(app.primary.localGatewayStatus()).toEqual({ hosting: true, port, running: true });
   expect(isRunning(hosted)).toBe(true);
-  app.state.settings.set("gateway.hostWithRemote", false);
+  await app.state.settings.set("gateway.hostWithRemote", false);
   await waitFor("the Gateway to stop", () => !isRunning(hosted));
   expect(app.primary.localGatewayStatus()).toEqual({ hosting: false, port, running: false });
 }, 240_000);

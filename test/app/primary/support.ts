@@ -6,6 +6,7 @@ import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { resolveProfile } from "../../../src/state/profile.ts";
 import { State } from "../../../src/state/state.ts";
 import { scratchDir } from "../../support/scratch.ts";
+import { writeSettings } from "../../support/settings.ts";
 import { waitFor } from "../../support/wait.ts";
 
 /** The app's primary in a new home, in this process. Hold it with `await using`. */
@@ -16,8 +17,7 @@ export function newPrimary({ config, settings = {}, env = {}, home = scratchDir(
   const write = (content) =>
     writePrivateFile(profile.configPath, typeof content === "string" ? content : JSON.stringify(content));
   if (config) write(config);
-  for (const [key, value] of Object.entries({ "secrets.store": "file", ...settings }))
-    state.settings.set(key as never, value);
+  writeSettings(profile, { "secrets.store": "file", ...settings });
   const primary = new Primary({
     state,
     identity: new Identity(state),
