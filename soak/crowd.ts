@@ -1,11 +1,8 @@
 // Crowds the four sockets of an app that has a real display, which its bridge needs.
 import { readFileSync } from "node:fs";
-import * as z from "zod/mini";
-import { admin } from "../src/api/admin.ts";
-import { adminSocketPath } from "../src/api/admin-wire.ts";
-import { controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../src/api/control-wire.ts";
 import { runInApp } from "../src/api/exec-client.ts";
-import { callOperation } from "../src/api/operation-client.ts";
+import { callApp } from "../src/api/operation-client.ts";
+import { SOCKETS } from "../src/api/operations.ts";
 import { codeOf, Failure, messageOf } from "../src/base/failure.ts";
 import { bridgeSocketPath } from "../src/bridge/protocol.ts";
 import { exchange } from "../src/ipc/client.ts";
@@ -40,8 +37,11 @@ export async function crowdSockets(): Promise<{ crowdings: Crowding[]; peakMiB: 
 
   const { profile } = product;
   const socket = await withApprovals(product, (store) => store.socket());
-  const limits = { maxRequestBytes: MAX_CONTROL_FRAME_BYTES, maxReplyBytes: MAX_CONTROL_FRAME_BYTES };
-  const control = { path: controlSocketPath(profile.profileDir), timeoutMs: PATIENCE_MS, ...limits };
+  const control = {
+    path: SOCKETS.control.pathIn(profile.profileDir),
+    timeoutMs: PATIENCE_MS,
+    maxReplyBytes: SOCKETS.control.maxFrameBytes,
+  };
   const bridge = { ...control, path: bridgeSocketPath(profile, settings.current()), framing: "eof" } as const;
   const doors: Door[] = [
     {
@@ -53,11 +53,11 @@ export async function crowdSockets(): Promise<{ crowdings: Crowding[]; peakMiB: 
         if (!outcome.ok) throw new Failure(outcome.error.reason ?? outcome.error.code, outcome.error.message);
       },
     },
-    { name: "control", path: control.path, ask: () => callOperation({ operation: "status" }, control) },
+    { name: "control", path: control.path, ask: () => callApp(product, "status", {}, { timeoutMs: PATIENCE_MS }) },
     {
       name: "admin",
-      path: adminSocketPath(profile.profileDir),
-      ask: () => admin(product, { operation: "node.status" }, z.unknown(), { timeoutMs: PATIENCE_MS }),
+      path: SOCKETS.admin.pathIn(profile.profileDir),
+      ask: () => callApp(product, "node.status", {}, { timeoutMs: PATIENCE_MS }),
     },
     {
       name: "bridge",

@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
-import { admin } from "../src/api/admin.ts";
-import { answeredSchema, pendingSchema } from "../src/api/approvals-wire.ts";
+import { callApp } from "../src/api/operation-client.ts";
 import { type Call, lossViolations } from "./invariants.ts";
 import { Random } from "./random.ts";
 import type { World } from "./world.ts";
@@ -55,14 +54,14 @@ export class Owner {
 
   private async answer(random: Random): Promise<void> {
     const { product } = this.world;
-    for (const { id, command } of await admin(product, { operation: "approvals.pending" }, pendingSchema)) {
+    for (const { id, command } of await callApp(product, "approvals.pending", {})) {
       const call = this.calls.get(/call\d+/.exec(command)?.[0] ?? "");
       // A request comes up again when the answer to it failed, and a permission once sent cannot be taken back.
       const allow = call !== undefined && (call.permitted || random.below(3) > 0);
       if (allow) call.permitted = true;
       const durationMs = random.below(2) === 0 ? DAY_MS : undefined;
-      const answer = allow ? { decision: "allow-once", grant: { scope: "exact", durationMs } } : { decision: "deny" };
-      const { grant } = await admin(product, { operation: "approvals.answer", id, ...answer }, answeredSchema);
+      const answer = { id, decision: "allow-once", grant: { scope: "exact", durationMs } } as const;
+      const { grant } = await callApp(product, "approvals.answer", allow ? answer : { id, decision: "deny" });
       if (grant && !(durationMs && this.world.clockAhead)) this.grants.add(grant.id);
     }
   }

@@ -1,7 +1,6 @@
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { admin } from "../src/api/admin.ts";
-import { nodeStatusSchema } from "../src/api/admin-wire.ts";
+import { callApp } from "../src/api/operation-client.ts";
 import { SettingsFile } from "../src/state/settings.ts";
 import { Product, type Running } from "../test/support/harness/product.ts";
 import { freePort } from "../test/support/harness/upstream/environment.ts";
@@ -71,7 +70,7 @@ export class World {
     if (set.exitCode !== 0) throw new Error(set.stderr);
     const appId = await waitFor("the app's node", async () => {
       await gateway.operator.approveAllPending();
-      return (await admin(product, { operation: "node.status" }, nodeStatusSchema)).id;
+      return (await callApp(product, "node.status", {})).id;
     });
     this.nodeIds["app's node"] = (await gateway.operator.waitForNode(appId)).nodeId;
     this.nodeIds["node host"] = (await gateway.operator.waitForNode("soak")).nodeId;

@@ -1,38 +1,81 @@
-import { join } from "node:path";
+// The schemas of the admin socket's operations.
 import * as z from "zod/mini";
+import { PERMISSIONS } from "../desktop/desktop.ts";
+import type { Offer, Prompt } from "../exec/prompt.ts";
+import { SCOPES } from "../policy/grants/widths.ts";
 
-/** In both directions. Lists of jobs and audit entries outgrow the control socket's frames. */
-export const MAX_ADMIN_FRAME_BYTES = 8 * 1024 * 1024;
+export type { NodeStatus } from "./control-wire.ts";
 
-export function adminSocketPath(profileDir: string): string {
-  return join(profileDir, "mac-admin.sock");
-}
+/** A schema for each field of T, the optional ones too. A field that is missing or surplus does not compile. */
+type FieldsOf<T> = { [Key in keyof T]-?: z.ZodMiniType<T[Key]> };
 
-export const nodeStatusSchema = z.object({
-  /** "pairing": the Gateway admits no call before `approveCommand` is run. */
-  state: z.enum(["disconnected", "connecting", "pairing", "connected", "degraded"]),
-  id: z.optional(z.string()),
-  /** Those that it advertises. */
-  commands: z.array(z.string()),
-  /** Those of them that the Gateway's policy drops. */
-  dropped: z.array(z.string()),
-  approveCommand: z.optional(z.string()),
-  error: z.optional(z.string()),
-  nextAttemptAt: z.optional(z.string()),
-  /** What the owner has to do, a sentence each. */
-  advice: z.array(z.string()),
+const text = z.optional(z.string());
+const decision = z.enum(["allow-once", "allow-always", "deny"]);
+const scope = z.enum(SCOPES);
+
+const offer = z.object({ scope, pattern: z.string(), argPattern: text, allows: z.string() } satisfies FieldsOf<Offer>);
+const promptFields = {
+  command: z.string(),
+  cwd: text,
+  programs: z.readonly(z.array(z.string())),
+  agentId: text,
+  sessionKey: text,
+  variables: z.readonly(z.array(z.string())),
+  rule: text,
+  choices: z.readonly(z.array(decision)),
+  offers: z._default(z.readonly(z.array(offer)), []),
+} satisfies FieldsOf<Prompt>;
+
+export const pending = z.array(z.object({ id: z.string(), ...promptFields, expiresAtMs: z.number() }));
+export const answer = z.object({
+  id: z.string(),
+  decision,
+  grant: z.optional(z.object({ scope, durationMs: z.optional(z.int().check(z.positive())) })),
 });
-export type NodeStatus = z.infer<typeof nodeStatusSchema>;
+export const answered = z.object({
+  id: z.string(),
+  decision,
+  grant: z.optional(
+    z.object({ id: z.string(), scope: z.string(), allows: z.string(), expiresAtMs: z.nullable(z.number()) }),
+  ),
+});
 
-export const permissionMapSchema = z.record(z.string(), z.boolean());
+export const jobId = z.object({ id: z.string().check(z.trim(), z.toLowerCase()) });
+export const job = z.object({
+  id: z.string(),
+  command: z.string(),
+  cwd: z.string(),
+  agent: text,
+  session: text,
+  startedAt: z.string(),
+});
+export const jobEnd = z.object({
+  id: z.string(),
+  /** "interrupted": its caller left, or the app was paused or stopped. */
+  state: z.enum(["exited", "timed-out", "cancelled", "interrupted"]),
+  exitCode: z.nullish(z.int()),
+  signal: z.nullish(z.string()),
+});
+/** `skipped` counts the bytes before these that the follower does not get. */
+export const jobOutput = z.object({ stream: z.enum(["stdout", "stderr"]), base64: z.string(), skipped: z.int() });
 
-export const appDescriptionSchema = z.object({
+export const permissionName = z.object({ name: z.enum(PERMISSIONS) });
+export const permissionMap = z.record(z.string(), z.boolean());
+export const appDescription = z.object({
   pid: z.int(),
   executable: z.string(),
   /** The PATH that it was started with, and the one that commands get. */
   ownPath: z.string(),
   searchPath: z.string(),
   /** Absent without a desktop. */
-  permissions: z.optional(permissionMapSchema),
+  permissions: z.optional(permissionMap),
 });
-export type AppDescription = z.infer<typeof appDescriptionSchema>;
+
+/** Of one check of selftest. */
+export const outcome = z.object({ status: z.enum(["passed", "failed", "skipped"]), detail: z.string() });
+
+export type Pending = z.infer<typeof pending>[number];
+export type JobSummary = z.infer<typeof job>;
+export type JobEnd = z.infer<typeof jobEnd>;
+export type AppDescription = z.infer<typeof appDescription>;
+export type Outcome = z.infer<typeof outcome>;

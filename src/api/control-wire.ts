@@ -1,9 +1,6 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { nodeStatusSchema } from "./admin-wire.ts";
 
-/** As upstream's, in both directions and including the line feed. */
-export const MAX_CONTROL_FRAME_BYTES = 65_536;
 /** Swift's dates count seconds from 2001. */
 export const SWIFT_EPOCH_MS = 978_307_200_000;
 
@@ -12,17 +9,14 @@ export function controlSocketPath(profileDir: string): string {
 }
 
 /** Null is the same as absent. */
-function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniType<T | undefined> {
-  return z.pipe(
-    z.nullish(schema),
-    z.transform((value) => value ?? undefined),
-  );
+function optional<T>(schema: z.ZodMiniType<T>): z.ZodMiniOptional<z.ZodMiniType<T | undefined>> {
+  const absentForNull = z.transform((value: T | null) => value ?? undefined);
+  return z.optional(z.pipe(z.nullable(schema), absentForNull));
 }
 
 const text = optional(z.string());
 
 export const controlRequestSchema = z.object({
-  operation: z.string(),
   mode: text,
   transport: text,
   sshTarget: text,
@@ -40,7 +34,23 @@ export const controlRequestSchema = z.object({
   deadline: optional(z.number()),
 });
 
-export type ControlRequest = Partial<z.infer<typeof controlRequestSchema>> & { operation: string };
+export type ControlRequest = z.infer<typeof controlRequestSchema> & { operation?: string };
+
+export const nodeStatusSchema = z.object({
+  /** "pairing": the Gateway admits no call before `approveCommand` is run. */
+  state: z.enum(["disconnected", "connecting", "pairing", "connected", "degraded"]),
+  id: z.optional(z.string()),
+  /** Those that it advertises. */
+  commands: z.array(z.string()),
+  /** Those of them that the Gateway's policy drops. */
+  dropped: z.array(z.string()),
+  approveCommand: z.optional(z.string()),
+  error: z.optional(z.string()),
+  nextAttemptAt: z.optional(z.string()),
+  /** What the owner has to do, a sentence each. */
+  advice: z.array(z.string()),
+});
+export type NodeStatus = z.infer<typeof nodeStatusSchema>;
 
 const connectionSchema = z.object({
   state: z.enum(["disconnected", "connecting", "connected", "degraded", "unavailable"]),

@@ -4,6 +4,9 @@ import { codeOf, Failure } from "../base/failure.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 
 const RETRY_MS = 20;
+const START_TIMEOUT_MS = 15_000;
+/** Our pid, given to an app that we start. Without it the app would take us for a host that runs it as a command. */
+export const LAUNCHER_VARIABLE = "OPENCLAW_MAC_LAUNCHER";
 /** The log of an app that we start begins anew once it is this long. */
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
@@ -44,7 +47,7 @@ function startApp(profile: Profile, env: Environment, logPath: string): Bun.Subp
   mkdirSync(profile.hostDir, { recursive: true, mode: 0o700 });
   const overgrown = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
   const log = openSync(logPath, overgrown ? "w" : "a", 0o600);
-  const appEnv = { ...env, ...overridesOf(profile, env) };
+  const appEnv = { ...env, ...overridesOf(profile, env), [LAUNCHER_VARIABLE]: String(process.pid) };
   try {
     const cwd = existsSync(profile.home) ? profile.home : "/";
     const app = Bun.spawn(argv, { cwd, env: appEnv, stdio: ["ignore", log, log], detached: true });
@@ -55,16 +58,17 @@ function startApp(profile: Profile, env: Environment, logPath: string): Bun.Subp
   }
 }
 
-export interface Reach {
+export interface Caller {
   profile: Profile;
   env: Environment;
-  launch: boolean;
-  /** How long the app may take to start. */
-  timeoutMs: number;
 }
 
 /** Makes a call to the app, starting it first if need be. Only a call that sent nothing is made again. */
-export async function withApp<T>({ profile, env, launch, timeoutMs }: Reach, call: () => Promise<T>): Promise<T> {
+export async function withApp<T>(
+  { profile, env }: Caller,
+  { launch, timeoutMs = START_TIMEOUT_MS }: { launch: boolean; timeoutMs?: number },
+  call: () => Promise<T>,
+): Promise<T> {
   const deadline = performance.now() + timeoutMs;
   const logPath = join(profile.hostDir, "app.log");
   let app: Bun.Subprocess | undefined;

@@ -1,13 +1,30 @@
 import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
-import { check, checkJson } from "../base/schema.ts";
-import { type ExchangeOptions, exchange } from "../ipc/client.ts";
+import { check, checkJson, isRecord } from "../base/schema.ts";
+import { exchange } from "../ipc/client.ts";
 import { readControlToken } from "../ipc/control-token.ts";
 import { signEnvelope } from "../ipc/envelope.ts";
+import { SWIFT_EPOCH_MS } from "./control-wire.ts";
+import { type Caller, withApp } from "./launch.ts";
+import {
+  type ItemOf,
+  OPERATIONS,
+  type OperationName,
+  type RequestOf,
+  type ResultOf,
+  type Schemas,
+  SOCKETS,
+} from "./operations.ts";
 
-export interface OperationCall
-  extends Pick<ExchangeOptions, "path" | "maxReplyBytes" | "timeoutMs" | "signal" | "onLine"> {
-  maxRequestBytes: number;
+const DEFAULT_TIMEOUT_MS = 15_000;
+
+export interface CallOptions<Name extends OperationName> {
+  /** Starts a stopped app. Otherwise that is "unreachable". */
+  launch?: boolean;
+  /** On the control socket it covers the app's start too. */
+  timeoutMs?: number;
+  signal?: AbortSignal;
+  onItem?(item: ItemOf<Name>): unknown;
 }
 
 const replySchema = z.union([
@@ -16,35 +33,65 @@ const replySchema = z.union([
 ]);
 
 /** Upstream's names for the ways in which an exchange fails. */
-const CODES: Record<string, string> = {
-  deadline_passed: "operation_timeout",
-  reply_too_large: "invalid_response",
-  path_too_long: "unreachable",
-};
+const UPSTREAM_CODES = new Map([
+  ["deadline_passed", "operation_timeout"],
+  ["reply_too_large", "invalid_response"],
+  ["path_too_long", "unreachable"],
+] as const);
 
-/** The result of one operation. "unreachable" promises that nothing was sent, and "reply_lost" that something was. */
-export async function callOperation(request: { operation: string }, call: OperationCall): Promise<unknown> {
-  const requestJson = JSON.stringify(request);
+/** The one place where a code from another process becomes a Failure of this one. */
+export function failureFromApp(code: string, message: string): Failure {
+  return new Failure(code, message);
+}
+
+/** Has the app perform one operation. */
+export async function callApp<Name extends OperationName>(
+  caller: Caller,
+  operation: Name,
+  fields: RequestOf<Name>,
+  { launch = false, timeoutMs = DEFAULT_TIMEOUT_MS, signal, onItem }: CallOptions<Name> = {},
+): Promise<ResultOf<Name>> {
+  const { socket, schemas } = OPERATIONS[operation];
+  const { result, stream }: Schemas = await schemas();
+  const { pathIn, maxFrameBytes } = SOCKETS[socket];
+  const path = pathIn(caller.profile.profileDir);
+  const deadlineMs = socket === "control" ? Date.now() + timeoutMs : undefined;
+  const deadline = deadlineMs && (deadlineMs - SWIFT_EPOCH_MS) / 1000;
+  const requestJson = JSON.stringify({ operation, ...(fields as object), deadline });
   // Measured before connecting, so that an oversized request starts no app.
-  if (Buffer.byteLength(JSON.stringify(signEnvelope("-", requestJson))) >= call.maxRequestBytes)
-    throw new Failure("usage", `The request would exceed ${call.maxRequestBytes} bytes. Shorten its values.`);
-  const signed = (): string => JSON.stringify(signEnvelope(readControlToken(call.path), requestJson));
-  const line = await exchange({ ...call, request: signed }).catch((error: unknown) => {
-    const code = CODES[codeOf(error) ?? ""];
-    throw code ? new Failure(code, messageOf(error)) : error;
+  if (Buffer.byteLength(JSON.stringify(signEnvelope("-", requestJson))) >= maxFrameBytes)
+    throw new Failure("usage", `The request would exceed ${maxFrameBytes} bytes. Shorten its values.`);
+
+  let reply: unknown;
+  const send = (): Promise<unknown> =>
+    exchange({
+      path,
+      request: () => JSON.stringify(signEnvelope(readControlToken(path), requestJson)),
+      maxReplyBytes: maxFrameBytes,
+      timeoutMs: deadlineMs ? Math.max(1, deadlineMs - Date.now()) : timeoutMs,
+      signal,
+      async onLine(line) {
+        const json = checkJson(z.unknown(), line);
+        if (!json.ok) throw new Failure("operation_failed", "The app's reply is not JSON. Restart the app.");
+        reply = json.value;
+        if (!stream || (isRecord(reply) && "ok" in reply)) return false;
+        await onItem?.(understood(stream, reply) as ItemOf<Name>);
+        return true;
+      },
+    }).catch((error: unknown) => {
+      const code = [...UPSTREAM_CODES].find(([ours]) => ours === codeOf(error))?.[1];
+      throw code ? new Failure(code, messageOf(error)) : error;
+    });
+  await withApp(caller, { launch, timeoutMs: deadlineMs && timeoutMs }, send).catch((error: unknown) => {
+    // Upstream calls this "unreachable" too. Renamed any earlier, it would make withApp send the request again.
+    throw socket === "control" && codeOf(error) === "reply_lost" ? new Failure("unreachable", messageOf(error)) : error;
   });
-  return resultOf(line);
+  const answer = understood(replySchema, reply);
+  if (!answer.ok) throw failureFromApp(answer.error.code, answer.error.message);
+  return understood(result, answer.result) as ResultOf<Name>;
 }
 
-function resultOf(line: string): unknown {
-  const json = checkJson(z.unknown(), line);
-  if (!json.ok) throw new Failure("operation_failed", "The app's reply is not JSON. Restart the app.");
-  const reply = understood(replySchema, json.value);
-  if (reply.ok) return reply.result;
-  throw new Failure(reply.error.code, reply.error.message);
-}
-
-export function understood<T>(schema: z.ZodMiniType<T>, value: unknown): T {
+function understood<T>(schema: z.ZodMiniType<T>, value: unknown): T {
   const checked = check(schema, value);
   if (checked.ok) return checked.value;
   throw new Failure("invalid_response", `The app's reply is not understood (${checked.problem}). Restart the app.`);

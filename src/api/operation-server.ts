@@ -4,6 +4,18 @@ import { check, checkJson } from "../base/schema.ts";
 import { ensureControlToken, readControlToken } from "../ipc/control-token.ts";
 import { EnvelopeVerifier, envelopeSchema, type Verification } from "../ipc/envelope.ts";
 import { type Admit, type Call, type Listener, listen, type Refusal } from "../ipc/listener.ts";
+import { refuseDescendant } from "../process/ancestry.ts";
+import type { Profile } from "../state/profile.ts";
+import {
+  type ItemOf,
+  OPERATIONS,
+  type OperationName,
+  type RequestOf,
+  type ResultOf,
+  type Schemas,
+  SOCKETS,
+  type SocketName,
+} from "./operations.ts";
 
 const TTL_MS = 15_000;
 /** More than can be served within one TTL. */
@@ -11,29 +23,14 @@ const MAX_LIVE_NONCES = 65_536;
 
 const namedSchema = z.looseObject({ operation: z.string() });
 
-/** Resolves with the result. The code and message of a Failure reach the caller. */
-export type Operation = (request: unknown, call: Call) => unknown;
-
-export function operation<Request>(
-  schema: z.ZodMiniType<Request>,
-  handle: (request: Request, call: Call) => unknown,
-): Operation {
-  return (request, call) => {
-    const checked = check(schema, request);
-    if (!checked.ok) throw new Failure("invalid_request", `The request is not valid: ${checked.problem}.`);
-    return handle(checked.value, call);
-  };
-}
-
-export interface OperationServerOptions {
-  path: string;
-  maxRequestBytes: number;
-  maxReplyBytes: number;
-  admit: Admit;
-  /** Rejects to refuse one operation to a caller who holds the token. */
-  authorize?(operation: string, call: Call): Promise<void> | undefined;
-  operations: Readonly<Record<string, Operation>>;
-}
+/** The code and message of a Failure that it throws reach the caller. */
+export type Handler<Name extends OperationName> = (
+  request: RequestOf<Name>,
+  call: Omit<Call, "send"> & { send(item: ItemOf<Name>): Promise<void> },
+) => ResultOf<Name> | Promise<ResultOf<Name>>;
+export type Handlers<Names extends OperationName> = { [Name in Names]: Handler<Name> };
+/** The handler of any operation. */
+export type Operation = (request: never, call: never) => unknown;
 
 const REJECTIONS: Record<
   Exclude<Verification, "ok"> | Exclude<Refusal, "not-admitted">,
@@ -53,14 +50,14 @@ function errorReply(code: string, message: string): string {
 }
 
 /** Serves named operations to callers who hold the control token: one signed request, one reply. */
-export function serveOperations({
-  path,
-  maxRequestBytes,
-  maxReplyBytes,
-  admit,
-  authorize,
-  operations,
-}: OperationServerOptions): Listener {
+export function serveOperations(
+  socket: SocketName,
+  { profileDir }: Profile,
+  handlers: Readonly<Record<string, Operation>>,
+  admit: Admit,
+): Listener {
+  const { pathIn, maxFrameBytes } = SOCKETS[socket];
+  const path = pathIn(profileDir);
   const verifier = new EnvelopeVerifier({ ttlMs: TTL_MS, maxLiveNonces: MAX_LIVE_NONCES });
 
   async function perform(line: string, call: Call): Promise<string> {
@@ -71,15 +68,21 @@ export function serveOperations({
     const request = checkJson(namedSchema, envelope.value.requestJson);
     if (!request.ok) throw new Failure("invalid_request", `The request is not valid: ${request.problem}.`);
     const name = request.value.operation;
-    if (!Object.hasOwn(operations, name))
-      throw new Failure("invalid_request", `The operations are ${Object.keys(operations).join(", ")}.`);
-    await authorize?.(name, call);
-    return JSON.stringify({ ok: true, result: (await operations[name]?.(request.value, call)) ?? null });
+    const row = Object.hasOwn(handlers, name) ? OPERATIONS[name as OperationName] : undefined;
+    if (row?.socket !== socket)
+      throw new Failure("invalid_request", `The operations are ${Object.keys(handlers).join(", ")}.`);
+    if (row.effect === "changes") await refuseDescendant(call.peer.pid);
+    const schemas: Schemas = await row.schemas();
+    const fields = check(schemas.request ?? namedSchema, request.value);
+    if (!fields.ok) throw new Failure("invalid_request", `The request is not valid: ${fields.problem}.`);
+    const send = (item: unknown): Promise<void> => call.send(JSON.stringify(item));
+    const result = await handlers[name]?.(fields.value as never, { ...call, send } as never);
+    return JSON.stringify({ ok: true, result: result ?? null });
   }
 
   return listen({
     path,
-    maxRequestBytes,
+    maxRequestBytes: maxFrameBytes,
     onLease: () => ensureControlToken(path),
     admit,
     refusal: (reason, cause) =>
@@ -91,8 +94,8 @@ export function serveOperations({
         if (codeOf(error) === "stopping") return errorReply("cancelled", "The app is stopping.");
         return errorReply(error instanceof Failure ? error.code : "operation_failed", messageOf(error));
       });
-      if (Buffer.byteLength(reply) < maxReplyBytes) return reply;
-      return errorReply("response_too_large", `The reply would exceed ${maxReplyBytes} bytes.`);
+      if (Buffer.byteLength(reply) < maxFrameBytes) return reply;
+      return errorReply("response_too_large", `The reply would exceed ${maxFrameBytes} bytes.`);
     },
   });
 }

@@ -1,13 +1,6 @@
-import {
-  type AppStatus,
-  type ControlRequest,
-  controlRequestSchema,
-  controlSocketPath,
-  type GatewayStatus,
-  MAX_CONTROL_FRAME_BYTES,
-  SWIFT_EPOCH_MS,
-} from "../api/control-wire.ts";
-import { type Operation, operation, serveOperations } from "../api/operation-server.ts";
+import { type AppStatus, type ControlRequest, type GatewayStatus, SWIFT_EPOCH_MS } from "../api/control-wire.ts";
+import { type Handlers, type Operation, serveOperations } from "../api/operation-server.ts";
+import { type NameOn, OPERATIONS } from "../api/operations.ts";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { BUILD, VERSION } from "../base/version.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
@@ -25,43 +18,38 @@ const CONTROL_CODES = new Set([
 /** A wait for a connection ends this long before the caller's deadline, so that the reply still reaches it. */
 const REPLY_MARGIN_MS = 500;
 
-type Handler = (request: ControlRequest, attempt: Attempt) => unknown;
-
-function failingAs(code: string, handle: Handler): Operation {
-  return operation(controlRequestSchema, async (request, { signal }) => {
-    const leftMs = (request.deadline ?? Number.POSITIVE_INFINITY) * 1000 + SWIFT_EPOCH_MS - Date.now();
-    try {
-      return await handle(request, { signal, patienceMs: Math.max(leftMs - REPLY_MARGIN_MS, leftMs / 2, 0) });
-    } catch (error) {
-      throw CONTROL_CODES.has(codeOf(error) ?? "") ? error : new Failure(code, messageOf(error));
-    }
-  });
+export function serveControl(profile: Profile, handlers: Record<string, Operation>, admit: Admit): Listener {
+  return serveOperations("control", profile, handlers, admit);
 }
 
-export function serveControl({ profileDir }: Profile, operations: Record<string, Operation>, admit: Admit): Listener {
-  const limits = { maxRequestBytes: MAX_CONTROL_FRAME_BYTES, maxReplyBytes: MAX_CONTROL_FRAME_BYTES };
-  return serveOperations({ path: controlSocketPath(profileDir), ...limits, admit, operations });
-}
-
-/** Upstream's seven operations. Those that change something share one slot, and reads go on meanwhile. */
+/** Upstream's seven operations. Only one that changes something runs at a time, and reads go on meanwhile. */
 export function controlOperations(
   profile: string,
   primary: Primary,
   saved: SavedGateways,
   node: AppNode,
-): Record<string, Operation> {
+): Handlers<NameOn<"control">> {
   let changing: string | undefined;
-  const alone =
-    (handle: Handler): Handler =>
-    async (request, attempt) => {
-      if (changing) throw new Failure("busy", `${changing} is still in progress. Try again when it has ended.`);
-      changing = request.operation;
+  function handler<Result>(
+    name: NameOn<"control">,
+    handle: (request: ControlRequest, attempt: Attempt) => Promise<Result>,
+  ) {
+    const changes = OPERATIONS[name].effect === "changes";
+    const code = name === "primary.set" || name === "primary.clear" ? "primary_failed" : "gateway_failed";
+    return async (request: ControlRequest, { signal }: Pick<Attempt, "signal">): Promise<Result> => {
+      if (changes && changing)
+        throw new Failure("busy", `${changing} is still in progress. Try again when it has ended.`);
+      if (changes) changing = name;
+      const leftMs = (request.deadline ?? Number.POSITIVE_INFINITY) * 1000 + SWIFT_EPOCH_MS - Date.now();
       try {
-        return await handle(request, attempt);
+        return await handle(request, { signal, patienceMs: Math.max(leftMs - REPLY_MARGIN_MS, leftMs / 2, 0) });
+      } catch (error) {
+        throw CONTROL_CODES.has(codeOf(error) ?? "") ? error : new Failure(code, messageOf(error));
       } finally {
-        changing = undefined;
+        if (changes) changing = undefined;
       }
     };
+  }
 
   const list = async (): Promise<GatewayStatus[]> => {
     const hosted = primary.hostedEntry();
@@ -84,27 +72,14 @@ export function controlOperations(
   };
 
   return {
-    status: failingAs("gateway_failed", status),
-    "primary.set": failingAs(
-      "primary_failed",
-      alone((request, attempt) => primary.set(request, attempt)),
-    ),
-    "primary.clear": failingAs(
-      "primary_failed",
-      alone(() => primary.clear()),
-    ),
-    "gateway.list": failingAs("gateway_failed", list),
-    "gateway.add": failingAs(
-      "gateway_failed",
-      alone((request, attempt) => saved.add(request, attempt)),
-    ),
-    "gateway.remove": failingAs(
-      "gateway_failed",
-      alone((request) => saved.remove(savedEntry(request))),
-    ),
-    "gateway.reconnect": failingAs(
-      "gateway_failed",
-      alone((request, attempt) => saved.reconnect(savedEntry(request), attempt)),
+    status: handler("status", status),
+    "primary.set": handler("primary.set", (request, attempt) => primary.set(request, attempt)),
+    "primary.clear": handler("primary.clear", () => primary.clear()),
+    "gateway.list": handler("gateway.list", list),
+    "gateway.add": handler("gateway.add", (request, attempt) => saved.add(request, attempt)),
+    "gateway.remove": handler("gateway.remove", (request) => saved.remove(savedEntry(request))),
+    "gateway.reconnect": handler("gateway.reconnect", (request, attempt) =>
+      saved.reconnect(savedEntry(request), attempt),
     ),
   };
 }

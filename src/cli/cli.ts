@@ -1,7 +1,7 @@
 import { codeOf, messageOf } from "../base/failure.ts";
 import { VERSION } from "../base/version.ts";
 import { type Environment, resolveProfile } from "../state/profile.ts";
-import { CHILD_COMMANDS, COMMANDS } from "./commands.ts";
+import { CHILD_COMMANDS, COMMANDS, loadAllCommands } from "./commands.ts";
 import { parseArguments, takeWord, usageError } from "./grammar/arguments.ts";
 import { type Binary, type Command, type Flags, GLOBAL_FLAGS, type Group } from "./grammar/command.ts";
 import { printFailure } from "./output.ts";
@@ -10,6 +10,7 @@ export type { Binary };
 
 const EXIT_CODES: Record<string, number> = { usage: 1, invalid_profile: 1, unreachable: 2 };
 const FAILED = 3;
+const DESCRIPTION = "Lends this computer to an OpenClaw agent, on the owner's terms";
 
 /** The flags with a value that may stand before the command's name. */
 const LEADING_FLAGS: Flags = { ...GLOBAL_FLAGS, timeout: { type: "string" } };
@@ -41,6 +42,15 @@ async function route(argv: string[], byDefault: string | undefined): Promise<Rou
   return { path: [name, subcommand], target: target.commands[subcommand] };
 }
 
+async function requireOwner(path: string[], env: Environment): Promise<void> {
+  const { LAUNCHER_VARIABLE } = await import("../api/launch.ts");
+  const launcher = env[LAUNCHER_VARIABLE];
+  Reflect.deleteProperty(env, LAUNCHER_VARIABLE);
+  // A CLI that starts the app has already made this check for itself.
+  if (launcher === String(process.ppid)) return;
+  await (await import("../process/ancestry.ts")).refuseDescendant(process.pid, `use "${path.join(" ")}"`);
+}
+
 /** Runs one command line and gives its exit status. */
 export async function runCli(binary: Binary, commandLine: readonly string[], env: Environment): Promise<number> {
   const argv = commandLine[0] === "help" ? [...commandLine.slice(1), "--help"] : [...commandLine];
@@ -57,12 +67,15 @@ export async function runCli(binary: Binary, commandLine: readonly string[], env
     found = await route(argv, wantsHelp ? undefined : binary === "OpenClaw" ? "daemon" : "status");
     const { path, target } = found;
     if (wantsHelp || !target) {
-      console.log(await (await import("./grammar/help.ts")).helpText(binary, path, target, env));
+      const { helpText } = await import("./grammar/help.ts");
+      const shown = target ?? { description: DESCRIPTION, commands: Object.fromEntries(await loadAllCommands()) };
+      console.log(await helpText(binary, path, shown, env));
       return 0;
     }
     if ("commands" in target) throw usageError(`${path[0]} takes ${Object.keys(target.commands).join(", ")}.`);
     const { args, rest } = parseArguments(argv, target);
     const profile = resolveProfile(args.profile as string | undefined, env);
+    if (target.ownerOnly) await requireOwner(path, env);
     return (await target.run({ args, rest, json, profile, env, binary })) ?? 0;
   } catch (error) {
     const code = codeOf(error) ?? "operation_failed";

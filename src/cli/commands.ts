@@ -22,7 +22,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   settings: () => import("./owner/settings.ts"),
   bridge: () => import("./bridge/bridge.ts"),
   audit: () => import("./owner/audit.ts"),
-  completion: () => import("./completion.ts"),
+  completion: async () => ({ default: (await import("./completion.ts")).completionCommand(loadAllCommands) }),
   service: () => import("./service.ts"),
 };
 
@@ -32,3 +32,7 @@ export const CHILD_COMMANDS: typeof COMMANDS = {
   "camera-child": () => import("./children/camera.ts"),
   "selftest-child": () => import("./children/selftest.ts"),
 };
+
+export function loadAllCommands(): Promise<[string, Command | Group][]> {
+  return Promise.all(Object.entries(COMMANDS).map(async ([name, load]) => [name, (await load()).default]));
+}

@@ -5,6 +5,7 @@ import { stopSignal } from "./signals.ts";
 export default command({
   description: "Run the app in the foreground",
   examples: ["daemon", "daemon --headless --attach-only"],
+  ownerOnly: true,
   args: {
     headless: { type: "boolean", description: "Open no windows" },
     "attach-only": { type: "boolean", description: "Never start a Gateway" },

@@ -54,7 +54,8 @@ const run = command({
     "pair-if-needed": { type: "string", valueHint: "code", description: "The same as --pair" },
     service: { type: "boolean", description: 'Use the secret that "service install" stored; exit 0 if it is refused' },
   },
-  // As upstream's host, whose supervisors tell only success from failure.
+  ownerOnly: true,
+  // Upstream's node host exits 1 for every failure.
   exitCodeOf: () => 1,
   async run({ args, profile, env }) {
     const stored = args.service ? storedCredentials(profile) : {};

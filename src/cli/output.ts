@@ -56,6 +56,38 @@ export function printTable(rows: readonly (readonly Cell[])[], env?: Environment
   for (const row of rows) console.log(row.map(show).join("  ").trimEnd());
 }
 
+/** Cells, or a note of ours on the row above. */
+export type Row = Cell[] | { note: string; colour: "red" | "yellow" };
+
+/** A command's result, as JSON or as a table. In a pipe the notes go to stderr, so that a script gets only rows. */
+export function printResult(
+  { json, env }: { json: boolean; env: Environment },
+  result: unknown,
+  rows: readonly Row[],
+): number {
+  if (json) console.log(jsonLine(result));
+  else if (isTerminal(1))
+    printTable(
+      rows.map((row) => (Array.isArray(row) ? row : [{ text: `  ${row.note}`, colour: row.colour }])),
+      env,
+    );
+  else for (const row of rows) Array.isArray(row) ? printTable([row]) : warn(`  ${row.note}`);
+  return 0;
+}
+
+/** A table under its titles. With no rows, a person is told `none` instead. */
+export function printList(
+  context: { json: boolean; env: Environment },
+  result: unknown,
+  titles: string[],
+  rows: readonly Row[],
+  none: string,
+): number {
+  if (context.json || rows.length > 0) return printResult(context, result, [header(...titles), ...rows]);
+  warn(none);
+  return 0;
+}
+
 export function header(...titles: string[]): Cell[] {
   return titles.map((text) => ({ text, colour: "bold" }));
 }
@@ -67,6 +99,8 @@ export function warn(notice: string): void {
 
 /** Resolves when the reader has taken it, so that a slow one holds the writer back. */
 export function relay(stream: "stdout" | "stderr", data: Uint8Array | string): Promise<void> {
+  // A closed pipe rejects the promise. Without a listener, the stream's error event would end the process first.
+  if (process[stream].listenerCount("error") === 0) process[stream].on("error", () => {});
   return new Promise((resolve, reject) => process[stream].write(data, (error) => (error ? reject(error) : resolve())));
 }
 

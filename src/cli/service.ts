@@ -6,7 +6,7 @@ import { usageError } from "./grammar/arguments.ts";
 import { type Context, command, type Flags, type Group } from "./grammar/command.ts";
 import { hasSecretFlag, readSecrets, SECRET_FLAGS } from "./grammar/secret-flags.ts";
 import { NODE_FLAGS, targetFlags } from "./node.ts";
-import { jsonLine, printTable } from "./output.ts";
+import { printResult } from "./output.ts";
 
 const WHICH = { node: { type: "boolean", description: "The node host instead of the app" } } as const satisfies Flags;
 
@@ -21,11 +21,10 @@ function serviceOf({ args, profile, env }: Context<typeof WHICH>): Service {
   return new Service(args.node ? "node" : "app", profile, env);
 }
 
-async function report(service: Service, json: boolean): Promise<number> {
-  const status = await service.status();
-  if (json) console.log(jsonLine(status));
-  else printTable(Object.entries(status).flatMap(([key, value]) => (value === null ? [] : [[key, String(value)]])));
-  return 0;
+async function report(context: Context<typeof WHICH>): Promise<number> {
+  const status = await serviceOf(context).status();
+  const rows = Object.entries(status).flatMap(([key, value]) => (value === null ? [] : [[key, String(value)]]));
+  return printResult(context, status, rows);
 }
 
 /** Each value is joined to its flag, so that none can be read as another flag. */
@@ -49,17 +48,17 @@ const install = command({
     "Start it now and at every login. The node host's secret may also be in OPENCLAW_GATEWAY_TOKEN or _PASSWORD",
   examples: ["service install", "service install --node --host gateway.local --token-file ~/token"],
   args: INSTALL_FLAGS,
+  ownerOnly: true,
   async run(context) {
-    const { args, profile, env, json } = context;
+    const { args, profile, env } = context;
     const flags = nodeFlagsIn(args);
     if (!args.node && (flags.length > 0 || hasSecretFlag(args) || args.pair !== undefined))
       throw usageError("Those flags are the node host's. Add --node.");
     const credentials = args.node ? credentialsOf(context) : {};
     // A bad address fails here, where somebody reads it, and not in the service's log.
     if (args.node) hostTarget(targetFlags(args, credentials.setupCode), profile, withCredentials(env, credentials));
-    const service = serviceOf(context);
-    await service.install({ now: true, flags, credentials });
-    return report(service, json);
+    await serviceOf(context).install({ now: true, flags, credentials });
+    return report(context);
   },
 });
 
@@ -67,10 +66,10 @@ const uninstall = command({
   description: "Stop it, and remove the service and the secret stored for it",
   examples: ["service uninstall", "service uninstall --node"],
   args: WHICH,
+  ownerOnly: true,
   async run(context) {
-    const service = serviceOf(context);
-    await service.uninstall({ now: true });
-    return report(service, context.json);
+    await serviceOf(context).uninstall({ now: true });
+    return report(context);
   },
 });
 
@@ -78,7 +77,7 @@ const status = command({
   description: "Show whether it is installed and running",
   examples: ["service status --node --json"],
   args: WHICH,
-  run: (context) => report(serviceOf(context), context.json),
+  run: report,
 });
 
 export default {

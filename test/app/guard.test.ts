@@ -36,18 +36,37 @@ describe("a descendant of the app", () => {
   });
   afterAll(() => product[Symbol.asyncDispose]());
 
-  test.each([SET, CHANGE, "grants revoke 3fa85f64", "approvals allow 3fa85f64"])(
-    "is refused %s, with the reason",
+  test.each([
+    ...[SET, CHANGE, "grants revoke 3fa85f64", "approvals allow 3fa85f64", "jobs cancel 3fa85f64"],
+    ...["daemon --headless", "service install", "service install --node", "service uninstall"],
+    ...["primary clear", "primary set --direct-url ws://127.0.0.1:1", "gateway remove Studio --yes"],
+  ])("is refused %s, with the reason", async (words) => {
+    const { exitCode, stderr } = await exec("sh", "-c", `env -i HOME=$HOME ${CLI} ${words}; exit $?`);
+    expect([exitCode, stderr]).toEqual([3, expect.stringContaining(`OpenClaw (process ${app.pid}) ran`)]);
+    expect(cameraOf(product)).toBe(false);
+  });
+
+  test.each(["node run --port 1", "wizard", "configure-remote --direct-url ws://127.0.0.1:1"])(
+    "is refused %s, with that command's own exit status",
     async (words) => {
-      const { exitCode, stderr } = await exec("sh", "-c", `env -i HOME=$HOME ${CLI} ${words}; exit $?`);
-      expect([exitCode, stderr]).toEqual([3, expect.stringContaining(`OpenClaw (process ${app.pid}) ran`)]);
-      expect(cameraOf(product)).toBe(false);
+      const { exitCode, stderr } = await exec(CLI, ...words.split(" "));
+      expect([exitCode, stderr]).toEqual([1, expect.stringContaining(`OpenClaw (process ${app.pid}) ran`)]);
+      expect(existsSync(product.profile.configPath)).toBe(false);
     },
   );
 
-  test.each(["settings list", "permissions", "status --no-launch"])("may read %s", async (words) => {
-    expect((await exec(CLI, ...words.split(" "))).exitCode).toBe(0);
+  test("cannot run the app's binary, even with the flags that the CLI starts it with", async () => {
+    const { exitCode, stderr } = await exec(binaryPath("OpenClaw"), "--profile", "other", "--background-only");
+    expect([exitCode, stderr]).toEqual([3, expect.stringContaining('may not use "daemon"')]);
+    expect(existsSync(join(product.home, ".openclaw-other"))).toBe(false);
   });
+
+  test.each(["settings list", "permissions", "status --no-launch", "gateway list", "daemon --help"])(
+    "may read %s",
+    async (words) => {
+      expect((await exec(CLI, ...words.split(" "))).exitCode).toBe(0);
+    },
+  );
 
   test("starts no app", async () => {
     const { exitCode, stderr } = await exec(CLI, "--profile", "other", "status");

@@ -1,8 +1,9 @@
 // The compiled app, with an allowlist that lets only `true` run. No sample names a host, so nothing is dialled.
+
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import fc from "fast-check";
-import { adminSocketPath } from "../../src/api/admin-wire.ts";
 import { controlSocketPath } from "../../src/api/control-wire.ts";
+import { SOCKETS } from "../../src/api/operations.ts";
 import { exchange } from "../../src/ipc/client.ts";
 import { readControlToken } from "../../src/ipc/control-token.ts";
 import { signEnvelope } from "../../src/ipc/envelope.ts";
@@ -75,7 +76,7 @@ const ADMIN = [
 
 test.each([
   ["control", controlSocketPath, CONTROL],
-  ["admin", adminSocketPath, ADMIN],
+  ["admin", SOCKETS.admin.pathIn, ADMIN],
 ])("any signed %s request gets a result or an error meant for its caller", async (_name, pathIn, samples) => {
   const path = pathIn(product.profile.profileDir);
   const outcomes = new Set();

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { VERSION } from "../../src/base/version.ts";
-import { loadAllCommands } from "../../src/cli/grammar/help.ts";
+import { loadAllCommands } from "../../src/cli/commands.ts";
 import { newProduct } from "../support/product.ts";
 
 test("--version prints the version, as text or as JSON", async () => {

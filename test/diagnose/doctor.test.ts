@@ -2,7 +2,6 @@ import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { controlSocketPath } from "../../src/api/control-wire.ts";
 import { serveOperations } from "../../src/api/operation-server.ts";
 import { runChecks } from "../../src/diagnose/doctor/checks.ts";
 import { signature } from "../../src/diagnose/doctor/programs.ts";
@@ -202,13 +201,8 @@ test("an app of another release is named", async () => {
   const status = JSON.parse((await product.cli(["status", "--json"])).stdout);
   await app.stop();
   // Stands in for an older app: a real one's status with another version.
-  const older = serveOperations({
-    path: controlSocketPath(product.profile.profileDir),
-    maxRequestBytes: 65_536,
-    maxReplyBytes: 65_536,
-    admit() {},
-    operations: { status: () => ({ ...status, app: { ...status.app, version: "0.0.1-old" } }) },
-  });
+  const handlers = { status: () => ({ ...status, app: { ...status.app, version: "0.0.1-old" } }) };
+  const older = serveOperations("control", product.profile, handlers, () => {});
   const { version } = await doctor(product).finally(older.stop);
   expect(version).toMatchObject({ status: "failed", detail: expect.stringContaining("0.0.1-old") });
   await product.startApp();

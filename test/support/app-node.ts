@@ -1,5 +1,4 @@
-import { admin } from "../../src/api/admin.ts";
-import { nodeStatusSchema } from "../../src/api/admin-wire.ts";
+import { callApp } from "../../src/api/operation-client.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { sharedGateway } from "./gateway.ts";
@@ -17,7 +16,7 @@ export interface AppNodeOptions {
   pair?: boolean;
 }
 
-export const nodeStatus = (product: Product) => admin(product, { operation: "node.status" }, nodeStatusSchema);
+export const nodeStatus = (product: Product) => callApp(product, "node.status", {});
 
 /** The compiled app as a paired node of the shared Gateway. Hold it with `await using`, or call `stop`. */
 export async function startAppNode({ env, settings = {}, args = ["--attach-only"], pair = true }: AppNodeOptions = {}) {

@@ -1,6 +1,5 @@
-import * as z from "zod/mini";
-import type { JobEnd, JobSummary } from "../../api/jobs-wire.ts";
-import { type Operation, operation } from "../../api/operation-server.ts";
+import type { JobEnd, JobSummary } from "../../api/admin-wire.ts";
+import type { Handlers } from "../../api/operation-server.ts";
 import { Failure } from "../../base/failure.ts";
 import type { RunWatcher } from "../../exec/executor.ts";
 import type { RunPayload } from "../../exec/outcome.ts";
@@ -8,8 +7,6 @@ import { RecentOutput } from "./output.ts";
 
 /** So that a list of the most jobs there can be fits one reply. */
 const MAX_COMMAND_CHARS = 2000;
-
-const namingJob = z.object({ id: z.string().check(z.trim(), z.toLowerCase()) });
 
 interface Job {
   summary: JobSummary;
@@ -52,22 +49,22 @@ export class Jobs {
     };
   };
 
-  readonly operations: Record<string, Operation> = {
+  readonly operations: Handlers<"jobs.list" | "jobs.follow" | "jobs.cancel"> = {
     "jobs.list": () => Array.from(this.running.values(), ({ summary }) => summary),
-    "jobs.follow": operation(namingJob, async ({ id }, { signal, send }) => {
+    "jobs.follow": async ({ id }, { signal, send }) => {
       const job = this.find(id);
       for await (const { bytes, ...rest } of job.output.follow(signal))
-        await send(JSON.stringify({ ...rest, base64: bytes.toBase64() }));
+        await send({ ...rest, base64: bytes.toBase64() });
       return endOf(job);
-    }),
-    "jobs.cancel": operation(namingJob, async ({ id }): Promise<JobEnd> => {
+    },
+    "jobs.cancel": async ({ id }) => {
       const job = this.find(id);
       // Set first, since a follower may learn of the end before we do.
       job.cancelled = true;
       job.cancelled = await job.cancel();
       if (job.cancelled) return { id, state: "cancelled" };
       throw new Failure("not_found", `Job ${id} has already ended. Its caller is still reading its output.`);
-    }),
+    },
   };
 
   private find(id: string): Job {

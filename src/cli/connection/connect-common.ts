@@ -5,7 +5,7 @@ import { usageError } from "../grammar/arguments.ts";
 import type { Context, Flags } from "../grammar/command.ts";
 import { readSecrets, SECRET_FLAGS, type Secrets } from "../grammar/secret-flags.ts";
 
-export const STANDALONE = { lenient: true, exitCodeOf: (): number => 1 } as const;
+export const STANDALONE = { lenient: true, ownerOnly: true, exitCodeOf: (): number => 1 } as const;
 
 export const CREDENTIAL_FLAGS = {
   ...SECRET_FLAGS,

@@ -34,6 +34,7 @@ interface Outcome {
 
 export default command({
   ...STANDALONE,
+  ownerOnly: false,
   description: "Connect to a Gateway once, without the app, and report its health",
   examples: ["connect", "connect --url wss://gateway.example.com --token-file ~/token --json"],
   args: FLAGS,

@@ -1,22 +1,11 @@
 // What the commands that use the control socket share.
-import type * as z from "zod/mini";
-import {
-  type ConnectionStatus,
-  type ControlRequest,
-  controlSocketPath,
-  type GatewayStatus,
-  MAX_CONTROL_FRAME_BYTES,
-  SWIFT_EPOCH_MS,
-} from "../../api/control-wire.ts";
-import { withApp } from "../../api/launch.ts";
-import { callOperation, understood } from "../../api/operation-client.ts";
-import { codeOf, Failure, messageOf } from "../../base/failure.ts";
-import type { Environment } from "../../state/profile.ts";
+import type { ConnectionStatus, GatewayStatus } from "../../api/control-wire.ts";
+import { callApp } from "../../api/operation-client.ts";
+import type { NameOn, RequestOf, ResultOf } from "../../api/operations.ts";
 import { integerFlag } from "../grammar/arguments.ts";
 import { type Context, type Flags, LAUNCH_FLAG } from "../grammar/command.ts";
-import { type Cell, isTerminal, jsonLine, printTable, warn } from "../output.ts";
+import type { Cell, Row } from "../output.ts";
 
-const DEFAULT_TIMEOUT_MS = 15_000;
 const MAX_TIMEOUT_MS = 3_600_000;
 
 export const CONTROL_FLAGS = {
@@ -26,28 +15,14 @@ export const CONTROL_FLAGS = {
 
 export type ControlContext = Context<typeof CONTROL_FLAGS>;
 
-export async function control<T>(
-  { args, profile, env }: ControlContext,
-  request: ControlRequest,
-  result: z.ZodMiniType<T>,
-  defaultTimeoutMs = DEFAULT_TIMEOUT_MS,
-): Promise<T> {
-  const timeoutMs = integerFlag("timeout", args.timeout, 1, MAX_TIMEOUT_MS) ?? defaultTimeoutMs;
-  const deadline = Date.now() + timeoutMs;
-  const timed = { ...request, deadline: (deadline - SWIFT_EPOCH_MS) / 1000 };
-  const call = (): Promise<unknown> =>
-    callOperation(timed, {
-      path: controlSocketPath(profile.profileDir),
-      maxRequestBytes: MAX_CONTROL_FRAME_BYTES,
-      maxReplyBytes: MAX_CONTROL_FRAME_BYTES,
-      timeoutMs: Math.max(1, deadline - Date.now()),
-    });
-  try {
-    return understood(result, await withApp({ profile, env, launch: args.launch === true, timeoutMs }, call));
-  } catch (error) {
-    // Upstream's code for it. It is renamed only here, where it can no longer cause a second attempt.
-    throw codeOf(error) === "reply_lost" ? new Failure("unreachable", messageOf(error)) : error;
-  }
+export function control<Name extends NameOn<"control">>(
+  context: ControlContext,
+  name: Name,
+  request: RequestOf<Name>,
+  defaultTimeoutMs?: number,
+): Promise<ResultOf<Name>> {
+  const timeoutMs = integerFlag("timeout", context.args.timeout, 1, MAX_TIMEOUT_MS) ?? defaultTimeoutMs;
+  return callApp(context, name, request, { launch: context.args.launch, timeoutMs });
 }
 
 const STATE_COLOURS = { connected: "green", connecting: "yellow", degraded: "red", unavailable: "red" } as const;
@@ -56,9 +31,6 @@ export function stateCell({ state }: ConnectionStatus): Cell {
   return { text: state, colour: state === "disconnected" ? undefined : STATE_COLOURS[state] };
 }
 
-/** Cells, or a note of ours on the row above. */
-export type Row = Cell[] | { note: string; colour: "red" | "yellow" };
-
 export function errorRows({ error }: ConnectionStatus): Row[] {
   return error ? [{ note: error, colour: "red" }] : [];
 }
@@ -66,25 +38,4 @@ export function errorRows({ error }: ConnectionStatus): Row[] {
 export function gatewayRows({ name, url, connection, identity }: GatewayStatus): Row[] {
   const signedIn = identity ? [[`  ${identity.subject} · expires ${identity.expiresAt}`]] : [];
   return [[name, stateCell(connection), url], ...signedIn, ...errorRows(connection)];
-}
-
-/** A pipe gets upstream's rows and no others. It may still lead to a person, as over ssh, so the notes go to stderr. */
-function printRows(rows: readonly Row[], env: Environment): void {
-  if (isTerminal(1)) {
-    printTable(
-      rows.map((row) => (Array.isArray(row) ? row : [{ text: `  ${row.note}`, colour: row.colour }])),
-      env,
-    );
-    return;
-  }
-  for (const row of rows) {
-    if (Array.isArray(row)) printTable([row]);
-    else warn(`  ${row.note}`);
-  }
-}
-
-export function printResult({ json, env }: ControlContext, result: unknown, rows: readonly Row[]): number {
-  if (json) console.log(jsonLine(result));
-  else printRows(rows, env);
-  return 0;
 }

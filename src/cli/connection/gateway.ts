@@ -1,13 +1,11 @@
 import { readSync, writeSync } from "node:fs";
-import * as z from "zod/mini";
-import { gatewayStatusSchema } from "../../api/control-wire.ts";
 import { escapeForDisplay } from "../../base/display.ts";
 import { Failure } from "../../base/failure.ts";
 import { usageError } from "../grammar/arguments.ts";
 import { command, type Group } from "../grammar/command.ts";
 import { readSecrets, SECRET_FLAGS } from "../grammar/secret-flags.ts";
-import { header, isTerminal, warn } from "../output.ts";
-import { CONTROL_FLAGS, control, gatewayRows, printResult } from "./control.ts";
+import { header, isTerminal, printResult, warn } from "../output.ts";
+import { CONTROL_FLAGS, control, gatewayRows } from "./control.ts";
 
 /** Leaves room for a browser sign-in, which may take 300 s. */
 const SIGN_IN_TIMEOUT_MS = 310_000;
@@ -27,7 +25,7 @@ const list = command({
   examples: ["gateway list --json"],
   args: CONTROL_FLAGS,
   async run(context) {
-    const gateways = await control(context, { operation: "gateway.list" }, z.array(gatewayStatusSchema));
+    const gateways = await control(context, "gateway.list", {});
     return printResult(context, gateways, [header("NAME", "CONNECTION", "URL"), ...gateways.flatMap(gatewayRows)]);
   },
 });
@@ -49,8 +47,8 @@ const add = command({
     const hasSecret = secrets.token !== undefined || secrets.password !== undefined;
     if (!hasSecret) warn("Finish signing in in your browser.");
     const browser = context.args.browser === true || !hasSecret;
-    const request = { operation: "gateway.add", name, url, browser, tlsFingerprint, ...secrets };
-    const gateway = await control(context, request, gatewayStatusSchema, SIGN_IN_TIMEOUT_MS);
+    const request = { name, url, browser, tlsFingerprint, ...secrets };
+    const gateway = await control(context, "gateway.add", request, SIGN_IN_TIMEOUT_MS);
     return printResult(context, gateway, gatewayRows(gateway));
   },
 });
@@ -62,8 +60,7 @@ const remove = command({
   async run(context) {
     const { gateway: idOrName, yes } = context.args;
     if (!yes) confirmRemoval(idOrName);
-    const schema = z.object({ id: z.string(), removed: z.boolean() });
-    const result = await control(context, { operation: "gateway.remove", idOrName }, schema);
+    const result = await control(context, "gateway.remove", { idOrName });
     return printResult(context, result, [[`Removed ${idOrName}.`]]);
   },
 });
@@ -73,8 +70,7 @@ const reconnect = command({
   examples: ["gateway reconnect Studio"],
   args: { gateway: ENTRY, ...CONTROL_FLAGS },
   async run(context) {
-    const request = { operation: "gateway.reconnect", idOrName: context.args.gateway };
-    const gateway = await control(context, request, gatewayStatusSchema, SIGN_IN_TIMEOUT_MS);
+    const gateway = await control(context, "gateway.reconnect", { idOrName: context.args.gateway }, SIGN_IN_TIMEOUT_MS);
     return printResult(context, gateway, gatewayRows(gateway));
   },
 });

@@ -1,15 +1,10 @@
 import { resolve } from "node:path";
-import {
-  appStatusSchema,
-  type ControlRequest,
-  type PrimaryStatus,
-  primaryStatusSchema,
-} from "../../api/control-wire.ts";
+import type { ControlRequest, PrimaryStatus } from "../../api/control-wire.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
 import { type Context, command, type Flags, type Group } from "../grammar/command.ts";
 import { hasSecretFlag, readSecrets, SECRET_FLAGS } from "../grammar/secret-flags.ts";
-import { header } from "../output.ts";
-import { CONTROL_FLAGS, type ControlContext, control, errorRows, printResult, stateCell } from "./control.ts";
+import { header, printResult } from "../output.ts";
+import { CONTROL_FLAGS, type ControlContext, control, errorRows, stateCell } from "./control.ts";
 
 const SSH_FLAGS = {
   "remote-port": { type: "string", valueHint: "port", description: "The Gateway's port on the SSH host (18789)" },
@@ -41,7 +36,6 @@ function printPrimary(context: ControlContext, primary: PrimaryStatus): number {
 }
 
 function setRequest({ args, profile }: Context<typeof SET_FLAGS>): ControlRequest {
-  const operation = "primary.set";
   const { "direct-url": url, "ssh-target": sshTarget, "tls-fingerprint": tlsFingerprint, identity } = args;
   if ([args.local, url !== undefined, sshTarget !== undefined].filter(Boolean).length !== 1)
     throw usageError("Give exactly one of --local, --direct-url and --ssh-target.");
@@ -50,11 +44,9 @@ function setRequest({ args, profile }: Context<typeof SET_FLAGS>): ControlReques
   if (tlsFingerprint !== undefined && url === undefined) throw usageError("--tls-fingerprint needs --direct-url.");
   if (args.local && hasSecretFlag(args)) throw usageError("--local takes no secret: it uses the Gateway's own.");
 
-  if (args.local) return { operation, mode: "local" };
-  if (url !== undefined)
-    return { operation, transport: "direct", url, tlsFingerprint, ...readSecrets(args, profile.home) };
+  if (args.local) return { mode: "local" };
+  if (url !== undefined) return { transport: "direct", url, tlsFingerprint, ...readSecrets(args, profile.home) };
   return {
-    operation,
     transport: "ssh",
     sshTarget,
     remotePort: integerFlag("remote-port", args["remote-port"], 1, 65535),
@@ -70,8 +62,7 @@ const show = command({
   description: "Show the primary connection",
   examples: ["primary show --json"],
   args: CONTROL_FLAGS,
-  run: async (context) =>
-    printPrimary(context, (await control(context, { operation: "status" }, appStatusSchema)).primary),
+  run: async (context) => printPrimary(context, (await control(context, "status", {})).primary),
 });
 
 const set = command({
@@ -82,15 +73,14 @@ const set = command({
     "primary set --ssh-target me@studio.local --token-stdin",
   ],
   args: SET_FLAGS,
-  run: async (context) => printPrimary(context, await control(context, setRequest(context), primaryStatusSchema)),
+  run: async (context) => printPrimary(context, await control(context, "primary.set", setRequest(context))),
 });
 
 const clear = command({
   description: "Disconnect, and forget the primary Gateway with its secrets",
   examples: ["primary clear"],
   args: CONTROL_FLAGS,
-  run: async (context) =>
-    printPrimary(context, await control(context, { operation: "primary.clear" }, primaryStatusSchema)),
+  run: async (context) => printPrimary(context, await control(context, "primary.clear", {})),
 });
 
 export default { description: "The Gateway that this computer serves", commands: { show, set, clear } } satisfies Group;

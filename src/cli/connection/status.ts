@@ -1,7 +1,7 @@
-import { type AppStatus, appStatusSchema } from "../../api/control-wire.ts";
+import type { AppStatus } from "../../api/control-wire.ts";
 import { command } from "../grammar/command.ts";
-import { type Cell, header, isTerminal } from "../output.ts";
-import { CONTROL_FLAGS, control, errorRows, gatewayRows, printResult, type Row, stateCell } from "./control.ts";
+import { type Cell, header, isTerminal, printResult, type Row } from "../output.ts";
+import { CONTROL_FLAGS, control, errorRows, gatewayRows, stateCell } from "./control.ts";
 
 function nodeRows({ node, primary }: AppStatus): Row[] {
   if (!node) return [];
@@ -21,7 +21,7 @@ export default command({
   examples: ["status", "status --json --no-launch"],
   args: CONTROL_FLAGS,
   async run(context) {
-    const status = await control(context, { operation: "status" }, appStatusSchema);
+    const status = await control(context, "status", {});
     const { app, primary, gateways } = status;
     return printResult(context, status, [
       [`OpenClaw ${app.version} (${app.build}) · profile ${app.profile}`],

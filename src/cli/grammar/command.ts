@@ -39,6 +39,8 @@ export interface Command<F extends Flags = Flags> {
   readonly rest?: string;
   /** As upstream's older commands: an unknown argument is only warned of, and the last of a repeated flag wins. */
   readonly lenient?: true;
+  /** Refused to a process that descends from the app or a node host. The app guards its own operations itself. */
+  readonly ownerOnly?: boolean;
   /** The exit status for a failure's code, where it is not the usual one. */
   exitCodeOf?(code: string): number;
   /** Resolves with the exit status, or with nothing for 0. */

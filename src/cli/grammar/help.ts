@@ -1,33 +1,22 @@
-import { type CommandDef, renderUsage } from "citty";
+import { renderUsage } from "citty";
 import type { Environment } from "../../state/profile.ts";
-import { COMMANDS } from "../commands.ts";
 import { usesColour } from "../output.ts";
 import { type Binary, type Command, GLOBAL_FLAGS, type Group } from "./command.ts";
 
-const DESCRIPTION = "Lends this computer to an OpenClaw agent, on the owner's terms";
+type Topic = Command | { description: string; commands: Record<string, Command | Group> };
 
-function summaries(commands: Iterable<[string, Command | Group]>): Record<string, CommandDef> {
-  return Object.fromEntries([...commands].map(([name, { description }]) => [name, { meta: { description } }]));
-}
-
-export async function loadAllCommands(): Promise<[string, Command | Group][]> {
-  return Promise.all(Object.entries(COMMANDS).map(async ([name, load]) => [name, (await load()).default]));
-}
-
-export async function helpText(
-  binary: Binary,
-  path: string[],
-  target: Command | Group | undefined,
-  env: Environment,
-): Promise<string> {
-  const leaf = target && "run" in target ? target : undefined;
-  const group = target && "commands" in target ? Object.entries(target.commands) : undefined;
+export async function helpText(binary: Binary, path: string[], topic: Topic, env: Environment): Promise<string> {
+  const leaf = "run" in topic ? topic : undefined;
+  const below = "commands" in topic ? Object.entries(topic.commands) : [];
   const usage = await renderUsage({
-    meta: { name: [binary, ...path].join(" "), description: target?.description ?? DESCRIPTION },
+    meta: { name: [binary, ...path].join(" "), description: topic.description },
     args: { ...leaf?.args, ...GLOBAL_FLAGS },
-    subCommands: leaf ? undefined : summaries(group ?? (await loadAllCommands())),
+    subCommands: leaf
+      ? undefined
+      : Object.fromEntries(below.map(([name, { description }]) => [name, { meta: { description } }])),
   });
-  const examples = leaf?.examples ?? group?.flatMap(([, command]) => command.examples.slice(0, 1)) ?? [];
+  const examples =
+    leaf?.examples ?? below.flatMap(([, each]) => (path.length > 0 && "run" in each ? each.examples.slice(0, 1) : []));
   const sections = [
     usage.trimEnd(),
     examples.length > 0 && `EXAMPLES\n\n${examples.map((line) => `  ${binary} ${line}`).join("\n")}`,

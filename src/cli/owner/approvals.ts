@@ -1,39 +1,40 @@
-import { admin } from "../../api/admin.ts";
-import { answeredSchema, pendingSchema } from "../../api/approvals-wire.ts";
-import type { Answer } from "../../app/prompts/answer.ts";
+import { callApp } from "../../api/operation-client.ts";
+import type { RequestOf } from "../../api/operations.ts";
+import { codeOf, messageOf } from "../../base/failure.ts";
 import { SCOPES } from "../../policy/grants/widths.ts";
 import { type Context, command, type Group } from "../grammar/command.ts";
 import { formatDuration, parseDuration } from "../grammar/duration.ts";
-import { header, jsonLine, printTable, warn } from "../output.ts";
+import { jsonLine, printList, printResult, warn } from "../output.ts";
+import { stopSignal } from "../signals.ts";
 
 const ID = { type: "positional", required: true, description: "An id from approvals pending" } as const;
 
 const OUTCOMES = { "allow-once": "Allowed once.", "allow-always": "Always allowed.", deny: "Denied." };
 
-async function send(context: Omit<Context, "args">, id: string, answer: Answer): Promise<undefined> {
-  const request = { operation: "approvals.answer", id: id.trim().toLowerCase(), ...answer };
-  const result = await admin(context, request, answeredSchema);
+type Answer = Omit<RequestOf<"approvals.answer">, "id">;
+
+async function send(context: Omit<Context, "args">, id: string, answer: Answer): Promise<number> {
+  const result = await callApp(context, "approvals.answer", { id: id.trim().toLowerCase(), ...answer });
   const { grant } = result;
   const durationMs = answer.grant?.durationMs;
   const lifetime = durationMs ? `for ${formatDuration(durationMs)}` : "until revoked";
-  if (context.json) console.log(jsonLine(result));
-  else
-    printTable([[grant ? `Allowed ${lifetime}, as grant ${grant.id}: ${grant.allows}.` : OUTCOMES[result.decision]]]);
+  const text = grant ? `Allowed ${lifetime}, as grant ${grant.id}: ${grant.allows}.` : OUTCOMES[result.decision];
+  return printResult(context, result, [[text]]);
 }
 
 const pending = command({
   description: "Show the requests that wait for an answer",
   examples: ["approvals pending", "approvals pending --json"],
   async run(context) {
-    const waiting = await admin(context, { operation: "approvals.pending" }, pendingSchema);
-    const rows = waiting.map(({ id, agentId = "-", expiresAtMs, offers, cwd = "-", variables, command }) => {
+    const waiting = await callApp(context, "approvals.pending", {});
+    const rows = waiting.flatMap(({ id, agentId = "-", expiresAtMs, offers, cwd = "-", variables, command, rule }) => {
       const scopes = offers.map(({ scope }) => scope).join(",") || "-";
-      return [id, agentId, formatDuration(expiresAtMs - Date.now()), scopes, cwd, variables.join(",") || "-", command];
+      const left = formatDuration(expiresAtMs - Date.now());
+      const row = [id, agentId, left, scopes, cwd, variables.join(",") || "-", command];
+      return rule ? [row, ["", `Why: ${rule}`]] : [row];
     });
-    if (context.json) console.log(jsonLine(waiting));
-    else if (rows.length === 0) warn("No request is waiting.");
-    else printTable([header("ID", "AGENT", "LEFT", "SCOPES", "DIRECTORY", "SETS", "COMMAND"), ...rows], context.env);
-    return 0;
+    const titles = ["ID", "AGENT", "LEFT", "SCOPES", "DIRECTORY", "SETS", "COMMAND"];
+    return printList(context, waiting, titles, rows, "No request is waiting.");
   },
 });
 
@@ -63,8 +64,21 @@ const deny = command({
 const watch = command({
   description: "Answer requests as they come. With --json, print the list at each change instead",
   examples: ["approvals watch"],
-  run: async (context) =>
-    (await import("./approvals-watch.ts")).watchApprovals(context, (id, answer) => send(context, id, answer)),
+  async run(context) {
+    const signal = stopSignal();
+    const onItem = (waiting: unknown): void => console.log(jsonLine(waiting));
+    const sendIfWaiting = (id: string, answer: Answer): Promise<unknown> =>
+      send(context, id, answer).catch((error: unknown) =>
+        codeOf(error) === "not_found" ? warn(messageOf(error)) : Promise.reject(error),
+      );
+    try {
+      if (context.json) await callApp(context, "approvals.watch", {}, { timeoutMs: Infinity, signal, onItem });
+      else await (await import("../../app/prompts/terminal-watch.ts")).answerInTerminal(context, signal, sendIfWaiting);
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+    return 0;
+  },
 });
 
 export default {

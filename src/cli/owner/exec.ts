@@ -1,42 +1,25 @@
 import { realpathSync } from "node:fs";
 import { constants } from "node:os";
-import { runInApp } from "../../api/exec-client.ts";
-import { withApp } from "../../api/launch.ts";
+import { runForOwner } from "../../api/owner-run.ts";
 import { codeOf, Failure } from "../../base/failure.ts";
-import { asRefusal } from "../../exec/judge.ts";
-import type { RunError, RunPayload } from "../../exec/outcome.ts";
-import { filterOverrides, type Variables } from "../../policy/environment.ts";
-import { Refusal } from "../../policy/refusal.ts";
-import { parseCommand } from "../../shell/command.ts";
-import { State } from "../../state/state.ts";
+import type { RunPayload } from "../../exec/outcome.ts";
+import type { Variables } from "../../policy/environment.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
 import { command, LAUNCH_FLAG } from "../grammar/command.ts";
 import { jsonLine, printFailure, relay } from "../output.ts";
 
-const LAUNCH_TIMEOUT_MS = 15_000;
-/** As `env` and `timeout` have them, so that they stand apart from the command's own. */
+/** The statuses that env(1) and timeout(1) use, so that they stand apart from the command's own. */
 const OUR_FAILURE = 125;
 const REFUSED = 126;
 const NOT_FOUND = 127;
 const SIGNALLED = 128;
 
-function variablesOf(assignments: readonly string[], argv: readonly string[]): Variables {
+function variablesOf(assignments: readonly string[]): Variables {
   const requested: Variables = {};
   for (const assignment of assignments) {
     const equals = assignment.indexOf("=");
     if (equals < 1) throw usageError("--env takes NAME=VALUE.");
     requested[assignment.slice(0, equals)] = assignment.slice(equals + 1);
-  }
-  const { blocked, invalid, unfitForShell } = filterOverrides(
-    requested,
-    parseCommand(argv, undefined, process.platform).startsShell,
-  );
-  const filtered = [...blocked, ...invalid];
-  if (filtered.length > 0) throw usageError(`Policy does not let a request set ${filtered.join(", ")}.`);
-  if (unfitForShell.length > 0) {
-    throw usageError(
-      `A shell takes only terminal and locale variables, not ${unfitForShell.join(", ")}. Set them in its command text.`,
-    );
   }
   return requested;
 }
@@ -47,13 +30,6 @@ function directoryOf(cwd = "."): string {
   } catch {
     throw new Failure("cwd-unavailable", `The directory ${cwd} does not exist or cannot be entered.`);
   }
-}
-
-function failureOf({ code, reason, refusal, message, detail }: RunError): Failure {
-  const text = detail && !message.includes(detail) ? `${message}\n${detail}` : message;
-  const ours = reason === "cwd-unavailable" || reason === "cancelled" || refusal === "store-unavailable";
-  const refused = refusal ? !ours : message.startsWith("SYSTEM_RUN_DENIED");
-  return new Failure(refused ? "refused" : (reason ?? code), text);
 }
 
 function statusOf({ exitCode, signal, launchError }: RunPayload): number {
@@ -78,33 +54,17 @@ export default command({
     const fields = {
       command: rest,
       cwd: directoryOf(args.cwd),
-      env: variablesOf(args.env, rest),
+      env: variablesOf(args.env),
       agentId: args.agent,
       sessionKey: "cli",
       timeoutMs: integerFlag("timeout", args.timeout, 0, Number.MAX_SAFE_INTEGER),
     };
-    // `relay` reports a closed pipe; unheard, the stream's own error would end the process first.
-    if (!json) for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-
-    using state = new State(profile, env);
     let payload: RunPayload;
     try {
-      const promptSeconds = state.settings.current()["approvals.timeoutSeconds"];
-      const outcome = await withApp(
-        { profile, env, launch: args.launch === true, timeoutMs: LAUNCH_TIMEOUT_MS },
-        async () =>
-          runInApp(fields, {
-            socket: await state.approvals.socket(),
-            promptSeconds,
-            onOutput: json ? undefined : relay,
-          }),
-      );
-      if (!outcome.ok) throw failureOf(outcome.error);
-      payload = outcome.payload;
-    } catch (cause) {
-      if (codeOf(cause) === "EPIPE") return SIGNALLED + constants.signals.SIGPIPE;
-      const error = asRefusal(cause);
-      throw error instanceof Refusal && error.code === "security-deny" ? new Failure("refused", error.message) : cause;
+      payload = await runForOwner({ profile, env }, fields, args.launch === true, json ? undefined : relay);
+    } catch (error) {
+      if (codeOf(error) === "EPIPE") return SIGNALLED + constants.signals.SIGPIPE;
+      throw error;
     }
 
     if (json) console.log(jsonLine({ error: null, ...payload }));

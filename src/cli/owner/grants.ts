@@ -1,9 +1,8 @@
-import { refuseDescendant } from "../../process/ancestry.ts";
 import { describeGrant, listGrants, revokeGrant } from "../../state/grants/grants.ts";
 import { State } from "../../state/state.ts";
 import { command, type Group } from "../grammar/command.ts";
 import { formatDuration } from "../grammar/duration.ts";
-import { header, jsonLine, printTable, warn } from "../output.ts";
+import { printList, printResult } from "../output.ts";
 
 const list = command({
   description: "Show what each agent may run unasked, and for how long",
@@ -15,10 +14,7 @@ const list = command({
       const lasts = expiresAtMs === null ? "always" : formatDuration(expiresAtMs - Date.now());
       return [id, agentId, scope, lasts, allows];
     });
-    if (json) console.log(jsonLine(grants));
-    else if (rows.length === 0) warn("There are no grants.");
-    else printTable([header("ID", "AGENT", "SCOPE", "LASTS", "ALLOWS"), ...rows], env);
-    return 0;
+    return printList({ json, env }, grants, ["ID", "AGENT", "SCOPE", "LASTS", "ALLOWS"], rows, "There are no grants.");
   },
 });
 
@@ -26,14 +22,12 @@ const revoke = command({
   description: "Take a grant back, at once",
   examples: ["grants revoke 3fa85f64"],
   args: { id: { type: "positional", required: true, description: "An id from grants list" } },
+  ownerOnly: true,
   async run({ args, profile, env, json }) {
-    await refuseDescendant(process.pid);
     using state = new State(profile, env);
     const grant = await revokeGrant(state, args.id.trim().toLowerCase());
     state.audit.record({ kind: "revocation", origin: "cli", agent: grant.agentId, reason: describeGrant(grant) });
-    if (json) console.log(jsonLine(grant));
-    else printTable([[`Revoked for ${grant.agentId}: ${grant.allows}.`]]);
-    return 0;
+    return printResult({ json, env }, grant, [[`Revoked for ${grant.agentId}: ${grant.allows}.`]]);
   },
 });
 

@@ -1,12 +1,11 @@
-import * as z from "zod/mini";
-import { admin } from "../../api/admin.ts";
-import { type JobEnd, jobEndSchema, jobOutputSchema, jobSchema } from "../../api/jobs-wire.ts";
+import type { JobEnd } from "../../api/admin-wire.ts";
+import { callApp } from "../../api/operation-client.ts";
+import type { ItemOf } from "../../api/operations.ts";
 import { escapeForDisplay } from "../../base/display.ts";
 import { codeOf } from "../../base/failure.ts";
-import { checkJson } from "../../base/schema.ts";
 import type { OutputStream } from "../../process/run.ts";
 import { command, type Group } from "../grammar/command.ts";
-import { header, isTerminal, jsonLine, printTable, relay, warn } from "../output.ts";
+import { isTerminal, jsonLine, printList, printResult, relay } from "../output.ts";
 
 const ID = { type: "positional", required: true, description: 'A job\'s id, from "jobs list"' } as const;
 
@@ -29,8 +28,6 @@ function describeEnd({ id, state, exitCode, signal }: JobEnd): string {
 
 /** A pipe gets the bytes as they are. On a terminal, what an agent's command prints stays text. */
 function printerTo(stream: OutputStream): (bytes: Uint8Array) => Promise<void> {
-  // `relay` reports a closed pipe; unheard, the stream's own error would end the process first.
-  process[stream].on("error", () => {});
   if (!isTerminal(process[stream].fd)) return (bytes) => relay(stream, bytes);
   const decoder = new TextDecoder();
   return (bytes) => {
@@ -43,12 +40,9 @@ const list = command({
   description: "Show the commands that the app is running",
   examples: ["jobs", "jobs list --json"],
   async run(context) {
-    const jobs = await admin(context, { operation: "jobs.list" }, z.array(jobSchema));
+    const jobs = await callApp(context, "jobs.list", {});
     const rows = jobs.map((job) => [job.id, elapsedSince(job.startedAt), job.agent ?? "-", job.cwd, job.command]);
-    if (context.json) console.log(jsonLine(jobs));
-    else if (jobs.length === 0) warn("No job is running.");
-    else printTable([header("ID", "TIME", "AGENT", "DIRECTORY", "COMMAND"), ...rows], context.env);
-    return 0;
+    return printList(context, jobs, ["ID", "TIME", "AGENT", "DIRECTORY", "COMMAND"], rows, "No job is running.");
   },
 });
 
@@ -58,20 +52,13 @@ const follow = command({
   args: { id: ID },
   async run(context) {
     const print = { stdout: printerTo("stdout"), stderr: printerTo("stderr") };
-    const onLine = async (line: string): Promise<boolean> => {
-      const output = checkJson(jobOutputSchema, line);
-      if (!output.ok) return false;
-      const { stream, base64, skipped } = output.value;
-      if (context.json) await relay("stdout", `${jsonLine(output.value)}\n`);
-      else {
-        if (skipped > 0) await relay("stderr", `... (${skipped} bytes skipped)\n`);
-        await print[stream](Uint8Array.fromBase64(base64));
-      }
-      return true;
+    const onItem = async (output: ItemOf<"jobs.follow">): Promise<void> => {
+      if (context.json) return relay("stdout", `${jsonLine(output)}\n`);
+      if (output.skipped > 0) await relay("stderr", `... (${output.skipped} bytes skipped)\n`);
+      await print[output.stream](Uint8Array.fromBase64(output.base64));
     };
     try {
-      const request = { operation: "jobs.follow", id: context.args.id };
-      const end = await admin(context, request, jobEndSchema, { onLine, timeoutMs: Number.POSITIVE_INFINITY });
+      const end = await callApp(context, "jobs.follow", { id: context.args.id }, { onItem, timeoutMs: Infinity });
       if (context.json) await relay("stdout", `${jsonLine(end)}\n`);
       else await relay("stderr", `${describeEnd(end)}\n`);
     } catch (error) {
@@ -86,9 +73,8 @@ const cancel = command({
   examples: ["jobs cancel 3fa85f64"],
   args: { id: ID },
   async run(context) {
-    const end = await admin(context, { operation: "jobs.cancel", id: context.args.id }, jobEndSchema);
-    console.log(context.json ? jsonLine(end) : describeEnd(end));
-    return 0;
+    const end = await callApp(context, "jobs.cancel", { id: context.args.id });
+    return printResult(context, end, [[describeEnd(end)]]);
   },
 });
 

@@ -1,23 +1,10 @@
+import type { PolicyView } from "../../diagnose/policy.ts";
 import type { Explanation } from "../../exec/explain.ts";
-import type { PolicyWarning } from "../../exec/policy-warnings.ts";
-import type { Sourced } from "../../policy/effective.ts";
 import type { Change } from "../../policy/remedy.ts";
 import type { Rule } from "../../policy/rules/rule-set.ts";
-import type { TimedGrant } from "../../state/grants/timed.ts";
 import type { Cell } from "../output.ts";
 
 const COLOURS = { allow: "green", ask: "yellow", deny: "red" } as const;
-
-export interface PolicyView {
-  agent: string;
-  values: Record<string, Sourced<string | boolean>>;
-  path: string;
-  allowlist: { section: string; pattern: string; argPattern?: string; source?: string }[];
-  rules: Rule[];
-  /** The timed ones. A lasting grant is an entry of the allowlist. */
-  grants: TimedGrant[];
-  warnings: PolicyWarning[];
-}
 
 function labelled(label: string, lines: readonly string[], colour: "bold" | "yellow" = "bold"): Cell[][] {
   return lines.map((line) => [{ text: label, colour }, line]);

@@ -1,4 +1,3 @@
-import { refuseDescendant } from "../../process/ancestry.ts";
 import { SETTING_KEYS, SettingsFile, settingKey, settingValue } from "../../state/settings.ts";
 import { command, type Group } from "../grammar/command.ts";
 import { jsonLine, printTable } from "../output.ts";
@@ -45,10 +44,10 @@ const set = command({
   description: "Change one setting. A running app follows",
   examples: ["settings set camera.enabled true", `settings set exec.path '["~/bin", "/opt/tools"]'`],
   args: { key: KEY, value: { type: "positional", required: true, description: "A word, a number, or JSON5" } },
+  ownerOnly: true,
   async run({ args, profile, env, json }) {
     const key = settingKey(args.key);
     const value = settingValue(key, args.value);
-    await refuseDescendant(process.pid);
     const { State } = await import("../../state/state.ts");
     using state = new State(profile, env);
     await state.changes.edit("cli", () => state.settings.set(key, value));

@@ -1,15 +1,14 @@
 // What only the running app knows.
 
-import { admin } from "../../api/admin.ts";
-import { type AppDescription, appDescriptionSchema } from "../../api/admin-wire.ts";
-import { type AppStatus, appStatusSchema, controlSocketPath, MAX_CONTROL_FRAME_BYTES } from "../../api/control-wire.ts";
-import { callOperation, understood } from "../../api/operation-client.ts";
+import type { AppDescription } from "../../api/admin-wire.ts";
+import type { AppStatus } from "../../api/control-wire.ts";
+import { callApp } from "../../api/operation-client.ts";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import { BUILD, VERSION } from "../../base/version.ts";
-import { remedy } from "../../cli/owner/permissions.ts";
 import { PERMISSIONS, type Permission } from "../../desktop/desktop.ts";
 import type { Settings } from "../../state/settings.ts";
 import type { State } from "../../state/state.ts";
+import { remedy } from "../permissions.ts";
 import { type Check, type Finding, failed, ok, skipped, together, warning } from "./checks.ts";
 
 const REPLY_TIMEOUT_MS = 3000;
@@ -23,17 +22,13 @@ export interface AppAnswers {
 }
 
 export async function askApp(state: State): Promise<AppAnswers> {
-  const limits = { maxRequestBytes: MAX_CONTROL_FRAME_BYTES, maxReplyBytes: MAX_CONTROL_FRAME_BYTES };
-  const control = { path: controlSocketPath(state.profile.profileDir), timeoutMs: REPLY_TIMEOUT_MS, ...limits };
   const answers: AppAnswers = {};
   const note = (error: unknown): undefined => {
     answers.error ??= error;
   };
   [answers.status, answers.description] = await Promise.all([
-    callOperation({ operation: "status" }, control)
-      .then((reply) => understood(appStatusSchema, reply))
-      .catch(note),
-    admin(state, { operation: "app.describe" }, appDescriptionSchema, { timeoutMs: REPLY_TIMEOUT_MS }).catch(note),
+    callApp(state, "status", {}, { timeoutMs: REPLY_TIMEOUT_MS }).catch(note),
+    callApp(state, "app.describe", {}, { timeoutMs: REPLY_TIMEOUT_MS }).catch(note),
   ]);
   return answers;
 }

@@ -1,8 +1,8 @@
 // What can be checked with the app stopped.
+
 import { existsSync, lstatSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { adminSocketPath } from "../../api/admin-wire.ts";
-import { controlSocketPath } from "../../api/control-wire.ts";
+import { SOCKETS } from "../../api/operations.ts";
 import { messageOf } from "../../base/failure.ts";
 import type { Judge } from "../../exec/judge.ts";
 import { policyWarnings } from "../../exec/policy-warnings.ts";
@@ -41,13 +41,13 @@ async function sockets({ approvals, profile }: State, appRuns: boolean): Promise
   // A store that cannot be read has a check of its own.
   const stored = await approvals.peek().catch(() => undefined);
   const exec = expandHome(stored?.document.socket.path ?? approvals.defaultSocketPath, profile.home);
-  const paths = [exec, controlSocketPath(profile.profileDir), adminSocketPath(profile.profileDir)];
+  const paths = [exec, SOCKETS.control.pathIn(profile.profileDir), SOCKETS.admin.pathIn(profile.profileDir)];
   const problems = paths.flatMap((path) => socketProblems(path, appRuns));
   return together("failed", problems) ?? ok(appRuns ? "All three are private." : "Nothing is in their way.");
 }
 
 function tokens({ profile }: State): Finding {
-  const socket = controlSocketPath(profile.profileDir);
+  const socket = SOCKETS.control.pathIn(profile.profileDir);
   const token = tokenPathBeside(socket);
   if (!lstatSync(token, { throwIfNoEntry: false }) && !existsSync(socket))
     return skipped("The app makes them when it first starts.");

@@ -1,13 +1,15 @@
 // Tries each desktop ability in the app. It leaves things as they were, raises no permission prompt, obeys the owner's
 // switches, and reports only counts and sizes: any process of the user can ask for it.
+
 import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { Outcome } from "../../api/admin-wire.ts";
 import type { DesktopContext } from "../../desktop/context.ts";
 import type { Camera, Cameras, Desktop, Display, Permission, Screen } from "../../desktop/desktop.ts";
 import type { InputQueue } from "../../desktop/input-queue.ts";
-import { ensure, type Outcome, outcomeOf, skip } from "./outcome.ts";
+import { ensure, outcomeOf, skip } from "./outcome.ts";
 
 export const ABILITY_TIMEOUT_MS = 60_000;
 const VIDEO_MS = 1000;

@@ -1,7 +1,8 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { type Outcome, outcome as outcomeSchema } from "../../api/admin-wire.ts";
 import { checkJson } from "../../base/schema.ts";
 import { runCommand } from "../../process/run.ts";
-import { ensure, type Outcome, outcomeOf, outcomeSchema, skip } from "./outcome.ts";
+import { ensure, outcomeOf, skip } from "./outcome.ts";
 
 const TIMEOUT_MS = 30_000;
 

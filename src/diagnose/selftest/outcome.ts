@@ -1,8 +1,5 @@
-import * as z from "zod/mini";
+import type { Outcome } from "../../api/admin-wire.ts";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
-
-export const outcomeSchema = z.object({ status: z.enum(["passed", "failed", "skipped"]), detail: z.string() });
-export type Outcome = z.infer<typeof outcomeSchema>;
 
 /** Gives what it saw, or throws what went wrong. */
 export type Check = () => string | Promise<string>;

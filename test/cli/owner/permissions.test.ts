@@ -65,6 +65,7 @@ describeWith(DISPLAY_PROGRAMS, "on a real display", () => {
     await display.server.stop();
     expect(await map()).toMatchObject({ screenRecording: false, accessibility: false });
     expect((await product.cli(["permissions"])).stdout).toMatch(/^screenRecording\tmissing\t.*DISPLAY/m);
+    expect((await product.cli(["permissions"])).stdout).toMatch(/^accessibility\tmissing\t(?!.*libXtst).*XTEST/m);
     expect((await product.cli(["permissions", "request", "screenRecording"])).exitCode).toBe(3);
     expect(await needingScreen()).toMatchObject({ ok: false, error: { reason: "permission:screenRecording" } });
   });

@@ -1,0 +1,56 @@
+import { Failure } from "../base/failure.ts";
+import { asRefusal } from "../exec/judge.ts";
+import type { RunError, RunPayload } from "../exec/outcome.ts";
+import { filterOverrides, type Variables } from "../policy/environment.ts";
+import { Refusal } from "../policy/refusal.ts";
+import type { RunFields } from "../policy/request.ts";
+import { parseCommand } from "../shell/command.ts";
+import { State } from "../state/state.ts";
+import { type ExecCall, runInApp } from "./exec-client.ts";
+import { type Caller, withApp } from "./launch.ts";
+import { failureFromApp } from "./operation-client.ts";
+
+/** The app drops some variables in silence. A person who typed one is told instead. */
+function checkVariables(requested: Variables, argv: readonly string[]): void {
+  const { blocked, invalid, unfitForShell } = filterOverrides(
+    requested,
+    parseCommand(argv, undefined, process.platform).startsShell,
+  );
+  const filtered = [...blocked, ...invalid];
+  if (filtered.length > 0) throw new Failure("usage", `Policy does not let a request set ${filtered.join(", ")}.`);
+  if (unfitForShell.length > 0) {
+    throw new Failure(
+      "usage",
+      `A shell takes only terminal and locale variables, not ${unfitForShell.join(", ")}. Set them in its command text.`,
+    );
+  }
+}
+
+function failureOf({ code, reason, refusal, message, detail }: RunError): Failure {
+  const text = detail && !message.includes(detail) ? `${message}\n${detail}` : message;
+  const ours = reason === "cwd-unavailable" || reason === "cancelled" || refusal === "store-unavailable";
+  const refused = refusal ? !ours : message.startsWith("SYSTEM_RUN_DENIED");
+  return refused ? new Failure("refused", text) : failureFromApp(reason ?? code, text);
+}
+
+/** Has the app run a command that a person typed. Whatever policy does not allow fails as "refused". */
+export async function runForOwner(
+  caller: Caller,
+  fields: RunFields & { command: string[]; env: Variables },
+  launch: boolean,
+  onOutput: ExecCall["onOutput"],
+): Promise<RunPayload> {
+  checkVariables(fields.env, fields.command);
+  using state = new State(caller.profile, caller.env);
+  try {
+    const promptSeconds = state.settings.current()["approvals.timeoutSeconds"];
+    const outcome = await withApp(caller, { launch }, async () =>
+      runInApp(fields, { socket: await state.approvals.socket(), promptSeconds, onOutput }),
+    );
+    if (outcome.ok) return outcome.payload;
+    throw failureOf(outcome.error);
+  } catch (cause) {
+    const error = asRefusal(cause);
+    throw error instanceof Refusal && error.code === "security-deny" ? new Failure("refused", error.message) : cause;
+  }
+}
