@@ -1,12 +1,4 @@
 import type * as z from "zod/mini";
-import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../../state/config/gateway.ts";
-import { secretFromEnvironment } from "../../state/config/gateway-secret.ts";
-import { configReader } from "../../state/config/reader.ts";
-import { readText } from "../../state/files/text.ts";
-import { FileWatcher } from "../../state/files/watcher.ts";
-import type { Environment } from "../../state/profile.ts";
-import type { Settings } from "../../state/settings.ts";
-import type { State } from "../../state/state.ts";
 import {
   type Description,
   describePrimary,
@@ -15,7 +7,15 @@ import {
   type Plan,
   type PlanSources,
   remotePlan,
-} from "./plan.ts";
+} from "../../gateway/resolver.ts";
+import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../../state/config/gateway.ts";
+import { secretFromEnvironment } from "../../state/config/gateway-secret.ts";
+import { configReader } from "../../state/config/reader.ts";
+import { readText } from "../../state/files/text.ts";
+import { FileWatcher } from "../../state/files/watcher.ts";
+import type { Environment } from "../../state/profile.ts";
+import type { Settings } from "../../state/settings.ts";
+import type { State } from "../../state/state.ts";
 
 /** What openclaw.json and the settings ask for. */
 export interface Intent {

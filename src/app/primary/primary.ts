@@ -7,16 +7,16 @@ import type {
 } from "../../api/control-wire.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { changesToClear, changesToSet } from "../../gateway/config-edits.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import type { LinkState } from "../../gateway/link-state.ts";
+import { type Plan, tunnelPort } from "../../gateway/resolver.ts";
 import { editConfig } from "../../state/config/edit.ts";
 import type { State } from "../../state/state.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Identity } from "../identity.ts";
 import { Hosting } from "./hosting.ts";
 import { type Intent, IntentReader } from "./intent.ts";
-import { type Plan, tunnelPort } from "./plan.ts";
-import { changesToClear, changesToSet } from "./request.ts";
 import { type Route, Session, type SessionOptions } from "./session.ts";
 
 export interface PrimaryOptions {

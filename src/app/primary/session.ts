@@ -6,6 +6,7 @@ import type { Connection } from "../../gateway/connection.ts";
 import { GatewayLink } from "../../gateway/link.ts";
 import { describeLinkState } from "../../gateway/link-state.ts";
 import { type OperatorRequest, operatorParams } from "../../gateway/operator-params.ts";
+import { type Destination, shownUrl } from "../../gateway/resolver.ts";
 import { RETRY_DELAYS } from "../../gateway/retry.ts";
 import type { Endpoint } from "../../gateway/socket.ts";
 import { Tunnel } from "../../gateway/ssh/tunnel.ts";
@@ -13,7 +14,6 @@ import { addressOf, formatGatewayUrl } from "../../gateway/url.ts";
 import type { SharedSecret } from "../../state/config/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { Identity } from "../identity.ts";
-import { type Destination, shownUrl } from "./plan.ts";
 
 /** A local Gateway reads an edited secret a moment after we do. */
 const LOCAL_RETRY_DELAYS = { ...RETRY_DELAYS, refusedMs: 5000 };

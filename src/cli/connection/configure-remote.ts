@@ -1,6 +1,6 @@
 import type { ControlRequest } from "../../api/control-wire.ts";
-import { changesToSet } from "../../app/primary/request.ts";
 import { messageOf } from "../../base/failure.ts";
+import { changesToSet } from "../../gateway/config-edits.ts";
 import { directUrl, remoteTransport } from "../../gateway/configured.ts";
 import { addressOf, DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
 import { editConfig } from "../../state/config/edit.ts";

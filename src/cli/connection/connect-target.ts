@@ -1,11 +1,11 @@
 import { type NetworkInterfaceInfo, networkInterfaces } from "node:os";
-import { type Destination, localPlan, remotePlan } from "../../app/primary/plan.ts";
 import { Failure } from "../../base/failure.ts";
 import { certificateFingerprint, directUrl, remoteTransport } from "../../gateway/configured.ts";
 import { type Connection, connectGateway } from "../../gateway/connection.ts";
 import { Device } from "../../gateway/identity.ts";
 import { stateAfter } from "../../gateway/link-state.ts";
 import type { ConnectParams } from "../../gateway/protocol.ts";
+import { type Destination, localPlan, remotePlan } from "../../gateway/resolver.ts";
 import { type GatewayConfig, gatewayConfigSchema, gatewayMode, localGatewayPort } from "../../state/config/gateway.ts";
 import { configReader } from "../../state/config/reader.ts";
 import { openSecretStore } from "../../state/secrets.ts";

@@ -1,6 +1,6 @@
 import type { DesktopContext } from "../context.ts";
 import type { Notifications } from "../desktop.ts";
-import { findTool, runTool } from "./tool.ts";
+import { findTool, runTool } from "../tool.ts";
 
 const TIMEOUT_MS = 10_000;
 const URGENCY = { passive: "low", active: "normal", timeSensitive: "critical" } as const;

@@ -1,6 +1,6 @@
 import type { Environment } from "../../../state/profile.ts";
 import type { Elements } from "../../desktop.ts";
-import { findTool, runTool } from "../tool.ts";
+import { findTool, runTool } from "../../tool.ts";
 import type { AtspiTree } from "./tree.ts";
 
 const PROBE_TIMEOUT_MS = 2000;

@@ -1,6 +1,6 @@
 import type { DesktopContext } from "../../context.ts";
 import type { Ptz, PtzAxis, PtzRange } from "../../desktop.ts";
-import { findTool, runTool } from "../tool.ts";
+import { findTool, runTool } from "../../tool.ts";
 import { sourceOf } from "./sources.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { Failure } from "../../../base/failure.ts";
 import type { DesktopContext } from "../../context.ts";
 import type { Canvas, CanvasView } from "../../desktop.ts";
-import { findTool } from "../tool.ts";
+import { findTool } from "../../tool.ts";
 import { Browser } from "./browser.ts";
 import { type PageRequest, type Site, siteOf } from "./site.ts";
 

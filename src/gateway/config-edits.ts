@@ -1,13 +1,13 @@
-import type { ControlRequest } from "../../api/control-wire.ts";
-import { Failure } from "../../base/failure.ts";
-import { isRecord } from "../../base/schema.ts";
-import { directUrl, remoteTransport } from "../../gateway/configured.ts";
-import { normalizeFingerprint } from "../../gateway/pin.ts";
-import { parseSshTarget } from "../../gateway/ssh/target.ts";
-import { DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
-import type { ConfigEdit } from "../../state/config/edit.ts";
-import { type GatewayConfig, parsePort } from "../../state/config/gateway.ts";
-import { cleanSecret, variableIn } from "../../state/config/gateway-secret.ts";
+import type { ControlRequest } from "../api/control-wire.ts";
+import { Failure } from "../base/failure.ts";
+import { isRecord } from "../base/schema.ts";
+import type { ConfigEdit } from "../state/config/edit.ts";
+import { type GatewayConfig, parsePort } from "../state/config/gateway.ts";
+import { cleanSecret, variableIn } from "../state/config/gateway-secret.ts";
+import { directUrl, remoteTransport } from "./configured.ts";
+import { normalizeFingerprint } from "./pin.ts";
+import { parseSshTarget } from "./ssh/target.ts";
+import { DEFAULT_GATEWAY_PORT } from "./url.ts";
 
 /** Keys of `gateway.remote`. Undefined deletes a key; one that is not named stays as it was written. */
 type RemoteKeys = Record<string, string | number | undefined>;

@@ -1,12 +1,12 @@
-import type { PrimaryStatus } from "../../api/control-wire.ts";
-import { Failure, messageOf } from "../../base/failure.ts";
-import { configuredSecret, directUrl, localCertificatePath, remoteTransport } from "../../gateway/configured.ts";
-import type { Endpoint } from "../../gateway/socket.ts";
-import { parseSshTarget } from "../../gateway/ssh/target.ts";
-import { addressOf, DEFAULT_GATEWAY_PORT, formatGatewayUrl, isLoopbackHost, redactUrl } from "../../gateway/url.ts";
-import { type GatewayConfig, gatewayMode, localGatewayPort } from "../../state/config/gateway.ts";
-import { resolveSecret, type SecretSources, type SharedSecret } from "../../state/config/gateway-secret.ts";
-import { expandHome } from "../../state/profile.ts";
+import type { PrimaryStatus } from "../api/control-wire.ts";
+import { Failure, messageOf } from "../base/failure.ts";
+import { type GatewayConfig, gatewayMode, localGatewayPort } from "../state/config/gateway.ts";
+import { resolveSecret, type SecretSources, type SharedSecret } from "../state/config/gateway-secret.ts";
+import { expandHome } from "../state/profile.ts";
+import { configuredSecret, directUrl, localCertificatePath, remoteTransport } from "./configured.ts";
+import type { Endpoint } from "./socket.ts";
+import { parseSshTarget } from "./ssh/target.ts";
+import { addressOf, DEFAULT_GATEWAY_PORT, formatGatewayUrl, isLoopbackHost, redactUrl } from "./url.ts";
 
 export interface SshRoute {
   target: string;

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import { Failure } from "../../base/failure.ts";
-import { Capture } from "../../process/capture.ts";
-import { spawnSupervised } from "../../process/supervisor.ts";
-import type { Environment } from "../../state/profile.ts";
+import { Failure } from "../base/failure.ts";
+import { Capture } from "../process/capture.ts";
+import { spawnSupervised } from "../process/supervisor.ts";
+import type { Environment } from "../state/profile.ts";
 
 const REPORTED_LINES = 3;
 
