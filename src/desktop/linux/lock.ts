@@ -1,69 +1,72 @@
 // X itself knows nothing of locking. The lockers of GNOME, KDE, Xfce, MATE and Cinnamon report on the session bus.
-import { runCommand } from "../../process/run.ts";
-import { spawnSupervised } from "../../process/supervisor.ts";
+import type { MessageBus } from "dbus-native";
+import { Queue } from "../../base/queue.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { LockState, Screen } from "../desktop.ts";
+import { askBus, closeBus, connectBus } from "./dbus.ts";
 
 const LOCKERS = ["gnome", "freedesktop", "xfce", "mate", "cinnamon"].map((desktop) => `org.${desktop}.ScreenSaver`);
-const CALL_TIMEOUT_MS = 2000;
+/** D-Bus's number for that type of message. */
+const SIGNAL = 4;
 /** A locker's own signal, and its start or end. */
 const CHANGES = ["member=ActiveChanged", ...LOCKERS.map((name) => `member=NameOwnerChanged,arg0=${name}`)];
 
-function busProgram(env: Environment, name: string): string | null {
-  // Without an address, D-Bus would start a bus of its own.
-  return env.DBUS_SESSION_BUS_ADDRESS ? Bun.which(name, { PATH: env.PATH ?? "" }) : null;
-}
-
 /** Undefined when the bus or a locker did not answer, which a later try may cure. */
-async function askLockers(env: Environment): Promise<LockState | undefined> {
-  const send = busProgram(env, "dbus-send");
-  if (!send) return "unknown";
-  const call = async (name: string, method: string): Promise<string> => {
-    const argv = [
-      send,
-      "--session",
-      "--print-reply",
-      `--dest=${name}`,
-      `/${name.replaceAll(".", "/")}`,
-      `${name}.${method}`,
-    ];
-    const signal = new AbortController().signal;
-    return (await runCommand({ argv, cwd: "/", env, timeoutMs: CALL_TIMEOUT_MS, signal })).stdout;
-  };
+async function askLockers(bus: MessageBus): Promise<LockState | undefined> {
+  const running = await bus.listNames();
   // Only those that run: a call to any other would start it.
-  const running = await call("org.freedesktop.DBus", "ListNames");
-  const lockers = LOCKERS.filter((name) => running.includes(`"${name}"`));
-  if (lockers.length === 0) return running ? "unknown" : undefined;
-  const answers = (await Promise.all(lockers.map((name) => call(name, "GetActive")))).join();
-  if (answers.includes("boolean true")) return "locked";
-  return answers.includes("boolean false") ? "unlocked" : undefined;
+  const lockers = LOCKERS.filter((name) => running.includes(name));
+  if (lockers.length === 0) return "unknown";
+  const isActive = async (name: string): Promise<unknown> =>
+    bus.invoke({ destination: name, path: `/${name.replaceAll(".", "/")}`, interface: name, member: "GetActive" });
+  const answers = await Promise.all(lockers.map((name) => isActive(name).catch(unanswered)));
+  if (answers.includes(true)) return "locked";
+  return answers.includes(false) ? "unlocked" : undefined;
 }
 
-export function screenLock(env: Environment): Pick<Screen, "lockState" | "watchLock"> {
-  /** Each running watch's latest answer, which spares every capture and click a process. */
-  const latest = new Map<object, Promise<LockState | undefined>>();
+function unanswered(): undefined {}
+
+export function screenLock({
+  DBUS_SESSION_BUS_ADDRESS: address,
+}: Environment): Pick<Screen, "lockState" | "watchLock"> {
+  /** Each running watch's latest answer, which spares every capture and click a question. */
+  const latest = new Map<MessageBus, Promise<LockState | undefined>>();
+
+  async function follow(bus: MessageBus, report: (state: LockState) => void): Promise<void> {
+    const questions = new Queue();
+    let waiting = false;
+    const ask = (): void => {
+      if (waiting || bus.connection.stream.destroyed) return;
+      waiting = true;
+      const answer = questions.run(() => {
+        waiting = false;
+        return askLockers(bus).catch(unanswered);
+      });
+      latest.set(bus, answer);
+      void answer.then((state) => report(state ?? "unknown"));
+    };
+    bus.connection.on("close", () => latest.delete(bus));
+    await Promise.all(CHANGES.map((rule) => bus.addMatch(`type=signal,${rule}`)));
+    // Any program may send the signal, so it is only the cue to ask.
+    bus.connection.on("message", ({ type }) => type === SIGNAL && ask());
+    ask();
+  }
+
   return {
-    lockState: async () => (await latest.values().next().value) ?? (await askLockers(env)) ?? "unknown",
+    lockState: async () =>
+      (await latest.values().next().value) ?? (await askBus(address, askLockers).catch(unanswered)) ?? "unknown",
     watchLock(changed) {
-      const monitor = busProgram(env, "dbus-monitor");
-      if (!monitor) return () => {};
-      const child = spawnSupervised([monitor, "--session", "--profile", ...CHANGES], { env, stdout: "pipe" });
+      let last: LockState = "unknown";
       let stopped = false;
-      const follow = async (): Promise<void> => {
-        let last: LockState = "unknown";
-        // Any program may send the signal, so it is only the cue to ask.
-        for await (const _cue of child.stdout) {
-          const asking = askLockers(env).catch(() => undefined);
-          latest.set(child, asking);
-          const state = (await asking) ?? "unknown";
-          if (state !== last && !stopped) changed(state);
-          last = state;
-        }
+      const report = (state: LockState): void => {
+        if (state !== last && !stopped) changed(state);
+        last = state;
       };
-      void follow().finally(() => latest.delete(child));
+      const connecting = connectBus(address);
+      connecting.then((bus) => follow(bus, report)).catch(unanswered);
       return () => {
         stopped = true;
-        void child.stop();
+        connecting.then(closeBus, unanswered);
       };
     },
   };

@@ -1,14 +1,12 @@
 import type { Environment } from "../../../state/profile.ts";
 import type { Elements } from "../../desktop.ts";
-import { findTool, runTool } from "../../tool.ts";
+import { askBus } from "../dbus.ts";
 import type { AtspiTree } from "./tree.ts";
 
-const PROBE_TIMEOUT_MS = 2000;
-
-/** Absent unless the session has an accessibility bus or can start one. D-Bus is loaded by the first call. */
+/** Absent unless the session has an accessibility bus or can start one. That bus is reached by the first call. */
 export async function atspiElements(env: Environment, held: AsyncDisposableStack): Promise<Elements | undefined> {
   const address = env.DBUS_SESSION_BUS_ADDRESS;
-  if (!address || !(await isOffered(env))) return undefined;
+  if (!address || !(await isOffered(address))) return undefined;
   let loading: Promise<AtspiTree> | undefined;
   const tree = (): Promise<AtspiTree> => {
     loading ??= import("./tree.ts").then(({ AtspiTree }) => new AtspiTree(address));
@@ -26,17 +24,7 @@ export async function atspiElements(env: Environment, held: AsyncDisposableStack
   };
 }
 
-async function isOffered(env: Environment): Promise<boolean> {
-  const send = findTool("dbus-send", env);
-  if (!send) return false;
-  const options = { env, signal: new AbortController().signal, timeoutMs: PROBE_TIMEOUT_MS };
-  const lists = (method: string): Promise<boolean> =>
-    runTool(
-      [send, "--print-reply", "--dest=org.freedesktop.DBus", "/", `org.freedesktop.DBus.${method}`],
-      options,
-    ).then(
-      (names) => names.includes('"org.a11y.Bus"'),
-      () => false,
-    );
-  return (await Promise.all([lists("ListNames"), lists("ListActivatableNames")])).includes(true);
+async function isOffered(address: string): Promise<boolean> {
+  const lists = askBus(address, (bus) => Promise.all([bus.listNames(), bus.listActivatableNames()]));
+  return (await lists.catch(() => [])).flat().includes("org.a11y.Bus");
 }

@@ -1,10 +1,9 @@
 // The accessibility bus: a second D-Bus, whose address the session bus gives.
-import { createClient, DBusError, type MessageBus } from "dbus-native";
+import { DBusError, type MessageBus } from "dbus-native";
 import type * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../../../base/failure.ts";
+import { ANSWER_TIMEOUT_MS, askBus, closeBus, connectBus } from "../dbus.ts";
 
-/** An app answers from its main loop, so a frozen one never does. */
-const ANSWER_TIMEOUT_MS = 2000;
 const GONE = /\.(ServiceUnknown|NameHasNoOwner|UnknownObject|NoReply)$/;
 
 /** An object in an app. Its name is given out anew by each bus, so it stays tied to the connection that found it. */
@@ -75,35 +74,15 @@ export class AccessibilityBus {
   }
 
   async close(): Promise<void> {
-    (await this.current?.catch(() => undefined))?.connection.stream.destroy();
+    closeBus(await this.current?.catch(() => undefined));
   }
 
   private async open(): Promise<MessageBus> {
-    const session = await connect(this.sessionAddress);
     const question = { destination: "org.a11y.Bus", path: "/org/a11y/bus", ...split("org.a11y.Bus.GetAddress") };
-    const bus = await connect(await session.invoke(question).finally(() => session.connection.stream.destroy()));
+    const bus = await connectBus(await askBus<string>(this.sessionAddress, (session) => session.invoke(question)));
     bus.connection.on("close", () => {
       this.current = undefined;
     });
     return bus;
-  }
-}
-
-/** Only to a local socket: other kinds of address name a host, or a program to run. */
-async function connect(address: string): Promise<MessageBus> {
-  const [, kind, name] = /(?:^|;)unix:(?:[^;]*,)?(path|abstract)=([^,;]+)/.exec(address) ?? [];
-  if (!name) throw new Error("its address is not a Unix socket");
-  const socket = (kind === "abstract" ? "\0" : "") + decodeURIComponent(name);
-  // `direct` leaves the greeting to us, so that its failure rejects here.
-  const options = { direct: true, fdTransport: false, plainValues: true, authMethods: ["EXTERNAL"] };
-  const bus = createClient({ socket, timeout: ANSWER_TIMEOUT_MS, ...options });
-  const drop = (): void => void bus.connection.stream.destroy();
-  bus.connection.on("error", drop);
-  try {
-    await bus.invokeDbus({ member: "Hello" });
-    return bus;
-  } catch (error) {
-    drop();
-    throw error;
   }
 }
