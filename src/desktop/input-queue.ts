@@ -1,5 +1,6 @@
 import { Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { Queue } from "../base/queue.ts";
 import type { Input } from "./desktop.ts";
 import { type Control, HeldInput, type Step } from "./held-input.ts";
 
@@ -28,7 +29,7 @@ export class InputQueue {
   private readonly held: HeldInput;
   private readonly turns = new Map<AbortController, string>();
   private readonly gates = new Set<Failure>();
-  private tail: Promise<unknown> = Promise.resolve();
+  private readonly queue = new Queue();
   private holder: string | undefined;
   private idleTimer: Timer | undefined;
 
@@ -52,7 +53,7 @@ export class InputQueue {
     const turn = new AbortController();
     this.turns.set(turn, owner);
     try {
-      return await this.enqueue(() => this.perform(owner, AbortSignal.any([signal, turn.signal]), action));
+      return await this.queue.run(() => this.perform(owner, AbortSignal.any([signal, turn.signal]), action));
     } finally {
       this.turns.delete(turn);
       turn.abort(new Failure("input_released", "The action's turn is over."));
@@ -62,7 +63,7 @@ export class InputQueue {
   /** Fails the running and queued actions of the owners that match with `reason`, and releases what they hold. */
   release(reason: Failure, matches: (owner: string) => boolean = () => true): Promise<void> {
     for (const [turn, owner] of this.turns) if (matches(owner)) turn.abort(reason);
-    return this.enqueue(async () => {
+    return this.queue.run(async () => {
       if (this.holder === undefined || matches(this.holder)) await this.held.release();
     });
   }
@@ -88,12 +89,6 @@ export class InputQueue {
   async stop(): Promise<void> {
     await this.close("The app is stopping.").catch(warnStillHeld);
     clearTimeout(this.idleTimer);
-  }
-
-  private enqueue<T>(work: () => Promise<T>): Promise<T> {
-    const done = this.tail.then(work);
-    this.tail = done.catch(() => {});
-    return done;
   }
 
   private async perform<T>(owner: string, signal: AbortSignal, action: (hands: Hands) => Promise<T>): Promise<T> {
@@ -132,7 +127,7 @@ export class InputQueue {
   }
 
   private readonly onIdle = (): void => {
-    this.enqueue(() => this.held.release()).catch(warnStillHeld);
+    this.queue.run(() => this.held.release()).catch(warnStillHeld);
   };
 }
 

@@ -10,7 +10,19 @@ export interface ToolOptions {
   env: Environment;
   signal: AbortSignal;
   timeoutMs: number;
-  stdin?: string;
+  cwd?: string;
+  /** Null leaves the input open and silent. */
+  stdin?: string | null;
+}
+
+export class ToolFailure extends Failure {
+  constructor(
+    name: string,
+    readonly stderr: string,
+  ) {
+    const words = stderr.trim().split("\n").slice(-REPORTED_LINES).join(" ");
+    super("tool_failed", `${name} failed: ${words || "it gave no reason."}`);
+  }
 }
 
 export function findTool(name: string, env: Environment): string | undefined {
@@ -18,10 +30,10 @@ export function findTool(name: string, env: Environment): string | undefined {
 }
 
 /** Runs a program to its end and gives its output. A failure quotes its last words. */
-export async function runTool(argv: [string, ...string[]], { env, signal, timeoutMs, stdin = "" }: ToolOptions) {
+export async function runTool(argv: [string, ...string[]], { env, signal, timeoutMs, cwd, stdin = "" }: ToolOptions) {
   const deadline = AbortSignal.timeout(timeoutMs);
-  const streams = { stdin: new Blob([stdin]), stdout: "pipe", stderr: "pipe" } as const;
-  const child = spawnSupervised(argv, { env, signal: AbortSignal.any([signal, deadline]), ...streams });
+  const streams = { stdin: stdin === null ? "pipe" : new Blob([stdin]), stdout: "pipe", stderr: "pipe" } as const;
+  const child = spawnSupervised(argv, { env, cwd, signal: AbortSignal.any([signal, deadline]), ...streams });
   const complaints = new Capture();
   const [output, { exitCode }] = await Promise.all([
     new Response(child.stdout).bytes(),
@@ -32,6 +44,5 @@ export async function runTool(argv: [string, ...string[]], { env, signal, timeou
   const name = basename(argv[0]);
   if (deadline.aborted) throw new Failure("tool_timeout", `${name} did not finish within ${timeoutMs} ms.`);
   if (exitCode === 0) return Buffer.from(output.buffer, output.byteOffset, output.length);
-  const words = complaints.text().trim().split("\n").slice(-REPORTED_LINES).join(" ");
-  throw new Failure("tool_failed", `${name} failed: ${words || "it gave no reason."}`);
+  throw new ToolFailure(name, complaints.text());
 }

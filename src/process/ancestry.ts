@@ -2,16 +2,9 @@
 import { basename } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { executableOf, statusOf } from "./linux-processes.ts";
+import type { ProcessTable } from "./process-table.ts";
 
-export interface ProcessTable {
-  /** Undefined when the process has gone, or is hidden from us. */
-  parentOf(pid: number): number | undefined;
-  executableOf(pid: number): string | undefined;
-  /** On macOS, the process whose permissions this one uses. It stays the same when a parent exits. */
-  responsibleFor?(pid: number): number;
-}
-
-/** Going by the program covers the app and the node host alike, and asks nothing of an app that may be stuck. */
+/** Ancestors are recognised by program name: that covers the node host too, and needs no answer from a stuck app. */
 const OUR_PROGRAMS = ["OpenClaw", "openclaw-mac"];
 
 async function systemTable(): Promise<ProcessTable> {

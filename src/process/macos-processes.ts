@@ -1,7 +1,7 @@
 import { System } from "../ffi/frameworks/system.ts";
 import { NativeRuntime } from "../ffi/objc/native.ts";
 import { ensureRuntime } from "../ffi/objc/runtime.ts";
-import type { ProcessTable } from "./ancestry.ts";
+import type { ProcessTable } from "./process-table.ts";
 
 /** Unlike the long form, it describes other users' processes too, such as the `login` above each terminal's shell. */
 const PROC_PIDT_SHORTBSDINFO = 13;

@@ -68,7 +68,7 @@ export class OutputPipe implements Disposable {
   }
 }
 
-/** Gives a background writer a reader that costs us nothing. `cat` ends by itself with the last writer. */
+/** Hands the pipe to `cat`, so that a background writer is not killed by SIGPIPE. `cat` ends with the last writer. */
 function discardRest(readFd: number): void {
   try {
     Bun.spawn(["/bin/cat"], { cwd: "/", env: {}, stdio: [readFd, "ignore", "ignore"], detached: true }).unref();

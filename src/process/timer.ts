@@ -25,3 +25,12 @@ export function settlesWithin(work: Promise<unknown>, limitMs: number): Promise<
     work.then(settled, settled);
   });
 }
+
+/** Waits for `work` until the signal aborts. The work itself goes on, since others may be waiting for it too. */
+export async function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  const { promise, reject } = Promise.withResolvers<never>();
+  const abort = (): void => reject(signal.reason);
+  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  return Promise.race([promise, work]).finally(() => signal.removeEventListener("abort", abort));
+}

@@ -8,7 +8,7 @@ const RESTART_DELAY_MS = 100;
 
 /**
  * Keeps two lists of process groups and kills them when its input ends, which happens however we die.
- * If a process has the id of a leaderless group, the group has ended and the id is a stranger's.
+ * If a process has the id of a leaderless group, the group has ended and the id was reused.
  */
 const SCRIPT = `
 trap '' HUP INT TERM

@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { Queue } from "../../base/queue.ts";
 import type { Button, Input, InputEvent, Point } from "../desktop.ts";
 import { Keyboard } from "./keyboard.ts";
 import type { Connection } from "./x11/connection.ts";
@@ -15,7 +16,7 @@ const RESTORE_AFTER_MS = 300;
 
 export class X11Input implements Input {
   #keyboard: Keyboard | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new Queue();
   #restoreTimer: Timer | undefined;
 
   constructor(private readonly server: XServer) {}
@@ -27,7 +28,7 @@ export class X11Input implements Input {
   }
 
   post(event: InputEvent): Promise<void> {
-    return this.#enqueue(async () => {
+    return this.#queue.run(async () => {
       clearTimeout(this.#restoreTimer);
       try {
         await this.#perform(await this.server.connection(), event);
@@ -39,16 +40,12 @@ export class X11Input implements Input {
   }
 
   restoreLayout(): Promise<void> {
-    return this.#enqueue(async () => {
-      clearTimeout(this.#restoreTimer);
-      await this.#keyboard?.restoreLayout();
-    }).catch((error) => log.warn(`Cannot restore the keyboard's unused keys: ${messageOf(error)}`));
-  }
-
-  #enqueue(work: () => Promise<void>): Promise<void> {
-    const done = this.#queue.then(work);
-    this.#queue = done.catch(() => {});
-    return done;
+    return this.#queue
+      .run(async () => {
+        clearTimeout(this.#restoreTimer);
+        await this.#keyboard?.restoreLayout();
+      })
+      .catch((error) => log.warn(`Cannot restore the keyboard's unused keys: ${messageOf(error)}`));
   }
 
   async #perform(x: Connection, event: InputEvent): Promise<void> {

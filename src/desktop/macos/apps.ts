@@ -1,9 +1,10 @@
-import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { Failure } from "../../base/failure.ts";
 import { AppKit } from "../../ffi/frameworks/appkit.ts";
 import { Foundation } from "../../ffi/frameworks/foundation.ts";
 import { itemsOf, textOf, withPool } from "../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../ffi/objc/types.ts";
 import type { Apps, RunningApp } from "../desktop.ts";
+import { ToolFailure } from "../tool.ts";
 import { elementOf, makeFrontmost, raiseElement, windowElements } from "./accessibility.ts";
 import type { RunProgram } from "./programs.ts";
 import { listWindows } from "./windows.ts";
@@ -83,7 +84,7 @@ async function launch(run: RunProgram, name: string, signal: AbortSignal): Promi
     try {
       return await run("open", [flag, name], signal);
     } catch (error) {
-      if (codeOf(error) !== "tool_failed" || !NOT_INSTALLED.test(messageOf(error))) throw error;
+      if (!(error instanceof ToolFailure && NOT_INSTALLED.test(error.stderr))) throw error;
     }
   }
   throw new Failure("app_not_found", "No installed app has that name or bundle id. Give the name that Finder shows.");

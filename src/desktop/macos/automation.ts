@@ -1,8 +1,8 @@
 // The Automation permission. Asking blocks on its prompt, and even reading can block for good, so children do both in our name.
-import { codeOf, messageOf } from "../../base/failure.ts";
 import { CoreServices } from "../../ffi/frameworks/core-services.ts";
 import { Foundation } from "../../ffi/frameworks/foundation.ts";
 import { nsString, withPool } from "../../ffi/objc/objects.ts";
+import { ToolFailure } from "../tool.ts";
 import type { RunProgram } from "./programs.ts";
 
 const { errAEEventNotPermitted, errAEEventWouldRequireUserConsent, typeWildCard } = CoreServices;
@@ -24,7 +24,7 @@ export function finderStatus(): number {
 /** Both children name the status in brackets. */
 function isRefusal(error: unknown): boolean {
   const refusals = [errAEEventNotPermitted, errAEEventWouldRequireUserConsent];
-  return codeOf(error) === "tool_failed" && refusals.some((status) => messageOf(error).includes(`(${status})`));
+  return error instanceof ToolFailure && refusals.some((status) => error.stderr.includes(`(${status})`));
 }
 
 /** Undefined if macOS does not tell in time. */

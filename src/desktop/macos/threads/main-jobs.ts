@@ -1,18 +1,10 @@
 import { listDisplays } from "../displays.ts";
 import { findStroke } from "../keyboard.ts";
 import { canvasJobs } from "../ui/canvas-window.ts";
+import type { Emit } from "../ui/events.ts";
 import { promptJobs } from "../ui/prompt-window.ts";
 import { menuJobs } from "../ui/status-item.ts";
 import { toastJobs } from "../ui/toast-window.ts";
-
-/** What the main thread tells the service unasked. */
-export interface MainEvents {
-  answered: { dialog: string; button: number };
-  loaded: { page: string; problem?: string };
-  menu: { action?: string };
-}
-
-export type Emit = <Name extends keyof MainEvents>(name: Name, event: MainEvents[Name]) => void;
 
 /**
  * What the service may ask of the main thread. Each job runs inside an autorelease pool, and none can be async or use a

@@ -1,4 +1,5 @@
-import type { MainEvents, mainJobs } from "./main-jobs.ts";
+import type { MainEvents } from "../ui/events.ts";
+import type { mainJobs } from "./main-jobs.ts";
 
 export type Jobs = ReturnType<typeof mainJobs>;
 export type JobName = keyof Jobs;

@@ -5,7 +5,7 @@ import { WebKit } from "../../../ffi/frameworks/webkit.ts";
 import { nsString, textOf, withPool } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
 import type { Rect } from "../../desktop.ts";
-import type { Emit } from "../threads/main-jobs.ts";
+import type { Emit } from "./events.ts";
 import { closeHandler, discardPanel, lazily, newPanel, primaryScreen } from "./views.ts";
 import { answerChallenge, discardView, loadInNewView, type Page } from "./web-view.ts";
 

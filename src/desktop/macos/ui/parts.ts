@@ -2,8 +2,8 @@
 import { Failure, messageOf } from "../../../base/failure.ts";
 import { log } from "../../../base/log.ts";
 import type { Canvas, Dialogs, MenuBar, Notice } from "../../desktop.ts";
-import type { MainEvents } from "../threads/main-jobs.ts";
 import type { MainThread } from "../threads/main-thread.ts";
+import type { MainEvents } from "./events.ts";
 
 const TOAST_MS = 6000;
 

@@ -3,7 +3,7 @@ import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { actionTarget, nsDictionary, nsString, pooled } from "../../../ffi/objc/objects.ts";
 import { type CGRect, type Id, NIL } from "../../../ffi/objc/types.ts";
 import type { Dialog } from "../../desktop.ts";
-import type { Emit } from "../threads/main-jobs.ts";
+import type { Emit } from "./events.ts";
 import { addView, closeHandler, discardPanel, label, lazily, newPanel } from "./views.ts";
 
 const { NSButton, NSControl, NSFont, NSScrollView, NSTextView, NSView, NSWindow } = AppKit;

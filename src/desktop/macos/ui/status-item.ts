@@ -2,7 +2,7 @@ import { AppKit } from "../../../ffi/frameworks/appkit.ts";
 import { actionTarget, nsString, pooled, release, retain, textOf, withPool } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
 import type { Menu, MenuItem } from "../../desktop.ts";
-import type { Emit } from "../threads/main-jobs.ts";
+import type { Emit } from "./events.ts";
 import { lazily } from "./views.ts";
 
 const { NSMenu, NSMenuItem, NSStatusBar, NSStatusItem } = AppKit;
