@@ -1,16 +1,24 @@
 import { Device } from "../gateway/identity.ts";
-import { openSecretStore, type SecretStore } from "../state/secrets.ts";
+import { openSecretStore, type SecretStore, type SecretStoreKind } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
 
 /** The app's secrets and its device key. Neither is touched before a connection needs it: that may raise a dialog. */
 export class Identity {
-  private readonly stores = new Map<string, SecretStore>();
+  private readonly stores = new Map<SecretStoreKind, SecretStore>();
 
   constructor(private readonly state: State) {}
 
   /** The store that `secrets.store` names now. */
   get secrets(): SecretStore {
-    const kind = this.state.settings.current()["secrets.store"];
+    return this.store(this.state.settings.current()["secrets.store"]);
+  }
+
+  /** Lets every store ask the keychain again after a refusal. */
+  allowRetry(): void {
+    for (const store of this.stores.values()) store.allowRetry();
+  }
+
+  store(kind: SecretStoreKind): SecretStore {
     const store = this.stores.get(kind) ?? openSecretStore(kind, this.state.profile);
     this.stores.set(kind, store);
     return store;

@@ -80,11 +80,6 @@ export function peerPidFd(fd: number): number | "gone" | "unsupported" {
   return read.i32(errnoAddress) === constants.errno.ENOPROTOOPT ? "unsupported" : "gone";
 }
 
-/** Waits for an exclusive `flock`, which blocks the thread: only for locks that are held for a moment. */
-export function lock(fd: number): void {
-  if (libc.flock(fd, LOCK_EX) !== 0) throw systemError("flock");
-}
-
 /** Takes an exclusive `flock` without waiting. False when somebody else holds it. */
 export function tryLock(fd: number): boolean {
   if (libc.flock(fd, LOCK_EX | LOCK_NB) === 0) return true;

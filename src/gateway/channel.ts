@@ -31,7 +31,7 @@ export class Channel {
   private readonly listeners = new Set<EventListener>();
   private maxFrameBytes = HANDSHAKE_FRAME_BYTES;
   private heartbeat: Heartbeat | undefined;
-  /** Events that came behind the hello, before its reader could listen. */
+  /** Events that arrived right after the hello, kept until the caller has added its listeners. */
   private held: [string, unknown][] | undefined;
   private lastId = 0;
 
@@ -119,7 +119,7 @@ export class Channel {
       this.socket.close(1000);
   }
 
-  /** Drops the socket without a goodbye, which a dead peer would never answer. */
+  /** Drops the socket without a close handshake, which a dead peer would never answer. */
   fail(reason: unknown): void {
     if (this.end(reason)) this.socket.terminate();
   }

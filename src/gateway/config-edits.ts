@@ -1,13 +1,18 @@
-import type { ControlRequest } from "../api/control-wire.ts";
 import { Failure } from "../base/failure.ts";
 import { isRecord } from "../base/schema.ts";
-import type { ConfigEdit } from "../state/config/edit.ts";
-import { type GatewayConfig, parsePort } from "../state/config/gateway.ts";
+import { type ConfigEdit, editConfig } from "../state/config/edit.ts";
+import { type GatewayConfig, gatewayConfigSchema, parsePort } from "../state/config/gateway.ts";
 import { cleanSecret, variableIn } from "../state/config/gateway-secret.ts";
+import { configReader } from "../state/config/reader.ts";
+import type { Environment, Profile } from "../state/profile.ts";
 import { directUrl, remoteTransport } from "./configured.ts";
 import { normalizeFingerprint } from "./pin.ts";
 import { parseSshTarget } from "./ssh/target.ts";
 import { DEFAULT_GATEWAY_PORT } from "./url.ts";
+
+type TextField = Exclude<(typeof FIELDS)[keyof typeof FIELDS][number], "remotePort" | "localPort">;
+/** The Gateway that a user asks for, not yet checked. */
+export type PrimaryRequest = Partial<Record<TextField, string> & Record<"remotePort" | "localPort", number>>;
 
 /** Keys of `gateway.remote`. Undefined deletes a key; one that is not named stays as it was written. */
 type RemoteKeys = Record<string, string | number | undefined>;
@@ -18,8 +23,13 @@ const FIELDS = {
   ssh: ["transport", "sshTarget", "remotePort", "localPort", "identityPath", "hostKeyPolicy", "token", "password"],
 } as const;
 
+export type Remote = NonNullable<GatewayConfig["remote"]>;
+
+/** `changesToSet` erases those that are not given again. `configureRemote` keeps them while the host is the same. */
+const CREDENTIALS = ["token", "password", "edgeAuth", "tlsFingerprint"] as const;
+
 /** The edits of openclaw.json that a `primary.set` asks for. Throws unless all of it is valid. */
-export function changesToSet(request: ControlRequest, config: GatewayConfig, tunnelPort: number): ConfigEdit[] {
+export function changesToSet(request: PrimaryRequest, config: GatewayConfig, tunnelPort: number): ConfigEdit[] {
   const kind = kindOf(request);
   if (kind === "local") return [{ path: ["gateway", "mode"], value: "local" }];
   const keys: RemoteKeys = {
@@ -41,7 +51,43 @@ export function changesToClear({ gateway }: Record<string, unknown>): ConfigEdit
   return paths.map((path) => ({ path, value: undefined }));
 }
 
-function kindOf(request: ControlRequest): keyof typeof FIELDS {
+/** Writes a remote Gateway. Returns `gateway.remote` as it now stands, and the previous host's credentials that went. */
+export async function configureRemote(
+  profile: Profile,
+  env: Environment,
+  request: PrimaryRequest,
+): Promise<{ remote: Remote; dropped: string[] }> {
+  const readConfig = configReader(profile, env, gatewayConfigSchema);
+  let dropped: string[] = [];
+  await editConfig(profile, env, () => {
+    const { gateway } = readConfig();
+    const moved = changesHost(gateway, request);
+    const notGiven = CREDENTIALS.filter((key) => Reflect.get(request, key) === undefined);
+    // A tunnel's address has no TLS, and so no pin.
+    const kept: string[] = moved ? [] : notGiven.filter((key) => key !== "tlsFingerprint" || request.url);
+    dropped = moved ? notGiven.filter((key) => gateway.remote?.[key]) : [];
+    // Unlike `primary set`, `configure-remote` takes an address with a query.
+    const edits = changesToSet({ ...request, url: request.url?.split("?")[0] }, gateway, DEFAULT_GATEWAY_PORT);
+    if (request.url) edits.push({ path: ["gateway", "remote", "url"], value: request.url });
+    return edits.filter(({ path }) => !kept.includes(path.at(-1) ?? ""));
+  });
+  return { remote: readConfig().gateway.remote ?? {}, dropped };
+}
+
+/** A secret that was written before any host is meant for the first one. */
+function changesHost(old: GatewayConfig, wanted: PrimaryRequest): boolean {
+  const { url = "", sshTarget } = old.remote ?? {};
+  if (!url && !sshTarget) return false;
+  if (!wanted.url) return remoteTransport(old) !== "ssh" || sshTarget !== wanted.sshTarget;
+  if (sshTarget && remoteTransport(old) === "ssh") return true;
+  try {
+    return new URL(directUrl(url, true)).origin !== new URL(wanted.url).origin;
+  } catch {
+    return true;
+  }
+}
+
+function kindOf(request: PrimaryRequest): keyof typeof FIELDS {
   const { mode, transport } = request;
   const kind = mode === "local" ? mode : transport === "direct" || transport === "ssh" ? transport : undefined;
   if (!kind) throw new Failure("invalid_request", 'Give mode "local", or transport "direct" or "ssh" with no mode.');
@@ -53,7 +99,7 @@ function kindOf(request: ControlRequest): keyof typeof FIELDS {
   return kind;
 }
 
-function directKeys(request: ControlRequest, config: GatewayConfig): RemoteKeys {
+function directKeys(request: PrimaryRequest, config: GatewayConfig): RemoteKeys {
   if (request.url === undefined) throw new Failure("invalid_request", "A direct primary needs a url.");
   if (/[?#]/.test(request.url))
     throw new Failure("invalid_gateway_url", "A primary's address takes no ?query or #fragment. Give secrets apart.");
@@ -74,7 +120,7 @@ function directKeys(request: ControlRequest, config: GatewayConfig): RemoteKeys 
   };
 }
 
-function sshKeys(request: ControlRequest, config: GatewayConfig, tunnelPort: number): RemoteKeys {
+function sshKeys(request: PrimaryRequest, config: GatewayConfig, tunnelPort: number): RemoteKeys {
   const { remotePort, localPort = tunnelPort, identityPath, hostKeyPolicy } = request;
   const sshTarget = request.sshTarget?.trim();
   if (sshTarget === undefined) throw new Failure("invalid_request", "An ssh primary needs an sshTarget.");
@@ -96,7 +142,7 @@ function sshKeys(request: ControlRequest, config: GatewayConfig, tunnelPort: num
   };
 }
 
-/** Read back as a variable, it would send some other secret in its place. */
+/** Refuses a secret that looks like a variable: it would be read back as one, and some other secret sent. */
 function storable(name: string, text: string | undefined): string | undefined {
   const secret = cleanSecret(name, text);
   if (!secret || !variableIn(secret)) return secret;

@@ -35,7 +35,7 @@ export class Announcements {
     for (const record of records) {
       if (record.type !== "PTR" || record.name.toLowerCase() !== SERVICE_NAME) continue;
       const key = record.data.toLowerCase();
-      // A lifetime of zero is a goodbye.
+      // A lifetime of zero withdraws the record.
       if (record.ttl === 0) this.#instances.delete(key);
       else if (key.endsWith(`.${SERVICE_NAME}`) && !this.#instances.has(key) && this.#instances.size < MAX_GATEWAYS)
         this.#instances.set(key, { fullName: record.data, isLocal });

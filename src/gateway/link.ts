@@ -97,7 +97,7 @@ export class GatewayLink {
   }
 }
 
-/** A shared secret is used alone, so that a wrong one is noticed. A setup code works once, so a device token goes first. */
+/** A shared secret goes alone, so a wrong one is noticed. A device token is preferred to a setup code, which works once. */
 async function connectWithBestCredential(target: LinkTarget, signal: AbortSignal): Promise<Connection> {
   const { device, endpoint, params, auth: { token, password, bootstrapToken } = {} } = target;
   const connect = (auth: Auth): Promise<Connection> => connectGateway({ ...target, auth, signal });

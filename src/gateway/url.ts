@@ -36,7 +36,7 @@ function allowsPlainText(host: string): boolean {
   return inSubnets(name, [...UNSPECIFIED, ...(name.includes(":") ? PRIVATE_V6 : PRIVATE_V4)]);
 }
 
-/** Refuses what must not be dialled. `trustPlainText` is the user's word that a name is on a private network. */
+/** Refuses what must not be dialled. With `trustPlainText`, the user vouches that the name is on a private network. */
 export function parseGatewayUrl(text: string, trustPlainText = false): URL {
   const url = URL.parse(text.trim());
   if (!url || !["ws:", "wss:"].includes(url.protocol) || url.username || url.password || url.hash) {
@@ -84,4 +84,10 @@ export function redactUrl(text: string): string {
   const url = URL.parse(text);
   if (!url?.host) return "(invalid address)";
   return `${url.protocol}//${url.host}${url.pathname === "/" ? "" : url.pathname}`;
+}
+
+/** For status replies: no secret, and no address that is not a Gateway's. */
+export function shownUrl(text = ""): string {
+  const url = URL.parse(text);
+  return url?.host && /^wss?:$/.test(url.protocol) ? redactUrl(text) : "";
 }

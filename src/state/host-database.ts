@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { accessSync, closeSync, constants, mkdirSync, openSync, readSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
-import { lockDirectory } from "./files/directory-lock.ts";
+import { LOCK_RETRY_MS, LOCK_WAIT_MS, tryWithDirectoryLock } from "./files/directory-lock.ts";
 import type { Profile } from "./profile.ts";
 
 /** The wait stalls the event loop, but only our own short transactions ever hold the lock. */
@@ -157,7 +157,7 @@ export class HostDatabase {
     const db = new Database(this.path, { strict: true });
     try {
       db.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
-      if (this.knownVersion(db) < this.migrations.length) this.migrate(db);
+      if (this.knownVersion(db) < this.migrations.length) this.migrateInTurn(db);
     } catch (error) {
       db.close();
       throw error;
@@ -166,9 +166,16 @@ export class HostDatabase {
     return db;
   }
 
+  /** Takes turns, because two processes that switch to WAL at once get SQLITE_BUSY without any wait. */
+  private migrateInTurn(db: Database): void {
+    const deadline = performance.now() + LOCK_WAIT_MS;
+    while (!tryWithDirectoryLock(dirname(this.path), () => this.migrate(db))) {
+      if (performance.now() > deadline) throw Object.assign(new Error("database is locked"), { code: "SQLITE_BUSY" });
+      Bun.sleepSync(LOCK_RETRY_MS);
+    }
+  }
+
   private migrate(db: Database): void {
-    // Two processes that switch to WAL at once get SQLITE_BUSY without any wait.
-    using _turn = lockDirectory(dirname(this.path));
     db.run("PRAGMA journal_mode = WAL");
     db.transaction(() => {
       for (const migration of this.migrations.slice(this.knownVersion(db))) db.run(migration);

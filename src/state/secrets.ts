@@ -1,6 +1,8 @@
 import { existsSync, linkSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
+import { Queue } from "../base/queue.ts";
+import { settlesWithin } from "../process/timer.ts";
 import { readText, writePrivateFile } from "./files/text.ts";
 import type { Profile } from "./profile.ts";
 
@@ -28,17 +30,17 @@ export function openSecretStore(kind: SecretStoreKind, profile: Profile): Secret
 export class SecretStore {
   private readonly known = new Map<string, string | undefined>();
   private refusal: Failure | undefined;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly queue = new Queue();
 
   constructor(private readonly backend: SecretBackend) {}
 
   get(name: string): Promise<string | undefined> {
-    return this.inTurn(() => this.read(name));
+    return this.queue.run(() => this.read(name));
   }
 
   /** For keys: a stored one is never replaced. */
   getOrCreate(name: string, make: () => string | Promise<string>): Promise<string> {
-    return this.inTurn(async () => {
+    return this.queue.run(async () => {
       const value = (await this.read(name)) ?? (await this.access(async () => this.backend.create(name, await make())));
       this.known.set(name, value);
       return value;
@@ -47,14 +49,14 @@ export class SecretStore {
 
   /** If the write fails, the value still serves this process. */
   set(name: string, value: string): Promise<void> {
-    return this.inTurn(() => {
+    return this.queue.run(() => {
       this.known.set(name, value);
       return this.access(() => this.backend.set(name, value));
     });
   }
 
   delete(name: string): Promise<void> {
-    return this.inTurn(() => {
+    return this.queue.run(() => {
       this.known.set(name, undefined);
       return this.access(() => this.backend.delete(name));
     });
@@ -78,12 +80,6 @@ export class SecretStore {
       if (error instanceof Failure && error.code === "keychain_refused") this.refusal = error;
       throw error;
     }
-  }
-
-  private inTurn<T>(action: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(action);
-    this.queue = result.catch(() => {});
-    return result;
   }
 }
 
@@ -148,16 +144,14 @@ export function keychainBackend(service: string, keychain: typeof Bun.secrets = 
 }
 
 async function askKeychain<T>(call: () => Promise<T>): Promise<T> {
-  const { promise: tooLate, reject } = Promise.withResolvers<never>();
-  const timer = setTimeout(() => reject(new Error("no answer")), KEYCHAIN_TIMEOUT_MS);
   try {
-    return await Promise.race([call(), tooLate]);
+    const answer = call();
+    if (await settlesWithin(answer, KEYCHAIN_TIMEOUT_MS)) return await answer;
+    throw new Error("no answer");
   } catch (error) {
     throw new Failure(
       "keychain_refused",
       `The keychain cannot be used (${messageOf(error)}). Unlock it and reconnect, or set secrets.store to "file".`,
     );
-  } finally {
-    clearTimeout(timer);
   }
 }

@@ -1,9 +1,10 @@
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
+import { Queue } from "../base/queue.ts";
 import { check, isRecord } from "../base/schema.ts";
 import { cachedFromFiles } from "./files/cache.ts";
-import { lockDirectory } from "./files/directory-lock.ts";
+import { withDirectoryLock } from "./files/directory-lock.ts";
 import { type JsonValue, parseJson5Object } from "./files/json5.ts";
 import { withJson5Value } from "./files/json5-edit.ts";
 import { readText, writePrivateFile } from "./files/text.ts";
@@ -88,6 +89,7 @@ export class SettingsFile {
   /** What the file says now. Throws while it is broken. */
   readonly current: () => Settings;
   private readonly listeners = new Set<() => void>();
+  private readonly edits = new Queue();
   private watcher: FileWatcher | undefined;
 
   constructor(profile: Profile) {
@@ -111,7 +113,11 @@ export class SettingsFile {
   }
 
   async set(key: SettingKey, value: JsonValue): Promise<void> {
-    using _turn = lockDirectory(dirname(this.path));
+    if (await this.edits.run(() => withDirectoryLock(dirname(this.path), () => this.write(key, value)))) return;
+    throw new Failure("config_busy", `Another program is editing ${this.path}. Try again.`);
+  }
+
+  private write(key: SettingKey, value: JsonValue): void {
     const text = readText(this.path) ?? "";
     const written = this.entries(text);
     const [group = "", name = ""] = key.split(".");

@@ -1,8 +1,8 @@
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { Queue } from "../../base/queue.ts";
 import type { Menu, MenuBar, Permission, Permissions } from "../../desktop/desktop.ts";
 import type { Service } from "../../service/service.ts";
-import { FileWatcher } from "../../state/files/watcher.ts";
 import type { State } from "../../state/state.ts";
 import type { AppNode } from "../node/app-node.ts";
 import type { Pause } from "../pause.ts";
@@ -20,11 +20,11 @@ export interface MenuParts {
   quit(): void;
 }
 
-/** Keeps the menu current and does what is chosen in it. What cannot be followed is read when the menu opens. */
+/** Keeps the menu current and does what is chosen in it. What sends no change event is read when the menu opens. */
 export class MenuController {
   private readonly following = new DisposableStack();
   private readonly stopping = new AbortController();
-  private updating: Promise<void> = Promise.resolve();
+  private readonly redraws = new Queue();
   private queued = false;
   private shown: Menu | undefined;
   private failure: string | undefined;
@@ -34,14 +34,14 @@ export class MenuController {
     this.following.defer(bar.watch((action) => (action ? void this.choose(action) : this.update())));
     this.following.defer(primary.onChange(this.update));
     this.following.defer(node.onChange(this.update));
-    this.following.adopt(new FileWatcher(this.update), (watcher) => watcher.close()).add(state.settings.path);
+    this.following.defer(state.settings.onChange(this.update));
     this.update();
   }
 
   async stop(): Promise<void> {
     this.stopping.abort();
     this.following.dispose();
-    await this.updating;
+    await this.redraws.idle();
   }
 
   private async choose(action: string): Promise<void> {
@@ -75,8 +75,8 @@ export class MenuController {
   private readonly update = (): void => {
     if (this.queued) return;
     this.queued = true;
-    this.updating = this.updating
-      .then(() => this.redraw())
+    this.redraws
+      .run(() => this.redraw())
       .catch((error: unknown) => log.warn(`Could not update the menu: ${messageOf(error)}`));
   };
 

@@ -1,8 +1,8 @@
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import type { Queue } from "../../base/queue.ts";
+import { GatewayResolver } from "../../gateway/resolver.ts";
 import { editConfig } from "../../state/config/edit.ts";
-import { gatewayConfigSchema } from "../../state/config/gateway.ts";
-import { configReader } from "../../state/config/reader.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { State } from "../../state/state.ts";
 import { ChildRunner } from "./child-runner.ts";
@@ -16,7 +16,8 @@ export interface HostingOptions {
   platform: NodeJS.Platform;
   /** The environment that a Gateway of ours gets. */
   env(): Environment;
-  onTokenCreated(): void;
+  /** Before each start, since a token may just have been written. */
+  rereadConfig(): void;
   onExit(): void;
 }
 
@@ -43,22 +44,25 @@ export class Hosting {
     return this.runner?.owned ?? false;
   }
 
-  /** Wants a Gateway on this port, or none. Resolves once `after` has, and a Gateway that is not wanted is gone. */
-  want(port: number | undefined, after: Promise<unknown>): Promise<unknown> {
+  /** Wants a Gateway on this port, or none. The one that is no longer wanted is stopped through `retiring`. */
+  want(port: number | undefined, retiring: Queue): void {
     const previous = this.current;
-    if (previous && previous.port === port) return after;
+    if (previous && previous.port === port) return;
     // A service that an earlier run installed serves again if it is still wanted.
     const unwanted = port === undefined || previous?.port !== undefined;
-    const freed = Promise.all([after, previous?.gateway?.close()])
-      .then(() => (unwanted ? this.runner?.remove() : undefined))
+    const closed = previous?.gateway?.close();
+    const freed = retiring
+      .run(async () => {
+        await closed;
+        if (unwanted) await this.runner?.remove();
+      })
       .catch((error: unknown) => log.warn(`Could not stop the local Gateway: ${messageOf(error)}`));
     const { runner, options } = this;
-    const beforeStart = (): void => this.createTokenIfNone();
+    const beforeStart = (): Promise<void> => this.createTokenIfNone();
     const gateway = port
       ? new LocalGateway({ port, runner, after: freed, beforeStart, onExit: options.onExit })
       : undefined;
     this.current = { port, gateway };
-    return freed;
   }
 
   async stop(): Promise<void> {
@@ -73,18 +77,20 @@ export class Hosting {
     return { profile, env: this.options.env(), command, searchPath };
   };
 
-  private createTokenIfNone(): void {
+  private async createTokenIfNone(): Promise<void> {
     // Throws when there is no program, and then nothing should be written.
     gatewayCall(this.program(), []);
     const { profile } = this.options.state;
     const env = this.options.env();
-    const { mode = "token", token, password } = configReader(profile, env, gatewayConfigSchema)().gateway.auth ?? {};
-    const given = [token, password, env.OPENCLAW_GATEWAY_TOKEN, env.OPENCLAW_GATEWAY_PASSWORD];
-    if (mode !== "token" || given.some((value) => (typeof value === "string" ? value.trim() : value))) return;
-    editConfig(profile, env, () => [
-      { path: ["gateway", "auth", "mode"], value: "token" },
-      { path: ["gateway", "auth", "token"], value: crypto.getRandomValues(Buffer.alloc(24)).toString("hex") },
-    ]);
-    this.options.onTokenCreated();
+    await editConfig(profile, env, () => {
+      const { mode = "token", token, password } = GatewayResolver.read(profile, env).config.auth ?? {};
+      const given = [token, password, env.OPENCLAW_GATEWAY_TOKEN, env.OPENCLAW_GATEWAY_PASSWORD];
+      if (mode !== "token" || given.some((value) => (typeof value === "string" ? value.trim() : value))) return [];
+      return [
+        { path: ["gateway", "auth", "mode"], value: "token" },
+        { path: ["gateway", "auth", "token"], value: crypto.getRandomValues(Buffer.alloc(24)).toString("hex") },
+      ];
+    });
+    this.options.rereadConfig();
   }
 }

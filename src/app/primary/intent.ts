@@ -1,14 +1,10 @@
 import type * as z from "zod/mini";
-import {
-  type Description,
-  describePrimary,
-  localPlan,
-  localUrl,
-  type Plan,
-  type PlanSources,
-  remotePlan,
-} from "../../gateway/resolver.ts";
-import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../../state/config/gateway.ts";
+import type { PrimaryStatus } from "../../api/control-wire.ts";
+import { messageOf } from "../../base/failure.ts";
+import { remoteTransport } from "../../gateway/configured.ts";
+import { type Destination, GatewayResolver, type Mode } from "../../gateway/resolver.ts";
+import { shownUrl } from "../../gateway/url.ts";
+import { gatewayConfigSchema, gatewayMode } from "../../state/config/gateway.ts";
 import { secretFromEnvironment } from "../../state/config/gateway-secret.ts";
 import { configReader } from "../../state/config/reader.ts";
 import { readText } from "../../state/files/text.ts";
@@ -17,9 +13,12 @@ import type { Environment } from "../../state/profile.ts";
 import type { Settings } from "../../state/settings.ts";
 import type { State } from "../../state/state.ts";
 
+/** A destination, or why the files name none that can be used. */
+export type Plan = Destination | { problem: string };
+
 /** What openclaw.json and the settings ask for. */
 export interface Intent {
-  description: Description;
+  description: Pick<PrimaryStatus, "mode" | "transport" | "url" | "sshTarget" | "remotePort">;
   primary?: Plan;
   /** The local Gateway beside a remote primary. */
   beside?: Plan;
@@ -29,6 +28,7 @@ export interface Intent {
 /** Reads the intent, and tells when a file that it came from has changed. */
 export class IntentReader {
   private readonly watcher: FileWatcher;
+  private readonly stopFollowingSettings: () => void;
   private readonly config: () => z.infer<typeof gatewayConfigSchema>;
   /** The environment's secret was meant for the first primary, and goes to no other Gateway. */
   private firstAddress: string | undefined;
@@ -38,40 +38,32 @@ export class IntentReader {
     onChange: () => void,
   ) {
     this.watcher = new FileWatcher(onChange);
-    this.watcher.add(state.settings.path);
+    this.stopFollowingSettings = state.settings.onChange(onChange);
     this.config = configReader(state.profile, state.env, gatewayConfigSchema, this.readWatched);
   }
 
   /** Throws while a file is broken, as `read` does. */
-  current(): { gateway: GatewayConfig; sources: PlanSources } {
+  resolver(): GatewayResolver {
     const { profile, env, settings } = this.state;
     const { gateway, secrets } = this.config();
-    const sources: PlanSources = {
-      profile,
-      env,
-      providers: secrets?.providers,
-      read: this.readWatched,
-      hostWithRemote: settings.current()["gateway.hostWithRemote"],
-      override: (address) => {
-        this.firstAddress ??= address;
-        return address === this.firstAddress ? secretFromEnvironment(env) : undefined;
-      },
-    };
-    return { gateway, sources };
+    const sources = { profile, env, providers: secrets?.providers, read: this.readWatched };
+    return new GatewayResolver(gateway, sources, settings.current()["gateway.hostWithRemote"]);
   }
 
   read(): Intent {
-    const { gateway, sources } = this.current();
-    const description = describePrimary(gateway, sources);
-    const { mode } = description;
-    const hostsBeside = mode === "remote" && sources.hostWithRemote;
+    const resolver = this.resolver();
+    const mode = gatewayMode(resolver.config);
+    const transport = mode === "remote" ? remoteTransport(resolver.config) : null;
+    const { url, sshTarget, remotePort } = resolver.config.remote ?? {};
+    const shown = { unconfigured: "", local: resolver.localUrl(), remote: shownUrl(url) }[mode];
+    const hostsBeside = mode === "remote" && resolver.hostWithRemote;
     return {
-      description,
-      primary: mode === "unconfigured" ? undefined : (mode === "local" ? localPlan : remotePlan)(gateway, sources),
-      beside: hostsBeside ? localPlan(gateway, sources) : undefined,
+      description: { mode, transport, url: shown, ...(transport === "ssh" && { sshTarget, remotePort }) },
+      primary: mode === "unconfigured" ? undefined : this.plan(resolver, mode),
+      beside: hostsBeside ? this.plan(resolver, "local") : undefined,
       local: {
-        port: localGatewayPort(gateway, sources.profile, sources.env),
-        url: localUrl(gateway, sources),
+        port: resolver.localPort,
+        url: resolver.localUrl(),
         wanted: mode === "local" || hostsBeside,
         command: this.state.settings.current()["gateway.command"],
       },
@@ -86,6 +78,18 @@ export class IntentReader {
 
   close(): void {
     this.watcher.close();
+    this.stopFollowingSettings();
+  }
+
+  private plan(resolver: GatewayResolver, mode: Mode): Plan {
+    try {
+      return resolver.configured(mode, (address) => {
+        this.firstAddress ??= address;
+        return address === this.firstAddress ? secretFromEnvironment(this.state.env) : undefined;
+      });
+    } catch (error) {
+      return { problem: messageOf(error) };
+    }
   }
 
   private readonly readWatched = (path: string): string | undefined => {

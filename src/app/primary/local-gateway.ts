@@ -14,9 +14,9 @@ export interface LocalGatewayOptions {
   port: number;
   /** Absent when we may only attach. */
   runner?: Runner;
-  /** Resolves once whatever came before has let go of the port. */
+  /** Resolves once earlier tunnels and Gateways have freed the port. */
   after: Promise<unknown>;
-  beforeStart(): void;
+  beforeStart(): Promise<void>;
   onExit(): void;
 }
 
@@ -46,8 +46,8 @@ export class LocalGateway {
     this.restartMs = FIRST_RESTART_MS;
   }
 
-  /** The user asks for a Gateway now, whoever ran the last one. */
-  waitForNobody(): void {
+  /** The user asks for a Gateway now, so we no longer wait for someone else's to come back. */
+  startWithoutDelay(): void {
     this.forgetFailures();
     this.attached = false;
     this.returnDeadline = 0;
@@ -80,7 +80,8 @@ export class LocalGateway {
 
   private async start(runner: Runner): Promise<void> {
     try {
-      this.options.beforeStart();
+      await this.options.beforeStart();
+      this.closing.signal.throwIfAborted();
       this.launched = await runner.start(this.options.port);
     } catch (error) {
       throw this.backOff(error);

@@ -7,16 +7,17 @@ import type {
 } from "../../api/control-wire.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { Queue } from "../../base/queue.ts";
 import { changesToClear, changesToSet } from "../../gateway/config-edits.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import type { LinkState } from "../../gateway/link-state.ts";
-import { type Plan, tunnelPort } from "../../gateway/resolver.ts";
+import { settlesWithin, unlessAborted } from "../../process/timer.ts";
 import { editConfig } from "../../state/config/edit.ts";
 import type { State } from "../../state/state.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Identity } from "../identity.ts";
 import { Hosting } from "./hosting.ts";
-import { type Intent, IntentReader } from "./intent.ts";
+import { type Intent, IntentReader, type Plan } from "./intent.ts";
 import { type Route, Session, type SessionOptions } from "./session.ts";
 
 export interface PrimaryOptions {
@@ -42,12 +43,13 @@ export class Primary {
   private readonly listeners = new Set<(change: PrimaryChange) => void>();
   private readonly reader: IntentReader;
   private readonly hosting: Hosting;
-  /** The last that could be read. A slip of the hand in an editor stops nothing that runs. */
+  /** The last that could be read, so that a broken file does not stop what is running. */
   private intent: Intent | undefined;
   private fileProblem: string | undefined;
   private session: Session | undefined;
   private beside: Session | undefined;
-  private retired: Promise<unknown> = Promise.resolve();
+  /** Sessions and Gateways that are stopping. What replaces them waits for their ports. */
+  private readonly retiring = new Queue();
   private approver: boolean;
   private paused = false;
   private stopped = false;
@@ -61,7 +63,7 @@ export class Primary {
       attachOnly,
       platform,
       env: () => this.reader.environmentFor(this.intent?.local.url),
-      onTokenCreated: () => this.refresh(),
+      rereadConfig: () => this.refresh(),
       onExit: () => (this.beside ?? this.session)?.link.reconnect(),
     });
     this.refresh();
@@ -94,7 +96,7 @@ export class Primary {
     return () => this.listeners.delete(listener);
   }
 
-  /** While an approver is connected the Gateway waits for its answers, so only one who gives them may be one. */
+  /** The Gateway waits for a connected approver to answer, so the app is one only while it can ask the owner. */
   setApprover(approver: boolean): void {
     if (approver === this.approver) return;
     this.approver = approver;
@@ -144,11 +146,11 @@ export class Primary {
 
   async set(request: ControlRequest, attempt: Attempt): Promise<PrimaryStatus> {
     const { profile, env } = this.options.state;
-    editConfig(profile, env, () => {
-      const { gateway, sources } = this.reader.current();
-      return changesToSet(request, gateway, tunnelPort(gateway, sources));
+    await editConfig(profile, env, () => {
+      const resolver = this.reader.resolver();
+      return changesToSet(request, resolver.config, resolver.tunnelPort());
     });
-    this.hosting.gateway?.waitForNobody();
+    this.hosting.gateway?.startWithoutDelay();
     this.refresh({ redial: true });
     const chosen = this.intent?.description;
     await this.firstOutcome(attempt);
@@ -159,9 +161,9 @@ export class Primary {
 
   async clear(): Promise<PrimaryStatus> {
     const { profile, env } = this.options.state;
-    editConfig(profile, env, changesToClear);
+    await editConfig(profile, env, changesToClear);
     this.refresh();
-    await this.retired;
+    await this.retiring.idle();
     return this.status();
   }
 
@@ -171,7 +173,7 @@ export class Primary {
     const sessions = [this.session?.stop(), this.beside?.stop()];
     this.session = this.beside = undefined;
     this.emit({ kind: "route" });
-    await Promise.all([...sessions, this.hosting.stop(), this.retired]);
+    await Promise.all([...sessions, this.hosting.stop(), this.retiring.idle()]);
   }
 
   private connectionStatus(): ConnectionStatus {
@@ -183,18 +185,14 @@ export class Primary {
 
   private async firstOutcome({ signal, patienceMs }: Attempt): Promise<void> {
     const { promise, resolve } = Promise.withResolvers<void>();
-    const end = (): void => resolve();
     const look = (): void => {
-      if (signal.aborted || this.connectionStatus().state !== "connecting") resolve();
+      if (this.connectionStatus().state !== "connecting") resolve();
     };
-    const timer = setTimeout(end, Number.isFinite(patienceMs) ? Math.min(patienceMs, MAX_WAIT_MS) : DEFAULT_WAIT_MS);
     const stopLooking = this.onChange(look);
-    signal.addEventListener("abort", end);
     look();
-    await promise;
-    clearTimeout(timer);
+    const limitMs = Number.isFinite(patienceMs) ? Math.min(patienceMs, MAX_WAIT_MS) : DEFAULT_WAIT_MS;
+    await settlesWithin(unlessAborted(promise, signal), limitMs);
     stopLooking();
-    signal.removeEventListener("abort", end);
   }
 
   /** Makes what runs match the files. While they are unchanged it costs a `stat` of each. */
@@ -214,7 +212,7 @@ export class Primary {
     const previous = this.session;
     this.session = this.keptFor(redial ? undefined : primary, this.session);
     this.beside = this.keptFor(beside, this.beside);
-    this.retired = this.hosting.want(local.wanted && !this.paused ? local.port : undefined, this.retired);
+    this.hosting.want(local.wanted && !this.paused ? local.port : undefined, this.retiring);
     this.beside ??= this.open(beside, { name: "Local Gateway", operator: () => READER });
     this.session ??= this.open(primary, {
       name: "Primary",
@@ -227,7 +225,8 @@ export class Primary {
 
   private keptFor(plan: Plan | undefined, session: Session | undefined): Session | undefined {
     if (!session || (!this.paused && Bun.deepEquals(plan, session.destination))) return session;
-    this.retired = Promise.allSettled([this.retired, session.stop()]).then(() => {});
+    const stopped = Promise.allSettled([session.stop()]);
+    void this.retiring.run(() => stopped);
     return undefined;
   }
 
@@ -240,7 +239,7 @@ export class Primary {
       ...role,
       identity: this.options.identity,
       env: this.reader.environmentFor(undefined),
-      after: this.retired,
+      after: this.retiring.idle(),
       ensureLocal: async () => this.hosting.gateway?.ensure(),
     });
   }

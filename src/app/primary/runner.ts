@@ -16,7 +16,7 @@ export interface Runner {
   readonly owned: boolean;
   /** Resolves once it is launched. `ended` aborts, with the cause, if it is known to have ended. */
   start(port: number): Promise<{ ended?: AbortSignal }>;
-  /** The app quits. */
+  /** Called when the app quits. */
   leave(): Promise<void>;
   /** No local Gateway is wanted any more. */
   remove(): Promise<void>;

@@ -1,16 +1,16 @@
 import type { ConnectionStatus } from "../../api/control-wire.ts";
 import { Failure } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
-import { certificateFingerprint } from "../../gateway/configured.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { GatewayLink } from "../../gateway/link.ts";
 import { describeLinkState } from "../../gateway/link-state.ts";
 import { type OperatorRequest, operatorParams } from "../../gateway/operator-params.ts";
-import { type Destination, shownUrl } from "../../gateway/resolver.ts";
+import { type Destination, pinnedEndpoint } from "../../gateway/resolver.ts";
 import { RETRY_DELAYS } from "../../gateway/retry.ts";
 import type { Endpoint } from "../../gateway/socket.ts";
 import { Tunnel } from "../../gateway/ssh/tunnel.ts";
-import { addressOf, formatGatewayUrl } from "../../gateway/url.ts";
+import { addressOf, formatGatewayUrl, shownUrl } from "../../gateway/url.ts";
+import { unlessAborted } from "../../process/timer.ts";
 import type { SharedSecret } from "../../state/config/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { Identity } from "../identity.ts";
@@ -28,7 +28,7 @@ export interface SessionOptions {
   name: string;
   identity: Identity;
   env: Environment;
-  /** Resolves once whatever came before has let go of its ports. */
+  /** Resolves once earlier sessions and Gateways have freed their ports. */
   after: Promise<unknown>;
   operator(): OperatorRequest;
   ensureLocal(): Promise<void>;
@@ -83,14 +83,13 @@ export class Session {
   /** Makes the destination reachable, by starting its tunnel or its Gateway. */
   async route(caller: AbortSignal): Promise<Route> {
     const signal = AbortSignal.any([caller, this.retiring.signal]);
-    const { endpoint, auth, local } = this.destination;
+    const { auth, local } = this.destination;
     await unlessAborted(this.options.after, signal);
     signal.throwIfAborted();
     if (local) await unlessAborted(this.options.ensureLocal(), signal);
     const url = this.urlAt(await this.tunnel?.ensure(signal));
     signal.throwIfAborted();
-    const pin = local?.certificatePath ? certificateFingerprint(local.certificatePath) : endpoint.tlsFingerprint;
-    return { endpoint: { ...endpoint, url, tlsFingerprint: pin }, auth };
+    return { endpoint: { ...pinnedEndpoint(this.destination), url }, auth };
   }
 
   async stop(): Promise<void> {
@@ -102,13 +101,4 @@ export class Session {
     const { url } = this.destination.endpoint;
     return port === undefined ? url : formatGatewayUrl({ ...addressOf(new URL(url)), port });
   }
-}
-
-/** Stops waiting, and leaves the work to those who share it. */
-async function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  const { promise, reject } = Promise.withResolvers<never>();
-  const abort = (): void => reject(signal.reason);
-  signal.addEventListener("abort", abort);
-  if (signal.aborted) abort();
-  return Promise.race([promise, work]).finally(() => signal.removeEventListener("abort", abort));
 }

@@ -2,7 +2,7 @@ import type { ConnectionStatus } from "../../api/control-wire.ts";
 import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
 import { describeLinkState, type LinkState } from "../../gateway/link-state.ts";
 import { operatorParams } from "../../gateway/operator-params.ts";
-import { startTimer } from "../../process/timer.ts";
+import { settlesWithin, startTimer, unlessAborted } from "../../process/timer.ts";
 import type { SavedEntry } from "../../state/saved-gateway-table.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Vault } from "./vault.ts";
@@ -35,12 +35,7 @@ export class SavedConnection {
 
   /** Waits for the first attempt to end, for as long as the caller does. */
   async settle({ signal, patienceMs }: Attempt): Promise<void> {
-    const giveUp = (): void => this.firstOutcome.resolve();
-    const timer = setTimeout(giveUp, signal.aborted ? 0 : Math.min(patienceMs, MAX_WAIT_MS));
-    signal.addEventListener("abort", giveUp);
-    await this.firstOutcome.promise;
-    signal.removeEventListener("abort", giveUp);
-    clearTimeout(timer);
+    await settlesWithin(unlessAborted(this.firstOutcome.promise, signal), Math.min(patienceMs, MAX_WAIT_MS));
   }
 
   close(): Promise<void> {
@@ -52,7 +47,7 @@ export class SavedConnection {
     const { entry, vault } = this;
     const { accessToken, ...auth } = await vault.read(entry);
     const device = await vault.device(entry);
-    // The timer stands still while the machine sleeps.
+    // The expiry timer does not run while the machine sleeps, so look at the clock too.
     if (hasExpired(entry)) this.closing.abort();
     const headers = accessToken ? { "CF-Access-Token": accessToken } : undefined;
     const endpoint = { url: entry.url, tlsFingerprint: entry.tlsFingerprint ?? undefined, headers };

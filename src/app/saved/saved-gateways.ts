@@ -24,6 +24,7 @@ type Place = Pick<SavedEntry, "id" | "name" | "url" | "tlsFingerprint">;
  */
 export class SavedGateways {
   private readonly state: State;
+  private readonly identity: Identity;
   private readonly table: SavedGatewayTable;
   private readonly vault: Vault;
   private readonly signInDir: string;
@@ -32,6 +33,7 @@ export class SavedGateways {
 
   constructor({ state, identity }: { state: State; identity: Identity }) {
     this.state = state;
+    this.identity = identity;
     this.table = new SavedGatewayTable(state.database);
     this.vault = new Vault(state, identity, this.table);
     this.signInDir = join(state.profile.hostDir, "sign-in");
@@ -78,7 +80,7 @@ export class SavedGateways {
 
   /** Afterwards deletes the secrets that this change, or a crash before it, has left without an entry. */
   private async changing<T>(change: () => Promise<T>): Promise<T> {
-    this.vault.allowRetry();
+    this.identity.allowRetry();
     try {
       return await change();
     } finally {

@@ -4,7 +4,7 @@ import { log } from "../../base/log.ts";
 import { checkJson } from "../../base/schema.ts";
 import { Device } from "../../gateway/identity.ts";
 import type { Revision, SavedEntry, SavedGatewayTable } from "../../state/saved-gateway-table.ts";
-import { openSecretStore, SecretStore, type SecretStoreKind } from "../../state/secrets.ts";
+import { SecretStore } from "../../state/secrets.ts";
 import type { State } from "../../state/state.ts";
 import type { Identity } from "../identity.ts";
 
@@ -15,35 +15,36 @@ export type Credentials = z.infer<typeof credentialsSchema>;
 const credentialsName = ({ revision }: Revision): string => `saved.${revision}.credentials`;
 const deviceTokenName = ({ revision }: Revision): string => `saved.${revision}.device-token`;
 
-/** The secrets of saved Gateways. An entry's stay in the store that they were written to. */
+/** The secrets of saved Gateways. They stay in the store that they were written to, even if `secrets.store` changes. */
 export class Vault {
-  /** The store that `secrets.store` no longer names. */
-  private readonly former = new Map<SecretStoreKind, SecretStore>();
-
   constructor(
     private readonly state: State,
     private readonly identity: Identity,
     private readonly table: SavedGatewayTable,
   ) {}
 
-  /** The result is an orphan until an entry names it. */
+  /** Until an entry names the returned revision, `sweep` deletes its secrets. */
   async write(credentials: Credentials | undefined): Promise<Revision> {
-    const revision = { store: this.currentKind(), revision: crypto.randomUUID() };
+    const revision = { store: this.state.settings.current()["secrets.store"], revision: crypto.randomUUID() };
     this.table.record(revision);
-    if (credentials) await this.storeOf(revision).set(credentialsName(revision), JSON.stringify(credentials));
+    if (credentials)
+      await this.identity.store(revision.store).set(credentialsName(revision), JSON.stringify(credentials));
     return revision;
   }
 
   async read(entry: SavedEntry): Promise<Credentials> {
     if (entry.auth === "none") return {};
-    const credentials = checkJson(credentialsSchema, (await this.storeOf(entry).get(credentialsName(entry))) ?? "");
+    const credentials = checkJson(
+      credentialsSchema,
+      (await this.identity.store(entry.store).get(credentialsName(entry))) ?? "",
+    );
     if (credentials.ok) return credentials.value;
     throw new Failure("secret_lost", `The ${entry.store} store no longer has this Gateway's secret. Add it again.`);
   }
 
   /** The app's key, with a device token that is this entry's alone. An entry with credentials never needs one. */
   device(entry: SavedEntry): Promise<Device> {
-    const tokens = entry.auth === "none" ? this.storeOf(entry) : undefined;
+    const tokens = entry.auth === "none" ? this.identity.store(entry.store) : undefined;
     const name = deviceTokenName(entry);
     const view = new SecretStore({
       get: async (asked) => (asked.startsWith("device-key.") ? this.identity.secrets.get(asked) : tokens?.get(name)),
@@ -58,26 +59,12 @@ export class Vault {
   async sweep(): Promise<void> {
     try {
       for (const orphan of this.table.orphans()) {
-        for (const name of [credentialsName(orphan), deviceTokenName(orphan)]) await this.storeOf(orphan).delete(name);
+        const store = this.identity.store(orphan.store);
+        for (const name of [credentialsName(orphan), deviceTokenName(orphan)]) await store.delete(name);
         this.table.forget(orphan);
       }
     } catch (error) {
       log.warn(`Old secrets of a saved Gateway remain until the next change: ${messageOf(error)}`);
     }
-  }
-
-  allowRetry(): void {
-    for (const store of [this.identity.secrets, ...this.former.values()]) store.allowRetry();
-  }
-
-  private currentKind(): SecretStoreKind {
-    return this.state.settings.current()["secrets.store"];
-  }
-
-  private storeOf({ store: kind }: Revision): SecretStore {
-    if (kind === this.currentKind()) return this.identity.secrets;
-    const store = this.former.get(kind) ?? openSecretStore(kind, this.state.profile);
-    this.former.set(kind, store);
-    return store;
   }
 }

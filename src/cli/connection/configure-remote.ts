@@ -1,11 +1,7 @@
-import type { ControlRequest } from "../../api/control-wire.ts";
 import { messageOf } from "../../base/failure.ts";
-import { changesToSet } from "../../gateway/config-edits.ts";
-import { directUrl, remoteTransport } from "../../gateway/configured.ts";
+import { configureRemote, type PrimaryRequest, type Remote } from "../../gateway/config-edits.ts";
+import { directUrl } from "../../gateway/configured.ts";
 import { addressOf, DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
-import { editConfig } from "../../state/config/edit.ts";
-import { type GatewayConfig, gatewayConfigSchema } from "../../state/config/gateway.ts";
-import { configReader } from "../../state/config/reader.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
 import { type Context, command, type Flags } from "../grammar/command.ts";
 import { jsonLine, printFailure, warn } from "../output.ts";
@@ -27,11 +23,6 @@ const FLAGS = {
   ...CREDENTIAL_FLAGS,
 } as const satisfies Flags;
 
-type Remote = NonNullable<GatewayConfig["remote"]>;
-
-/** `primary set` erases those that are not given again. Here they stay for as long as the host does. */
-const CREDENTIALS = ["token", "password", "edgeAuth", "tlsFingerprint"] as const;
-
 export default command({
   ...STANDALONE,
   description: "Write a remote Gateway into openclaw.json, without the app",
@@ -42,7 +33,7 @@ export default command({
   args: FLAGS,
   async run(context) {
     try {
-      report(context, configure(context));
+      report(context, await configure(context));
       return 0;
     } catch (error) {
       if (context.json) console.log(jsonLine({ status: "error", error: messageOf(error) }, 2));
@@ -52,38 +43,21 @@ export default command({
   },
 });
 
-/** Returns `gateway.remote` as it now stands. */
-function configure(context: Context<typeof FLAGS>): Remote {
+async function configure(context: Context<typeof FLAGS>): Promise<Remote> {
   const { args, profile, env } = context;
   const request = { ...routeAskedFor(args), ...givenSecrets(context) };
   for (const kind of ["token", "password"] as const) {
     if (args[kind]) warn(`--${kind} is deprecated: every process can see it. Use --${kind}-file or --${kind}-stdin.`);
   }
-
-  const readConfig = configReader(profile, env, gatewayConfigSchema);
-  let dropped: string[] = [];
-  editConfig(profile, env, () => {
-    const { gateway } = readConfig();
-    const moved = changesHost(gateway, request);
-    const notGiven = CREDENTIALS.filter((key) => Reflect.get(request, key) === undefined);
-    // A tunnel's address has no TLS, and so no pin.
-    const kept: string[] = moved ? [] : notGiven.filter((key) => key !== "tlsFingerprint" || request.url);
-    dropped = moved ? notGiven.filter((key) => gateway.remote?.[key]) : [];
-    // Unlike `primary set`, this command takes an address with a query.
-    const edits = changesToSet({ ...request, url: request.url?.split("?")[0] }, gateway, DEFAULT_GATEWAY_PORT);
-    if (request.url) edits.push({ path: ["gateway", "remote", "url"], value: request.url });
-    return edits.filter(({ path }) => !kept.includes(path.at(-1) ?? ""));
-  });
+  const { remote, dropped } = await configureRemote(profile, env, request);
   if (dropped.length > 0) warn(`Removed what belonged to the previous host: ${dropped.join(", ")}.`);
-  return readConfig().gateway.remote ?? {};
+  return remote;
 }
 
-function routeAskedFor(args: Context<typeof FLAGS>["args"]): ControlRequest {
-  const operation = "primary.set";
-  if (args["direct-url"]?.trim()) return { operation, transport: "direct", url: directUrl(args["direct-url"]) };
+function routeAskedFor(args: Context<typeof FLAGS>["args"]): PrimaryRequest {
+  if (args["direct-url"]?.trim()) return { transport: "direct", url: directUrl(args["direct-url"]) };
   if (!args["ssh-target"]?.trim()) throw usageError("Give --ssh-target or --direct-url.");
   return {
-    operation,
     transport: "ssh",
     sshTarget: args["ssh-target"].trim(),
     localPort: integerFlag("local-port", args["local-port"], 1, 65535),
@@ -91,19 +65,6 @@ function routeAskedFor(args: Context<typeof FLAGS>["args"]): ControlRequest {
     identityPath: args.identity,
     hostKeyPolicy: args["ssh-host-key-policy"]?.trim().toLowerCase(),
   };
-}
-
-/** A secret that was written before any host is meant for the first one. */
-function changesHost(old: GatewayConfig, wanted: ControlRequest): boolean {
-  const { url = "", sshTarget } = old.remote ?? {};
-  if (!url && !sshTarget) return false;
-  if (!wanted.url) return remoteTransport(old) !== "ssh" || sshTarget !== wanted.sshTarget;
-  if (sshTarget && remoteTransport(old) === "ssh") return true;
-  try {
-    return new URL(directUrl(url, true)).origin !== new URL(wanted.url).origin;
-  } catch {
-    return true;
-  }
 }
 
 function report({ json, profile }: Context<typeof FLAGS>, remote: Remote): void {

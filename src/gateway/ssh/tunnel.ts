@@ -1,6 +1,6 @@
 import { codeOf, Failure } from "../../base/failure.ts";
 import { type Supervised, spawnSupervised } from "../../process/supervisor.ts";
-import { settlesWithin } from "../../process/timer.ts";
+import { settlesWithin, unlessAborted } from "../../process/timer.ts";
 import { parseSshTarget, type SshTarget } from "./target.ts";
 import { sshFailure, sshTimeout } from "./tunnel-errors.ts";
 
@@ -70,11 +70,7 @@ export class Tunnel {
     this.#attempt ??= this.#open(this.#stopping.signal).finally(() => {
       this.#attempt = undefined;
     });
-    const { promise, resolve, reject } = Promise.withResolvers<number>();
-    const leave = (): void => reject(signal.reason);
-    signal.addEventListener("abort", leave);
-    this.#attempt.then(resolve, reject);
-    return promise.finally(() => signal.removeEventListener("abort", leave));
+    return unlessAborted(this.#attempt, signal);
   }
 
   /** Ends ssh, or the attempt to start it, and waits until its port is free. */

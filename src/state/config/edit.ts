@@ -7,7 +7,7 @@ import { type JsonValue, parseJson5Object } from "../files/json5.ts";
 import { withJson5Value } from "../files/json5-edit.ts";
 import { readText } from "../files/text.ts";
 import type { Environment, Profile } from "../profile.ts";
-import { lockConfig } from "./lock.ts";
+import { withConfigLock } from "./lock.ts";
 import { asLiteral, withIncludes } from "./reader.ts";
 
 /** An undefined value deletes the key. */
@@ -26,26 +26,25 @@ const SECRET_KEYS = ["token", "password"];
  * Changes the planned keys of openclaw.json in one step, and nothing else. A value is written as a literal,
  * except that one which repeats what the file says is left alone, so a plan can carry a variable over.
  */
-export function editConfig(profile: Profile, env: Environment, plan: ConfigPlan): void {
+export async function editConfig(profile: Profile, env: Environment, plan: ConfigPlan): Promise<void> {
   const { configPath } = profile;
-  using held = new DisposableStack();
   try {
-    // An editor takes no lock, so the file is also compared just before it is replaced.
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const before = readExactly(configPath);
-      const { text, hasSecret } = planned(before, profile, env, plan);
-      if (text === before) return;
-      if (attempt === 0) {
-        refuseIfManaged(configPath, env);
-        held.use(lockConfig(configPath));
+    const current = readExactly(configPath);
+    if (planned(current, profile, env, plan).text === current) return;
+    refuseIfManaged(configPath, env);
+    await withConfigLock(configPath, () => {
+      // An editor takes no lock, so the file is also compared just before it is replaced.
+      for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+        const before = readExactly(configPath);
+        const { text, hasSecret } = planned(before, profile, env, plan);
+        if (text === before || replace(linkTarget(configPath), before, text, hasSecret)) return;
       }
-      if (replace(linkTarget(configPath), before, text, hasSecret)) return;
-    }
+      throw new Failure("config_busy", `Another program keeps changing ${configPath}. Try again.`);
+    });
   } catch (error) {
     if (error instanceof Failure || !codeOf(error)) throw error;
     throw new Failure("unwritable_file", `Cannot write ${configPath}: ${messageOf(error)}. It was left as it is.`);
   }
-  throw new Failure("config_busy", `Another program keeps changing ${configPath}. Try again.`);
 }
 
 export function valueAt(root: unknown, path: readonly string[]): unknown {

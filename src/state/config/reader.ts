@@ -28,10 +28,12 @@ export function configReader<T>(
       env[name] ||
       builtin("node:util").parseEnv(read(join(profile.stateDir, ".env")) ?? "")[name] ||
       inlineVariables(whole)[name];
-    const config = check(schema, expanded(whole, lookUp));
+    const value = expanded(whole, lookUp);
+    const config = check(schema, value);
     if (config.ok) return config.value;
     // What is wrong may be only that a variable in that place has no value.
-    const unset = unsetVariables(whole, lookUp).find(({ place }) => config.problem.includes(`${place}: `));
+    const faulty = schema.safeParse(value).error?.issues.map(({ path }) => path.join("."));
+    const unset = unsetVariables(whole, lookUp).find(({ place }) => faulty?.includes(place));
     const advice = unset
       ? `It names the variable ${unset.name}, which is not set. Set it in ${join(profile.stateDir, ".env")}.`
       : "Correct it; it was left as it is.";

@@ -67,9 +67,9 @@ test.each([
   ["as it is", (text) => text],
   ["with a BOM and CRLF", (text) => `\ufeff${text.replaceAll("\n", "\r\n")}`],
   ["with tabs and no last newline", (text) => text.replaceAll("  ", "\t").trimEnd()],
-])("only the planned keys change in a file %s", (_name, saved) => {
+])("only the planned keys change in a file %s", async (_name, saved) => {
   const config = configWith(saved(BEFORE));
-  config.edit({
+  await config.edit({
     "gateway.mode": "remote",
     "gateway.remote.url": undefined,
     "gateway.remote.token": undefined,
@@ -118,30 +118,30 @@ test("a repeated key is deleted everywhere", () => {
   expect(withJson5Value("{ token: 1, a: 2, 'token': 3 }", ["token"], undefined)).toBe("{ a: 2 }");
 });
 
-test("a new file is private JSON, in which a literal stays literal", () => {
+test("a new file is private JSON, in which a literal stays literal", async () => {
   const config = configWith(undefined);
   const token = "a${HOME}$${HOME}${lower}$&";
-  config.edit({ "gateway.remote.token": token });
+  await config.edit({ "gateway.remote.token": token });
   expect(Object.keys(JSON.parse(config.text()))).toEqual(["gateway"]);
   expect(statSync(config.path).mode & 0o777).toBe(0o600);
   expect(configReader(config.profile, { HOME: "/h" }, z.unknown())()).toEqual({ gateway: { remote: { token } } });
 });
 
-test("a symlink and the mode stay, until a secret is written", () => {
+test("a symlink and the mode stay, until a secret is written", async () => {
   const config = configWith(undefined, { real: "{}" });
   symlinkSync("real", config.path);
   chmodSync(config.path, 0o644);
-  config.edit({ "gateway.mode": "local" });
+  await config.edit({ "gateway.mode": "local" });
   expect(statSync(config.path).mode & 0o777).toBe(0o644);
-  config.edit({ "gateway.auth": { token: "secret" } });
+  await config.edit({ "gateway.auth": { token: "secret" } });
   expect(statSync(config.path).mode & 0o777).toBe(0o600);
   expect(lstatSync(config.path).isSymbolicLink()).toBe(true);
 });
 
-test("nothing is written when nothing changes, even in Nix mode", () => {
+test("nothing is written when nothing changes, even in Nix mode", async () => {
   const config = configWith(BEFORE);
   const { ino } = statSync(config.path);
-  config.edit({ "gateway.mode": "local", "no.such": undefined }, { OPENCLAW_NIX_MODE: "1" });
+  await config.edit({ "gateway.mode": "local", "no.such": undefined }, { OPENCLAW_NIX_MODE: "1" });
   expect(statSync(config.path).ino).toBe(ino);
 });
 
@@ -151,21 +151,21 @@ test.each([
   ["{ gateway: { $include: 'part' } }", {}, /Edit it in \S+\/part\.$/],
   ["{ $include: ['part', 'whole'] }", {}, /Edit it in \S+\/whole\.$/],
   ["{}", { OPENCLAW_NIX_MODE: "1" }, "OPENCLAW_NIX_MODE"],
-])("%j is refused and left as it is", (text, env, message) => {
+])("%j is refused and left as it is", async (text, env, message) => {
   const config = configWith(text, { part: "{ port: 1 }", whole: "{ gateway: {} }" });
-  expect(() => config.edit({ "gateway.mode": "local" }, env)).toThrow(message);
+  await expect(config.edit({ "gateway.mode": "local" }, env)).rejects.toThrow(message);
   expect(config.text()).toBe(text);
 });
 
-test("an include of other sections is no obstacle", () => {
+test("an include of other sections is no obstacle", async () => {
   const config = configWith("{ $include: 'tools' }", { tools: "{ tools: {} }" });
-  config.edit({ "gateway.mode": "local" });
+  await config.edit({ "gateway.mode": "local" });
   expect(config.text()).toBe(`{ $include: 'tools', gateway: { mode: "local" } }`);
 });
 
-test("an outside edit made meanwhile is kept, and planned on", () => {
+test("an outside edit made meanwhile is kept, and planned on", async () => {
   const config = configWith("{ a: 1 }");
-  editConfig(config.profile, {}, ({ a }) => {
+  await editConfig(config.profile, {}, ({ a }) => {
     if (a === 1) writeFileSync(config.path, "{ a: 2 }");
     return [{ path: ["copy"], value: a }];
   });
@@ -178,10 +178,10 @@ test("OpenClaw's lock is waited for while its owner lives, and cleared when it i
   // A stand-in for OpenClaw's writer, which cannot be paused inside its lock.
   const writer = Bun.spawn(["sh", "-c", `sleep 0.2; printf '{ a: 1 }' >"$0"; rm "$0.lock"`, config.path]);
   writeFileSync(lock, JSON.stringify({ pid: writer.pid }));
-  config.edit({ b: 2 });
+  await config.edit({ b: 2 });
   expect(await writer.exited).toBe(0);
   writeFileSync(lock, JSON.stringify({ pid: writer.pid }));
-  config.edit({ c: 3 });
+  await config.edit({ c: 3 });
   expect(config.text()).toBe("{ a: 1, b: 2, c: 3 }");
   expect(existsSync(lock)).toBe(false);
 });
