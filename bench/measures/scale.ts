@@ -1,6 +1,7 @@
 import { Failure } from "../../src/base/failure.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { EMPTY_DOCUMENT } from "../../src/policy/document.ts";
+import { describeReasons } from "../../src/policy/reasons.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
 import { State } from "../../src/state/state.ts";
 import { binaryPath, type Product, Running } from "../../test/support/harness/product.ts";
@@ -42,7 +43,7 @@ const rules: Job = async (count) => {
   return () => {
     using state = new State(profile, env);
     const { verdict } = new Judge(state).judge(readRunRequest({ command: ["id", "-u"], cwd: home }), EMPTY_DOCUMENT);
-    if (verdict.kind !== "allow") throw new Failure("run_failed", `id -u: ${verdict.reasons.join("; ")}`);
+    if (verdict.kind !== "allow") throw new Failure("run_failed", `id -u: ${describeReasons(verdict.reasons)}`);
   };
 };
 

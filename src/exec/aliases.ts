@@ -1,14 +1,13 @@
 import { readlinkSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { wordSet } from "../base/word-set.ts";
+import type { Surroundings } from "../policy/resolved.ts";
 import type { RuleSet } from "../policy/rules/rule-set.ts";
 import type { Lookup, Places } from "../shell/calls/calls.ts";
+import { programOf } from "../shell/programs.ts";
 import { cachedFromFiles } from "../state/files/cache.ts";
 import { expandHome } from "../state/profile.ts";
-import { findInPath, realPathOf, type Surroundings } from "./resolve.ts";
+import { findInPath, realPathOf } from "./resolve.ts";
 
-/** One file that is a different program under each of its names. */
-const MULTI_CALL = wordSet("busybox toybox coreutils rustup mise snap volta-shim ccache");
 const MAX_LINKS = 40;
 
 function find(program: string, searchPath: string): string | undefined {
@@ -27,7 +26,7 @@ function linksFrom(path: string): string[] {
   } catch {
     // Not a link: the file system only spells its name in another letter case.
   }
-  return [...paths, realPath].filter((each, index) => index === 0 || !MULTI_CALL.has(basename(each)));
+  return [...paths, realPath].filter((each, index) => index === 0 || !programOf(each).multiCall);
 }
 
 /** Tells which names lead to the same file, so that a rule holds under all of them. */
@@ -70,7 +69,7 @@ export class Aliases {
           for (const program of programs) {
             const path = find(program, searchPath);
             const file = path && realPathOf(path, "file");
-            if (!file || MULTI_CALL.has(basename(file))) continue;
+            if (!file || programOf(file).multiCall) continue;
             if (basename(file) !== basename(path)) watch(path);
             files.set(file, [...(files.get(file) ?? []), program]);
           }

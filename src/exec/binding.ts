@@ -1,11 +1,11 @@
 import { accessSync, constants, lstatSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { Refusal } from "../policy/refusal.ts";
-import type { ResolvedCommand } from "../policy/resolved.ts";
-import { type Step, shellScriptOf } from "../shell/command.ts";
-import { isScriptRunner, takesScriptFirst } from "../shell/interpreters.ts";
-import { valuesOf, type Word } from "../shell/word.ts";
-import { locateFile, realPathOf, type Surroundings } from "./resolve.ts";
+import type { ResolvedCommand, Surroundings } from "../policy/resolved.ts";
+import { interpretedScriptOf, type Step, shellScriptOf } from "../shell/command.ts";
+import { programOf } from "../shell/programs.ts";
+import type { Word } from "../shell/word.ts";
+import { locateFile, realPathOf } from "./resolve.ts";
 
 /** The identity of everything that an approval was about, to compare just before the spawn. */
 export interface Binding {
@@ -46,14 +46,14 @@ export function checkBindableDirectory(requested: string): void {
 /** The arguments that may be a step's script. For most interpreters that is any of them that names a file. */
 export function scriptWordsOf(step: Step, where: Surroundings): Word[] {
   if (step.shellCall) return shellScriptOf(step).slice(0, 1);
-  if (!isScriptRunner(step.program.value)) return [];
-  if (takesScriptFirst(step.program.value, valuesOf(step.args))) return step.args.slice(0, 1);
+  if (!programOf(step.program.value).interpreter?.script) return [];
+  if (interpretedScriptOf(step)) return step.args.slice(0, 1);
   return step.args.filter((word) => !word.value.startsWith("-") && locateFile(word, where, step.moved));
 }
 
-export function bindingOf(command: ResolvedCommand, where: Surroundings): Binding {
+export function bindingOf(command: ResolvedCommand): Binding {
   const scripts = command.steps.flatMap((step) =>
-    scriptWordsOf(step, where).map((word) => locateFile(word, where, step.moved)),
+    scriptWordsOf(step, command).map((word) => locateFile(word, command, step.moved)),
   );
   const files = [...command.files.values(), ...scripts].map((file) => {
     // The change time cannot be set back, so it tells of any edit.

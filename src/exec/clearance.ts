@@ -1,15 +1,15 @@
 import { filterOverrides, type Variables } from "../policy/environment.ts";
-import { grantFor, NO_GRANT, withGrant, withUsage } from "../policy/grants/grants.ts";
+import { entriesOf, grantFor, NO_GRANT, withGrants, withUsage } from "../policy/grants/grants.ts";
 import { keepingSearchPath, launchArgv } from "../policy/launch-argv.ts";
+import { describeReason, describeReasons, type Reason } from "../policy/reasons.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
-import { snapshotHolds } from "../policy/snapshot.ts";
+import { type PolicySnapshot, snapshotHolds, takeSnapshot } from "../policy/snapshot.ts";
 import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
 import type { Judge } from "./judge.ts";
 import { verifyPlan } from "./prepare.ts";
-import type { AskOwner } from "./prompt.ts";
-
-import { type Question, question } from "./question.ts";
+import type { AskOwner, Prompt } from "./prompt.ts";
+import { promptFor } from "./prompt-for.ts";
 
 /** What only the app can offer. */
 export interface Abilities {
@@ -22,6 +22,9 @@ export interface Abilities {
 }
 
 export type Launch = { kind: "launch"; argv: string[]; cwd: string; env: Variables; reasons: string[] };
+
+/** What the owner is asked, and what the answer is bound to. */
+type Question = { kind: "question"; prompt: Prompt; snapshot: PolicySnapshot; binding: Binding; reasons: Reason[] };
 
 /** Judges a request, and asks the owner if the verdict says so. */
 export class Clearance {
@@ -38,13 +41,13 @@ export class Clearance {
     }
     const planned = plan && (approval || plan.mutableFileOperand);
     const binding = planned
-      ? await verifyPlan(plan, approval, this.judge.situate(request.command, request.cwd))
+      ? await verifyPlan(plan, approval, this.judge.resolve(request.command, request.cwd))
       : undefined;
     const answeredHere = this.abilities.redeemAnswer?.(request);
     const first = await this.admit({ ...request, answeredHere }, binding, signal);
     if (first.kind === "launch") return first;
 
-    if (!this.abilities.ask) throw new Refusal("approval-required", first.reasons.join("; "));
+    if (!this.abilities.ask) throw new Refusal("approval-required", describeReasons(first.reasons));
     const decision = await this.abilities.ask(first.prompt, signal);
     if (decision === "deny") throw new Refusal("user-denied", "denied at the prompt");
     const approved = {
@@ -55,28 +58,37 @@ export class Clearance {
     };
     const second = await this.admit(approved, first.binding, signal);
     if (second.kind === "launch") return second;
-    throw new Refusal("approval-required", second.reasons.join("; "));
+    throw new Refusal("approval-required", describeReasons(second.reasons));
   }
 
   /** The verdict and its grants are one transaction, and the spawn follows in the same turn of the event loop. */
   private admit(request: RunRequest, binding: Binding | undefined, signal: AbortSignal): Promise<Launch | Question> {
     return this.judge.state.approvals.update(({ document }, save) => {
       const judgement = this.judge.judge(request, document);
-      const { verdict, command, where } = judgement;
+      const { verdict, command } = judgement;
       const { approval, agentId } = request;
       if (approval?.snapshot && !snapshotHolds(approval.snapshot, document, agentId)) {
         throw new Refusal("policy-changed", "the policy changed after the approval was asked for");
       }
       if (verdict.kind === "deny")
-        throw new Refusal(verdict.refusal, verdict.reasons.join("; "), { tellCaller: verdict.hit !== undefined });
-      if (binding) checkUnchanged(binding, bindingOf(command, where));
+        throw new Refusal(verdict.refusal, describeReasons(verdict.reasons), { tellCaller: verdict.hit !== undefined });
+      if (binding) checkUnchanged(binding, bindingOf(command));
       if (verdict.kind === "allow" && (verdict.basis !== "full" || approval))
         checkBindableDirectory(request.cwd ?? ".");
-      if (!judgement.directoryExists) {
-        throw new Refusal(verdict.kind === "ask" ? "cwd-unbound" : "cwd-missing", `${where.cwd} is not a directory`);
+      if (!command.cwdExists) {
+        throw new Refusal(verdict.kind === "ask" ? "cwd-unbound" : "cwd-missing", `${command.cwd} is not a directory`);
       }
       const overrides = filterOverrides(request.env, command.startsShell).accepted;
-      if (verdict.kind === "ask") return question(request, judgement, document, overrides);
+      if (verdict.kind === "ask") {
+        const prompt = promptFor(request, judgement, Object.keys(overrides), agentId);
+        return {
+          kind: "question",
+          prompt,
+          snapshot: takeSnapshot(document, agentId),
+          binding: bindingOf(command),
+          reasons: verdict.reasons,
+        };
+      }
 
       const now = Date.now();
       const used = withUsage(document, command, verdict.covers, now);
@@ -84,13 +96,13 @@ export class Clearance {
         approval?.kind === "allow-always" &&
         (request.answeredHere || !this.judge.state.settings.current()["policy.remoteLock"]);
       const grant = lasts ? grantFor(command, judgement.policy.strictInlineEval) : NO_GRANT;
-      save(agentId === undefined ? used : withGrant(used, agentId, grant, command.text, now));
+      save(agentId === undefined ? used : withGrants(used, agentId, entriesOf(grant, command.text), now));
       return {
         kind: "launch",
-        reasons: verdict.reasons,
-        argv: keepingSearchPath(launchArgv(command, verdict), command, where.searchPath),
-        cwd: where.cwd,
-        env: this.judge.environment(where, overrides),
+        reasons: verdict.reasons.map(describeReason),
+        argv: keepingSearchPath(launchArgv(command, verdict), command),
+        cwd: command.cwd,
+        env: this.judge.environment(command, overrides),
       };
     }, signal);
   }

@@ -1,11 +1,10 @@
-import { codeOf, messageOf } from "../base/failure.ts";
-import { type Cover, coverageOf } from "../policy/allowlist/coverage.ts";
+import { messageOf } from "../base/failure.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
-import type { Policy } from "../policy/effective.ts";
+import { describeReason } from "../policy/reasons.ts";
 import { Refusal } from "../policy/refusal.ts";
 import { type Change, remedyFor } from "../policy/remedy.ts";
-import { type RunFields, type RunRequest, readRunRequest } from "../policy/request.ts";
+import { BlockedVariables, type RunFields, type RunRequest, readRunRequest } from "../policy/request.ts";
 import { type Rule, RuleSet } from "../policy/rules/rule-set.ts";
 import { asRefusal, type Judge, type Judgement } from "./judge.ts";
 
@@ -22,10 +21,8 @@ export interface Explanation {
 
 function layerOf({ verdict, policy }: Judgement): string {
   if (verdict.hit) return "rules.json5";
-  const [first = ""] = verdict.reasons;
-  if (first.includes("strictInlineEval")) return "strictInlineEval in openclaw.json";
-  if (verdict.kind === "ask" && policy.ask.value === "always") return policy.ask.source;
-  return policy.security.source;
+  if (verdict.reasons[0]?.kind === "inline-code") return "strictInlineEval in openclaw.json";
+  return verdict.kind === "ask" && policy.ask.value === "always" ? policy.ask.source : policy.security.source;
 }
 
 /** Each rule that is in the way, since removing the strictest only uncovers the next. */
@@ -33,7 +30,7 @@ function rulesInTheWay(judge: Judge, judgement: Judgement, agentId: string): Cha
   const changes: Change[] = [];
   let rules = judge.state.rules();
   for (;;) {
-    const rule = judge.ruleFor(judgement, agentId, rules)?.rule;
+    const rule = judge.ruleFor(judgement.command, agentId, rules)?.rule;
     if (!rule) return changes;
     changes.push({ kind: "remove-rule", where: "rules.json5", rule });
     rules = new RuleSet(rules.all.filter((other) => other !== rule));
@@ -46,14 +43,12 @@ function changesFor(
   judgement: Judgement,
   document: ApprovalsDocument,
 ): Change[] | null {
-  const { command, where, verdict } = judgement;
-  if (verdict.kind === "allow") return [];
-  const machine = { home: where.home, platform: process.platform };
-  const verdictUnder = (policy: Policy): Verdict => decide(request, command, policy, machine);
-  const coversUnder = (policy: Policy): Cover[] => coverageOf(command, policy, [], machine).covers;
-  const subject = { command, agentId: request.agentId, verdictUnder, coversUnder };
+  if (judgement.verdict.kind === "allow") return [];
+  const { command, policy } = judgement;
   const edits =
-    verdictUnder(judgement.policy).kind === "allow" ? [] : remedyFor(subject, document, judge.state.execConfig());
+    decide(request, command, policy).kind === "allow"
+      ? []
+      : remedyFor(command, request.agentId, document, judge.state.execConfig());
   return edits ? [...rulesInTheWay(judge, judgement, request.agentId), ...edits] : null;
 }
 
@@ -67,18 +62,17 @@ export async function explain(judge: Judge, fields: RunFields, agentId: string):
     const started = command.steps.filter(({ kind }) => kind === "program").map(({ program }) => program);
     return {
       verdict: verdict.kind,
-      reasons: verdict.reasons,
+      reasons: verdict.reasons.map(describeReason),
       layer: layerOf(judgement),
       rule: verdict.hit?.rule,
-      programs: [...command.carriers, ...started].map((word) => ({
+      programs: [...command.wrappers, ...started].map((word) => ({
         name: word.value,
         path: command.files.get(word)?.realPath ?? null,
       })),
       changes: changesFor(judge, request, judgement, document),
     };
   } catch (error) {
-    const refusedOutright = codeOf(error) === "INVALID_REQUEST" && messageOf(error).startsWith("SYSTEM_RUN_DENIED");
-    if (!refusedOutright && !(asRefusal(error) instanceof Refusal)) throw error;
+    if (!(error instanceof BlockedVariables || asRefusal(error) instanceof Refusal)) throw error;
     return { verdict: "deny", reasons: [messageOf(error)], programs: [], changes: null };
   }
 }

@@ -1,4 +1,4 @@
-import { basename, resolve } from "node:path";
+import { basename } from "node:path";
 import { codeOf, messageOf } from "../base/failure.ts";
 import { decide, underRule, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
@@ -14,17 +14,12 @@ import { valuesOf } from "../shell/word.ts";
 import { expandHome } from "../state/profile.ts";
 import type { State } from "../state/state.ts";
 import { Aliases } from "./aliases.ts";
-import { locateProgram, realPathOf, resolveCommand, type Surroundings } from "./resolve.ts";
+import { locateProgram, resolveCommand } from "./resolve.ts";
 
 const FALLBACK_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
-export interface Situation {
+export interface Judgement {
   command: ResolvedCommand;
-  where: Surroundings;
-  directoryExists: boolean;
-}
-
-export interface Judgement extends Situation {
   policy: Policy;
   verdict: Verdict;
 }
@@ -54,14 +49,12 @@ export class Judge {
     return [...new Set(dirs.filter((dir) => dir.startsWith("/")))].join(":") || FALLBACK_PATH;
   }
 
-  environment({ searchPath }: Surroundings, overrides: Variables): Variables {
+  environment({ searchPath }: ResolvedCommand, overrides: Variables): Variables {
     return { ...this.inherited, ...overrides, OPENCLAW_CLI: "1", PATH: searchPath };
   }
 
-  situate(command: ParsedCommand, cwd = "."): Situation {
-    const realCwd = realPathOf(resolve(cwd), "directory");
-    const where = { cwd: realCwd ?? resolve(cwd), home: this.state.profile.home, searchPath: this.searchPath() };
-    return { command: resolveCommand(command, where), where, directoryExists: realCwd !== undefined };
+  resolve(command: ParsedCommand, cwd = "."): ResolvedCommand {
+    return resolveCommand(command, { cwd, home: this.state.profile.home, searchPath: this.searchPath() });
   }
 
   policy(document: ApprovalsDocument, agentId: string | undefined): Policy {
@@ -69,23 +62,22 @@ export class Judge {
   }
 
   /** The strictest of the owner's rules that a command meets. Throws while the rules file is broken. */
-  ruleFor({ command, where }: Situation, agentId: string | undefined, rules = this.state.rules()): RuleHit | undefined {
+  ruleFor(command: ResolvedCommand, agentId: string | undefined, rules = this.state.rules()): RuleHit | undefined {
     if (rules.all.length === 0) return undefined;
-    return rules.strictest(callsOf(valuesOf(command.words), this.aliases.lookup(rules, where)), agentId);
+    return rules.strictest(callsOf(valuesOf(command.words), this.aliases.lookup(rules, command)), agentId);
   }
 
   judge(request: RunRequest, document: ApprovalsDocument): Judgement {
     const judgement = this.judgeByPolicy(request, document);
-    const hit = this.ruleFor(judgement, request.agentId);
+    const hit = this.ruleFor(judgement.command, request.agentId);
     return { ...judgement, verdict: underRule(judgement.verdict, hit, request.answeredHere) };
   }
 
   private judgeByPolicy(request: RunRequest, document: ApprovalsDocument): Judgement {
     const policy = this.policy(document, request.agentId);
-    const judgeAs = (command: ParsedCommand, by: Policy): Judgement => {
-      const situation = this.situate(command, request.cwd);
-      const machine = { home: situation.where.home, platform: process.platform };
-      return { ...situation, policy, verdict: decide(request, situation.command, by, machine) };
+    const judgeAs = (parsed: ParsedCommand, by: Policy): Judgement => {
+      const command = this.resolve(parsed, request.cwd);
+      return { command, policy, verdict: decide(request, command, by) };
     };
     const asSent = judgeAs(request.command, policy);
     if (asSent.verdict.kind === "allow" || policy.security.value === "deny") return asSent;
@@ -101,12 +93,12 @@ export class Judge {
 }
 
 /** The same command under each name that PATH resolves to its program, for entries that list a bare name. */
-function bareSpellings({ command, where, policy }: Judgement): ParsedCommand[] {
+function bareSpellings({ command, policy }: Judgement): ParsedCommand[] {
   const [path = "", ...args] = valuesOf(command.words);
   const names = new Set([basename(path), ...policy.allowlist.map(({ pattern }) => pattern.trim())]);
   return [...names]
     .filter(
-      (value) => /^[^/=\0]+$/.test(value) && locateProgram({ value, expansion: "none" }, where)?.realPath === path,
+      (value) => /^[^/=\0]+$/.test(value) && locateProgram({ value, expansion: "none" }, command)?.realPath === path,
     )
     .map((name) => parseCommand([name, ...args], undefined, process.platform));
 }

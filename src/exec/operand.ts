@@ -4,11 +4,10 @@ import { Refusal } from "../policy/refusal.ts";
 import type { Approval, ScriptOperand } from "../policy/request.ts";
 import type { Located, ResolvedCommand } from "../policy/resolved.ts";
 import { interpretedScriptOf, type Step, shellScriptOf } from "../shell/command.ts";
-import { isScriptRunner, loadsMoreCode } from "../shell/interpreters.ts";
-import { programName, valuesOf, type Word } from "../shell/word.ts";
-import { MULTIPLEXERS } from "../shell/wrappers.ts";
+import { programOf } from "../shell/programs.ts";
+import { programName, type Word } from "../shell/word.ts";
 import { canAlter, hasAlterableLink, scriptWordsOf } from "./binding.ts";
-import { locateFile, type Surroundings } from "./resolve.ts";
+import { locateFile } from "./resolve.ts";
 
 /** ELF, and Mach-O for one CPU or several. */
 const BINARY_MAGIC = /^(7f454c46|c[ef]faedfe|cafebab[ef])$/;
@@ -48,16 +47,16 @@ function checkReadable(step: Step): void {
 }
 
 /** Whether a shell's text is one interpreter with its script. No plan can name that file, so the Preparer remembers it. */
-export function runsScriptInText({ payload, steps: [step, another], obstacle, files }: ResolvedCommand): boolean {
-  if (payload === undefined || !step || another || obstacle || step.program.value.includes("/")) return false;
+export function runsScriptInText({ payload, steps: [step, another], unreadable, files }: ResolvedCommand): boolean {
+  if (payload === undefined || !step || another || unreadable || step.program.value.includes("/")) return false;
   const script = shellScriptOf(step)[0] ?? interpretedScriptOf(step);
   return !!script && files.has(script) && files.has(step.program);
 }
 
 /** A plan can name one file, by its place in the argv. So nothing else inside a shell's text may need one. */
-function checkShellText(command: ResolvedCommand, payload: string, where: Surroundings): void {
+function checkShellText(command: ResolvedCommand, payload: string): void {
   if (CHAINING.test(payload)) {
-    if (command.obstacle) throw unbindable(command.obstacle);
+    if (command.unreadable) throw unbindable(command.unreadable);
     if (command.steps.length < 2) throw unbindable("an argument holds one of ; & | < >");
   }
   for (const step of command.steps) {
@@ -65,10 +64,13 @@ function checkShellText(command: ResolvedCommand, payload: string, where: Surrou
     checkReadable(step);
     const name = step.program.value;
     const file = command.files.get(step.program);
-    if ((step.shellCall || isScriptRunner(name) || name === "." || name === "source") && !runsScriptInText(command))
+    if (
+      (step.shellCall || programOf(name).interpreter?.script || name === "." || name === "source") &&
+      !runsScriptInText(command)
+    )
       throw unbindable(`${name} runs a script`);
-    if (!file && command.steps.length > 1 && !command.obstacle) throw unbindable(`${name} was not found`);
-    if (command.steps.length === 1 && !name.includes("/") && locateFile(step.program, where)) {
+    if (!file && command.steps.length > 1 && !command.unreadable) throw unbindable(`${name} was not found`);
+    if (command.steps.length === 1 && !name.includes("/") && locateFile(step.program, command)) {
       throw unbindable(`${name} is also a file in the working directory`);
     }
     if (name.includes("/") && (!file || isAlterable(file) || !isBinary(file.realPath))) {
@@ -78,19 +80,23 @@ function checkShellText(command: ResolvedCommand, payload: string, where: Surrou
 }
 
 /** The word whose file a delayed approval must be tied to, if any. Refuses a command for which one file is not enough. */
-export function operandWordOf(command: ResolvedCommand, where: Surroundings): Word | undefined {
-  const programs = [...command.carriers, ...command.steps.map((step) => step.program)];
-  const multiplexer = programs.find(({ value }) => MULTIPLEXERS.has(programName(value)));
+export function operandWordOf(command: ResolvedCommand): Word | undefined {
+  const programs = [...command.wrappers, ...command.steps.map((step) => step.program)];
+  const multiplexer = programs.find(({ value }) => programOf(value).multiCall === "applet");
   if (multiplexer) throw unbindable(`${multiplexer.value} is many programs in one file`);
-  if (command.payload !== undefined) return void checkShellText(command, command.payload, where);
+  if (command.payload !== undefined) return void checkShellText(command, command.payload);
   const [step] = command.steps;
   if (!step) return undefined;
   checkReadable(step);
   const name = step.program.value;
-  const [script, another] = scriptWordsOf(step, where);
+  const [script, another] = scriptWordsOf(step, command);
   if (
-    isScriptRunner(name) &&
-    (!script || another || loadsMoreCode(name, valuesOf(step.args.slice(0, step.args.indexOf(script)))))
+    programOf(name).interpreter?.script &&
+    (!script ||
+      another ||
+      step.args
+        .slice(0, step.args.indexOf(script))
+        .some(({ value }) => programOf(name).interpreter?.loads?.test(value)))
   ) {
     throw unbindable(`${programName(name)} is not given exactly one script file`);
   }
@@ -107,13 +113,9 @@ export function checkApprover(command: ResolvedCommand, { kind }: Approval): voi
   if (what) throw new Refusal("unbindable", `Only a person can approve ${what}.`, { tellCaller: true });
 }
 
-export async function readOperand(
-  command: ResolvedCommand,
-  argvIndex: number,
-  where: Surroundings,
-): Promise<ScriptOperand | undefined> {
+export async function readOperand(command: ResolvedCommand, argvIndex: number): Promise<ScriptOperand | undefined> {
   const word = command.words[argvIndex];
-  const path = word && locateFile(word, where)?.realPath;
+  const path = word && locateFile(word, command)?.realPath;
   if (!path) return undefined;
   const hasher = new Bun.CryptoHasher("sha256");
   try {

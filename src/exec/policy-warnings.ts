@@ -1,11 +1,13 @@
 import * as z from "zod/mini";
 import { argPatternProblem, matchesPathPattern } from "../policy/allowlist/entries.ts";
-import type { AllowlistEntry } from "../policy/document.ts";
+import { type AllowlistEntry, isGrant } from "../policy/document.ts";
+import type { Surroundings } from "../policy/resolved.ts";
 import { unknownConfigKeys, unknownDocumentKeys } from "../policy/unknown-keys.ts";
-import { isWrapper } from "../shell/wrappers.ts";
+import { isNeverMatched, runsItsArguments } from "../shell/programs.ts";
 import { configReader } from "../state/config/reader.ts";
+import { type ListedGrant, listGrants } from "../state/grants/grants.ts";
 import type { Judge } from "./judge.ts";
-import { locateProgram, realPathOf, type Surroundings } from "./resolve.ts";
+import { locateProgram, realPathOf } from "./resolve.ts";
 
 export interface PolicyWarning {
   /** The entry or key, and its file. */
@@ -42,8 +44,10 @@ function flawOf(entry: AllowlistEntry, where: Surroundings): Flaw | undefined {
   if (problem) return { problem, fix: "Correct the entry, or remove it." };
   if (pattern === "*")
     return entry.argPattern ? { problem: 'a lone "*" takes no argPattern', fix: "Name the program." } : undefined;
-  if (isWrapper(pattern))
+  if (isNeverMatched(pattern))
     return { problem: "a wrapper is never matched", fix: "List the program that it starts, or approve each use." };
+  if (isGrant(entry) && !entry.argPattern && runsItsArguments(pattern, ""))
+    return { problem: "a grant cannot leave open what a launcher starts", fix: remove };
 
   const isGlob = /[*?]/.test(pattern);
   const found = !isGlob && locateProgram({ value: pattern, expansion: "none" }, where);
@@ -53,6 +57,12 @@ function flawOf(entry: AllowlistEntry, where: Surroundings): Flaw | undefined {
   return isGlob || found
     ? undefined
     : { problem: "it is not found in PATH", fix: "Install it, or add its directory to the setting exec.path." };
+}
+
+/** Every grant and entry, each with the reason if it can never match. */
+export function checkedGrants(judge: Judge): Promise<ListedGrant[]> {
+  const where = { cwd: "/", home: judge.state.profile.home, searchPath: judge.searchPath() };
+  return listGrants(judge.state, (entry) => flawOf(entry, where)?.problem);
 }
 
 /** Allowlist entries that can never match, of one agent or of all, and policy keys that have no effect. Writes nothing. */

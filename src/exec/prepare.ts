@@ -2,12 +2,13 @@ import type { ApprovalsDocument, Ask, Security } from "../policy/document.ts";
 import { type Grant, grantFor, NO_GRANT } from "../policy/grants/grants.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { Approval, Plan, RunRequest, ScriptOperand } from "../policy/request.ts";
+import type { ResolvedCommand } from "../policy/resolved.ts";
 import { describeHit } from "../policy/rules/rule-set.ts";
 import { takeSnapshot } from "../policy/snapshot.ts";
 import { parseCommand } from "../shell/command.ts";
 import { valuesOf } from "../shell/word.ts";
 import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
-import type { Judge, Situation } from "./judge.ts";
+import type { Judge } from "./judge.ts";
 import { checkApprover, operandWordOf, readOperand, runsScriptInText, unbindable } from "./operand.ts";
 
 /** Far more than the approvals that can be waiting at once. */
@@ -41,27 +42,27 @@ export class Preparer {
   ) {}
 
   async prepare(request: RunRequest, caller: CallerPolicy, signal: AbortSignal): Promise<Prepared> {
-    const situation = this.judge.situate(request.command, request.cwd);
-    const hit = this.judge.ruleFor(situation, request.agentId);
-    if (!hit) return this.plan(request, situation, caller, signal);
+    const command = this.judge.resolve(request.command, request.cwd);
+    const hit = this.judge.ruleFor(command, request.agentId);
+    if (!hit) return this.plan(request, command, caller, signal);
     if (hit.decision === "deny" || !this.hasOwner) {
       const refusal = hit.decision === "deny" ? "rule-deny" : "approval-required";
       throw new Refusal(refusal, describeHit(hit), { tellCaller: true });
     }
     try {
       // Told that this node always asks, the agent raises an approval, which the app can answer.
-      const prepared = await this.plan(request, situation, { ...caller, ask: "always" }, signal);
+      const prepared = await this.plan(request, command, { ...caller, ask: "always" }, signal);
       return { ...prepared, execPolicy: { ...prepared.execPolicy, ask: "always" }, allowAlwaysCoverage: NO_GRANT };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       // No plan can hold this command, so the app asks when the run arrives.
-      return this.plan(request, situation, caller, signal);
+      return this.plan(request, command, caller, signal);
     }
   }
 
   private async plan(
     request: RunRequest,
-    asSent: Situation,
+    asSent: ResolvedCommand,
     caller: CallerPolicy,
     signal: AbortSignal,
   ): Promise<Prepared> {
@@ -71,23 +72,22 @@ export class Preparer {
     const strict = policy.strictInlineEval || caller.strictInlineEval === true;
     const bound = strict || [execPolicy, caller].some(({ security, ask }) => security !== "full" || ask !== "off");
 
-    let situation = asSent;
+    let command = asSent;
     if (bound) {
       checkBindableDirectory(request.cwd ?? ".");
-      this.checkScriptIsGranted(request, situation, document);
-      situation = this.pinned(situation);
-    } else if (!situation.directoryExists) throw new Refusal("cwd-missing", situation.where.cwd, { tellCaller: true });
+      this.checkScriptIsGranted(request, command, document);
+      command = this.pinned(command);
+    } else if (!command.cwdExists) throw new Refusal("cwd-missing", command.cwd, { tellCaller: true });
 
-    const { command, where } = situation;
-    const binding = bound ? bindingOf(command, where) : undefined;
+    const binding = bound ? bindingOf(command) : undefined;
     const plan: Plan = {
       argv: valuesOf(command.words),
-      cwd: where.cwd,
+      cwd: command.cwd,
       commandText: command.text,
       commandPreview: command.preview ?? null,
       agentId: request.agentName ?? null,
       sessionKey: request.sessionKey ?? null,
-      mutableFileOperand: bound ? await bindOperand(situation) : undefined,
+      mutableFileOperand: bound ? await bindOperand(command) : undefined,
       policySnapshot: takeSnapshot(document, request.agentId),
     };
     this.remember(keyOf(plan), binding);
@@ -99,14 +99,13 @@ export class Preparer {
   checkAgainstPrepared({ plan, approval, command, cwd }: RunRequest): void {
     if (!plan || !approval) return;
     const prepared = this.bindings.get(keyOf(plan));
-    const now = this.judge.situate(command, cwd);
-    if (prepared) checkUnchanged(prepared, bindingOf(now.command, now.where));
-    else if (runsScriptInText(now.command))
-      throw new Refusal("script-unbound", "the node has not prepared this script");
+    const now = this.judge.resolve(command, cwd);
+    if (prepared) checkUnchanged(prepared, bindingOf(now));
+    else if (runsScriptInText(now)) throw new Refusal("script-unbound", "the node has not prepared this script");
   }
 
   /** Upstream prepares no script in a shell's text, which is how an agent sends one. A granted script must get through. */
-  private checkScriptIsGranted(request: RunRequest, { command }: Situation, document: ApprovalsDocument): void {
+  private checkScriptIsGranted(request: RunRequest, command: ResolvedCommand, document: ApprovalsDocument): void {
     if (!runsScriptInText(command)) return;
     const { verdict } = this.judge.judge(request, document);
     if (verdict.kind !== "allow" || verdict.basis !== "allowlist")
@@ -121,21 +120,21 @@ export class Preparer {
   }
 
   /** As upstream, a program that is named directly is named by its real path from here on. */
-  private pinned(situation: Situation): Situation {
-    const { words, payload, carriers, obstacle, files } = situation.command;
+  private pinned(command: ResolvedCommand): ResolvedCommand {
+    const { words, payload, wrappers, unreadable, files } = command;
     const [program, ...args] = words;
-    if (!program || payload !== undefined || (carriers.length > 0 && !obstacle)) return situation;
+    if (!program || payload !== undefined || (wrappers.length > 0 && !unreadable)) return command;
     const realPath = files.get(program)?.realPath;
     if (!realPath) throw new Refusal("program-missing", `${program.value} was not found`);
     const argv = [realPath, ...valuesOf(args)];
-    return this.judge.situate(parseCommand(argv, undefined, process.platform), situation.where.cwd);
+    return this.judge.resolve(parseCommand(argv, undefined, process.platform), command.cwd);
   }
 }
 
-async function bindOperand({ command, where }: Situation): Promise<ScriptOperand | undefined> {
-  const word = operandWordOf(command, where);
+async function bindOperand(command: ResolvedCommand): Promise<ScriptOperand | undefined> {
+  const word = operandWordOf(command);
   if (!word) return undefined;
-  const operand = await readOperand(command, command.words.indexOf(word), where);
+  const operand = await readOperand(command, command.words.indexOf(word));
   if (!operand) throw new Refusal("script-missing", `${word.value} cannot be read`);
   return operand;
 }
@@ -144,15 +143,15 @@ async function bindOperand({ command, where }: Situation): Promise<ScriptOperand
 export async function verifyPlan(
   plan: Plan,
   approval: Approval | undefined,
-  { command, where }: Situation,
+  command: ResolvedCommand,
 ): Promise<Binding> {
-  const binding = bindingOf(command, where);
+  const binding = bindingOf(command);
   if (approval) checkApprover(command, approval);
   const expected = plan.mutableFileOperand;
   if (expected) {
-    const actual = await readOperand(command, expected.argvIndex, where);
+    const actual = await readOperand(command, expected.argvIndex);
     if (!Bun.deepEquals(actual, expected))
       throw new Refusal("script-changed", `${expected.path} is not what was approved`);
-  } else if (approval && operandWordOf(command, where)) throw new Refusal("script-unbound", "the plan names no script");
+  } else if (approval && operandWordOf(command)) throw new Refusal("script-unbound", "the plan names no script");
   return binding;
 }

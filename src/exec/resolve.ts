@@ -1,17 +1,10 @@
 import { realpathSync, statSync } from "node:fs";
-import type { Located, ResolvedCommand } from "../policy/resolved.ts";
+import { resolve } from "node:path";
+import type { Located, ResolvedCommand, Surroundings } from "../policy/resolved.ts";
 import { interpretedScriptOf, type ParsedCommand, shellScriptOf } from "../shell/command.ts";
 import type { Word } from "../shell/word.ts";
 
 const MAX_NAME_LENGTH = 255;
-
-export interface Surroundings {
-  /** A real path. */
-  cwd: string;
-  home: string;
-  /** The PATH that the command will have. */
-  searchPath: string;
-}
 
 /** The real path of a file or a directory, if `path` leads to one. */
 export function realPathOf(path: string, kind: "file" | "directory"): string | undefined {
@@ -52,14 +45,16 @@ export function locateProgram(word: Word, where: Surroundings, moved = false): L
 }
 
 /** The second stage of a verdict: finds the file behind every name. */
-export function resolveCommand(command: ParsedCommand, where: Surroundings): ResolvedCommand {
+export function resolveCommand(command: ParsedCommand, requested: Surroundings): ResolvedCommand {
+  const cwd = realPathOf(resolve(requested.cwd), "directory");
+  const where = { ...requested, cwd: cwd ?? resolve(requested.cwd) };
   const files = new Map<Word, Located>();
   const note = (word: Word, located: Located | undefined): unknown => located && files.set(word, located);
-  for (const carrier of command.carriers) note(carrier, locateProgram(carrier, where));
+  for (const wrapper of command.wrappers) note(wrapper, locateProgram(wrapper, where));
   for (const step of command.steps) {
     if (step.kind === "program") note(step.program, locateProgram(step.program, where, step.moved));
     const script = shellScriptOf(step)[0] ?? interpretedScriptOf(step);
     if (script) note(script, locateFile(script, where, step.moved));
   }
-  return { ...command, cwd: where.cwd, files };
+  return { ...command, ...where, cwdExists: cwd !== undefined, files };
 }

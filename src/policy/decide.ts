@@ -1,16 +1,16 @@
-import { isInterpreter, mayRunInlineCode } from "../shell/interpreters.ts";
+import { mayRunInlineCode } from "../shell/inline-code.ts";
 import { valuesOf } from "../shell/word.ts";
-import { isWrapper } from "../shell/wrappers.ts";
-import { type Cover, coverageOf } from "./allowlist/coverage.ts";
-import { commandMarker, type Machine } from "./allowlist/entries.ts";
-import { isTimed } from "./document.ts";
-import { type Policy, type Sourced, stricterSecurity } from "./effective.ts";
+import { Budget } from "./allowlist/arg-pattern.ts";
+import { type Cover, coverOf, whyUnreadable } from "./allowlist/coverage.ts";
+import { commandMarker } from "./allowlist/entries.ts";
+import { type Policy, stricterSecurity } from "./effective.ts";
+import type { Reason } from "./reasons.ts";
 import type { RefusalName } from "./refusal.ts";
 import type { RunRequest } from "./request.ts";
 import type { ResolvedCommand } from "./resolved.ts";
-import { describeHit, type RuleHit } from "./rules/rule-set.ts";
+import type { RuleHit } from "./rules/rule-set.ts";
 
-export type Verdict = { reasons: string[] /** The owner's rule that had a say. */; hit?: RuleHit } & (
+export type Verdict = { reasons: Reason[] /** The owner's rule that had a say. */; hit?: RuleHit } & (
   | { kind: "allow"; basis: "full" | "exact-command" | "approval" | "allowlist"; covers: Cover[] }
   | { kind: "ask" }
   | { kind: "deny"; refusal: RefusalName }
@@ -19,34 +19,28 @@ export type Verdict = { reasons: string[] /** The owner's rule that had a say. *
 /** Upstream wants a person for any command that may silence its security audit. */
 const AUDIT_SUPPRESSION = /security.{0,80}audit.{0,80}suppressions/is;
 
-function stated(name: string, { value, source }: Sourced<string>): string {
-  return `${name} is ${value}, from ${source}`;
-}
-
-function describeCover(cover: Cover): string {
-  const { value } = cover.step.program;
-  if (cover.by === "entry" && isTimed(cover.entry)) return `${value} matches the timed grant ${cover.entry.id}`;
-  if (cover.by === "entry") return `${value} matches the entry ${cover.entry.pattern}`;
-  return `${value} is ${cover.by === "skill" ? "a skill's program" : `a ${cover.by.replace("-", " ")}`}`;
-}
-
-/** Behind a wrapper that we cannot read, such as `sudo` or `env -S`, any word may be the program. */
-function hidesInlineCode(args: readonly string[]): boolean {
-  const words = args.flatMap((arg) => arg.replace(/^(-\w*?S|--s[\w-]*=)/, "").split(/[\s"']+|\\_/));
-  return [...new Set(words.filter(isInterpreter))].some((name) =>
-    mayRunInlineCode(name, words.slice(words.indexOf(name) + 1)),
+function inlineCodeReason({ steps, files }: ResolvedCommand): Reason | undefined {
+  const step = steps.find(({ program, args }) =>
+    [program.value, files.get(program)?.realPath].some((path) => path && mayRunInlineCode(path, valuesOf(args))),
   );
+  return step && { kind: "inline-code", program: step.program.value };
 }
 
-function inlineCodeReason(command: ResolvedCommand): string | undefined {
-  const step = command.steps.find(
-    ({ program, args }) =>
-      [program.value, command.files.get(program)?.realPath].some(
-        (path) => path && mayRunInlineCode(path, valuesOf(args)),
-      ) ||
-      (isWrapper(program.value) && hidesInlineCode(valuesOf(args))),
-  );
-  return step && `${step.program.value} may run inline code, and strictInlineEval is on`;
+/** What covers each step, and why the allowlist does not cover the command. `gaps` is empty when it does. */
+function coverageOf(
+  command: ResolvedCommand,
+  policy: Policy,
+  skillBins: readonly string[],
+): { covers: Cover[]; gaps: Reason[] } {
+  const why = whyUnreadable(command);
+  if (why) return { covers: [], gaps: [{ kind: "unreadable", why }] };
+  const budget = new Budget();
+  const covers = command.steps.map((step) => coverOf(command, step, policy, skillBins, budget));
+  const gaps = covers
+    .filter(({ by }) => by === "nothing")
+    .map((cover): Reason => ({ kind: "cover", cover, realPath: command.files.get(cover.step.program)?.realPath }));
+  if (gaps.length > 0 && budget.exhausted) gaps.push({ kind: "pattern-budget" });
+  return { covers, gaps };
 }
 
 /** The third stage of a verdict. Running, prompting and explaining all start here. */
@@ -54,31 +48,33 @@ export function decide(
   { approval, skillBins }: Pick<RunRequest, "approval" | "skillBins">,
   command: ResolvedCommand,
   policy: Policy,
-  machine: Machine,
 ): Verdict {
   const unanswered = approval?.kind === "ask-fallback";
   const security = unanswered ? stricterSecurity(policy.security, policy.askFallback) : policy.security;
   const ask = unanswered ? "off" : policy.ask.value;
-  const securityReason = stated(security === policy.security ? "security" : "askFallback", security);
-  const askReason = stated("ask", policy.ask);
+  const securityReason: Reason = {
+    kind: "level",
+    name: security === policy.security ? "security" : "askFallback",
+    ...security,
+  };
+  const askReason: Reason = { kind: "level", name: "ask", ...policy.ask };
 
   if (security.value === "deny") return { kind: "deny", refusal: "security-deny", reasons: [securityReason] };
-  if (approval?.kind === "deny")
-    return { kind: "deny", refusal: "user-denied", reasons: ["the request carries a denial"] };
+  if (approval?.kind === "deny") return { kind: "deny", refusal: "user-denied", reasons: [{ kind: "denial" }] };
   if (approval?.kind === "auto-review" && ask === "always")
     return { kind: "deny", refusal: "auto-review", reasons: [askReason] };
 
   const { covers, gaps } =
-    security.value === "allowlist" ? coverageOf(command, policy, skillBins, machine) : { covers: [], gaps: [] };
+    security.value === "allowlist" ? coverageOf(command, policy, skillBins) : { covers: [], gaps: [] };
   const unrestricted = security.value === "full" && ask === "off" && !unanswered;
   const silencesAudit = !unrestricted && AUDIT_SUPPRESSION.test(command.text);
   if (approval?.snapshot && !(silencesAudit && approval.kind === "auto-review")) {
-    return { kind: "allow", basis: "approval", covers, reasons: [`approved: ${approval.kind}`] };
+    return { kind: "allow", basis: "approval", covers, reasons: [{ kind: "approved", how: approval.kind }] };
   }
 
   const needsPerson =
     (ask === "always" && askReason) ||
-    (silencesAudit && "the command mentions security.audit.suppressions") ||
+    (silencesAudit && ({ kind: "audit-suppression" } as const)) ||
     (policy.strictInlineEval && inlineCodeReason(command));
   if (needsPerson) {
     return unanswered
@@ -87,9 +83,15 @@ export function decide(
   }
   if (security.value === "full") return { kind: "allow", basis: "full", covers, reasons: [securityReason] };
   if (gaps.length === 0) {
-    const absent = command.carriers.find((carrier) => !command.files.has(carrier));
-    if (absent) return { kind: "deny", refusal: "wrapper-missing", reasons: [`${absent.value} was not found`] };
-    return { kind: "allow", basis: "allowlist", covers, reasons: [securityReason, ...covers.map(describeCover)] };
+    const absent = command.wrappers.find((wrapper) => !command.files.has(wrapper));
+    if (absent)
+      return { kind: "deny", refusal: "wrapper-missing", reasons: [{ kind: "not-found", program: absent.value }] };
+    return {
+      kind: "allow",
+      basis: "allowlist",
+      covers,
+      reasons: [securityReason, ...covers.map((cover): Reason => ({ kind: "cover", cover }))],
+    };
   }
 
   const marker = commandMarker("=command", command.text);
@@ -98,7 +100,7 @@ export function decide(
       kind: "allow",
       basis: "exact-command",
       covers: [],
-      reasons: [securityReason, "this exact command was granted"],
+      reasons: [securityReason, { kind: "exact-command" }],
     };
   }
   const reasons = [securityReason, ...gaps, askReason];
@@ -108,10 +110,10 @@ export function decide(
 /** A rule can only tighten a verdict, and nothing but an answer given on this machine satisfies one that asks. */
 export function underRule(verdict: Verdict, hit: RuleHit | undefined, answeredHere = false): Verdict {
   if (!hit) return verdict;
-  const reason = describeHit(hit);
+  const reason: Reason = { kind: "rule", hit };
   if (hit.decision === "deny") return { kind: "deny", refusal: "rule-deny", reasons: [reason], hit };
   if (verdict.kind === "deny") return verdict;
   if (verdict.kind === "ask") return { kind: "ask", reasons: [reason, ...verdict.reasons], hit };
   if (!answeredHere) return { kind: "ask", reasons: [reason], hit };
-  return { ...verdict, reasons: [...verdict.reasons, `answered on this machine, since ${reason}`], hit };
+  return { ...verdict, reasons: [...verdict.reasons, { kind: "rule-answered", hit }], hit };
 }

@@ -125,6 +125,19 @@ export function isTimed(entry: AllowlistEntry): entry is TimedEntry {
   return typeof entry.expiresAtMs === "number";
 }
 
+/** Whether an answer to a prompt made the entry. Ours carry a short id; one written by hand gets a UUID. */
+export function isGrant({ id = "", source }: AllowlistEntry): boolean {
+  return source === "allow-always" || /^[\da-f]{8}$/.test(id);
+}
+
+export function withAllowlist(
+  document: ApprovalsDocument,
+  agentId: string,
+  allowlist: AllowlistEntry[],
+): ApprovalsDocument {
+  return { ...document, agents: { ...document.agents, [agentId]: { ...sectionOf(document, agentId), allowlist } } };
+}
+
 export function sectionOf(document: ApprovalsDocument, agentId: string | undefined): AgentSection | undefined {
   return agentId !== undefined && Object.hasOwn(document.agents, agentId) ? document.agents[agentId] : undefined;
 }

@@ -1,22 +1,22 @@
-import { wordSet } from "../base/word-set.ts";
+import { builtinOf } from "../shell/programs.ts";
 import { rewritten, shellQuote, valuesOf, type Word } from "../shell/word.ts";
 import type { Verdict } from "./decide.ts";
 import type { ResolvedCommand } from "./resolved.ts";
 
-/** Programs that a shell would replace with a builtin able to assign variables, as `printf -v PATH` does. */
-const SHADOWED_PROGRAMS = wordSet(`
-  printf print test [ wait set shift jobs fg bg type ulimit umask unalias history r sched stat vared which whence log
-  logout login limit watch complete bind shopt setopt functions getln integer float private
-`);
-
-/** In a login shell, a safe bin and a shadowed name, the text must name the very file that was judged. */
+/** The names to replace with a full path, because the shell could find another file than the one we checked, or a builtin that assigns, as `printf -v PATH` does. */
 function pinsOf(command: ResolvedCommand, safeBins: readonly Word[]): Map<Word, string> {
   const pins = new Map<Word, string>();
   for (const [word, { path }] of command.files) {
     const isBareName = word.span && !word.value.includes("/");
     // The shell's own echo is harmless, and reads escapes differently from the program.
     if (!isBareName || word.value === "echo") continue;
-    if (command.login || safeBins.includes(word) || SHADOWED_PROGRAMS.has(word.value)) pins.set(word, path);
+    if (
+      command.login ||
+      safeBins.includes(word) ||
+      builtinOf(word.value) === "assign" ||
+      /^(test|\[)$/.test(word.value)
+    )
+      pins.set(word, path);
   }
   return pins;
 }
@@ -35,7 +35,7 @@ export function launchArgv(command: ResolvedCommand, verdict: Verdict & { kind: 
 }
 
 /** A profile may replace PATH, as Debian's does. In the Gateway's `sh -lc TEXT`, ours is put back behind the profile's. */
-export function keepingSearchPath(argv: string[], { login }: ResolvedCommand, searchPath: string): string[] {
+export function keepingSearchPath(argv: string[], { login, searchPath }: ResolvedCommand): string[] {
   if (!login || argv.length !== 3) return argv;
   return argv.with(2, `PATH="\${PATH:+$PATH:}"${shellQuote(searchPath)}; ${argv[2]}`);
 }

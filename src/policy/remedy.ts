@@ -1,7 +1,7 @@
 import { type Step, shellScriptOf } from "../shell/command.ts";
-import { type Cover, candidateOf } from "./allowlist/coverage.ts";
+import { candidateOf, coverOf } from "./allowlist/coverage.ts";
 import { commandMarker, separatedByNul } from "./allowlist/entries.ts";
-import type { Verdict } from "./decide.ts";
+import { decide } from "./decide.ts";
 import { type AllowlistEntry, type ApprovalsDocument, sectionOf } from "./document.ts";
 import { effectivePolicy, type Policy } from "./effective.ts";
 import { configLayers, type ExecConfig } from "./exec-config.ts";
@@ -13,13 +13,6 @@ export type Change =
   | { kind: "set"; where: string; key: string; value: string | boolean }
   | { kind: "add-entry"; where: string; entry: AllowlistEntry }
   | { kind: "remove-rule"; where: string; rule: Rule };
-
-export interface Subject {
-  command: ResolvedCommand;
-  agentId: string;
-  verdictUnder(policy: Policy): Verdict;
-  coversUnder(policy: Policy): Cover[];
-}
 
 /** An entry for this program or script with just these arguments. */
 function entryFor(command: ResolvedCommand, step: Step): AllowlistEntry[] {
@@ -90,15 +83,21 @@ class Draft {
  * The fewest and narrowest edits after which the command runs unasked, each set tried on a copy of the policy.
  * It never proposes security=full, so there may be none.
  */
-export function remedyFor(subject: Subject, document: ApprovalsDocument, config: ExecConfig): Change[] | undefined {
-  const { command, agentId } = subject;
+export function remedyFor(
+  command: ResolvedCommand,
+  agentId: string,
+  document: ApprovalsDocument,
+  config: ExecConfig,
+): Change[] | undefined {
   const ways: ((policy: Policy) => AllowlistEntry[])[] = [
     () => [],
     (policy) =>
-      subject.coversUnder(policy).flatMap(({ by, step }) => (by === "nothing" ? entryFor(command, step) : [])),
+      command.steps.flatMap((step) =>
+        coverOf(command, step, policy, []).by === "nothing" ? entryFor(command, step) : [],
+      ),
     // What no entry for a program can match is granted by its whole text. That cannot supply a missing program.
     () =>
-      command.obstacle || command.steps.every(({ kind, program }) => kind === "builtin" || command.files.has(program))
+      command.unreadable || command.steps.every(({ kind, program }) => kind === "builtin" || command.files.has(program))
         ? [{ pattern: commandMarker("=command", command.text), source: "allow-always" }]
         : [],
   ];
@@ -109,7 +108,7 @@ export function remedyFor(subject: Subject, document: ApprovalsDocument, config:
       draft.relax("ask", "always", "on-miss");
       if (inlineCode) draft.allowInlineCode();
       draft.add(entriesUnder(draft.policy()));
-      if (subject.verdictUnder(draft.policy()).kind === "allow") return draft.changes;
+      if (decide({ skillBins: [] }, command, draft.policy()).kind === "allow") return draft.changes;
     }
   }
   return undefined;

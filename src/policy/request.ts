@@ -77,6 +77,16 @@ export function invalidRequest(message: string): Failure {
   return new Failure("INVALID_REQUEST", message);
 }
 
+/** Upstream calls this denial an invalid request. */
+export class BlockedVariables extends Failure {
+  constructor(readonly names: readonly string[]) {
+    super(
+      "INVALID_REQUEST",
+      `SYSTEM_RUN_DENIED: command env assignment rejected (blocked env assignment keys: ${names.join(", ")})`,
+    );
+  }
+}
+
 function trimmed(text: string | null | undefined): string | undefined {
   return text?.trim() || undefined;
 }
@@ -95,11 +105,7 @@ function readCommand(fields: RunFields, platform: NodeJS.Platform): ParsedComman
     throw invalidRequest("INVALID_REQUEST: rawCommand does not match command");
   }
   const blocked = [...new Set(command.assigned.filter(isBlockedOverride).map((key) => key.toUpperCase()))].sort();
-  if (blocked.length > 0) {
-    throw invalidRequest(
-      `SYSTEM_RUN_DENIED: command env assignment rejected (blocked env assignment keys: ${blocked.join(", ")})`,
-    );
-  }
+  if (blocked.length > 0) throw new BlockedVariables(blocked);
   return command;
 }
 

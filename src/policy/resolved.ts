@@ -7,10 +7,18 @@ export interface Located {
   readonly realPath: string;
 }
 
-/** The second stage of a verdict: a parsed command with what the file system says of it. */
-export interface ResolvedCommand extends ParsedCommand {
+/** Where a command's names are looked up. */
+export interface Surroundings {
   /** The real path of the working directory. */
   readonly cwd: string;
-  /** The file behind each program, carrier and script. One that cannot be found, or not foreseen, is absent. */
+  readonly home: string;
+  /** The PATH that the command will have. */
+  readonly searchPath: string;
+}
+
+/** The second stage of a verdict: a parsed command with what the file system says of it. */
+export interface ResolvedCommand extends ParsedCommand, Surroundings {
+  readonly cwdExists: boolean;
+  /** The file behind each program, wrapper and script. One that cannot be found, or not foreseen, is absent. */
   readonly files: ReadonlyMap<Word, Located>;
 }

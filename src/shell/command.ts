@@ -1,9 +1,9 @@
-import { wordSet } from "../base/word-set.ts";
-import { launchesOthers, takesScriptFirst } from "./interpreters.ts";
+import { launchesOthers } from "./inline-code.ts";
+import { builtinOf, programOf } from "./programs.ts";
 import { readShellCall, type ShellCall } from "./shells.ts";
 import { readShellText } from "./text.ts";
 import { valuesOf, type Word } from "./word.ts";
-import { SHELL_KEYWORDS, type Unwrapped, unwrap } from "./wrappers.ts";
+import { type Unwrapped, unwrap } from "./wrappers.ts";
 
 /** One program that a command starts. */
 export interface Step {
@@ -27,22 +27,15 @@ export interface ParsedCommand {
   readonly payload?: string;
   readonly steps: readonly Step[];
   /** The wrappers and shells through which the steps start. */
-  readonly carriers: readonly Word[];
+  readonly wrappers: readonly Word[];
   readonly startsShell: boolean;
   /** A profile may change PATH before the steps are looked up. */
   readonly login: boolean;
   /** Names that `env` sets in the argv. */
   readonly assigned: readonly string[];
   /** Why no allowlist entry can match. */
-  readonly obstacle?: string;
+  readonly unreadable?: string;
 }
-
-const HARMLESS_BUILTINS = wordSet(": cd pwd true false test [");
-/** They run text as code, or change what a later name means. */
-const UNREADABLE_BUILTINS = wordSet(`
-  . source eval alias trap export declare typeset local readonly unset let read mapfile readarray getopts hash enable fc
-  pushd popd chdir emulate autoload zmodload noglob nocorrect repeat - and or not begin
-`);
 
 export function commandText(argv: readonly string[]): string {
   return argv.map((arg) => (arg === "" || /[\s"]/.test(arg) ? `"${arg.replaceAll('"', '\\"')}"` : arg)).join(" ");
@@ -58,60 +51,60 @@ function isInertTest(args: readonly Word[]): boolean {
 
 class StepReader {
   readonly steps: Step[] = [];
-  readonly carriers: Word[] = [];
-  obstacle: string | undefined;
+  readonly wrappers: Word[] = [];
+  unreadable: string | undefined;
   private moved = false;
 
   constructor(private readonly platform: NodeJS.Platform) {}
 
-  addProgram({ words, obstacle }: Unwrapped): void {
+  addProgram({ words, unreadable }: Unwrapped): void {
     const [program, ...args] = words;
     if (!program) return;
-    this.obstacle ??= obstacle;
-    if (program.expansion === "pattern") this.obstacle ??= "the program's name is a pattern";
+    this.unreadable ??= unreadable;
+    if (program.expansion === "pattern") this.unreadable ??= "the program's name is a pattern";
     this.steps.push({ kind: "program", program, args, shellCall: readShellCall(words), moved: this.moved });
   }
 
   addText(text: Word, nested: boolean): void {
-    const { commands, obstacle } = readShellText(text.value);
-    if (obstacle) this.obstacle ??= `the shell text has ${obstacle}`;
+    const { commands, unreadable } = readShellText(text.value);
+    if (unreadable) this.unreadable ??= `the shell text has ${unreadable}`;
     else text.inner = commands.flat();
     for (const words of commands) {
       const [head, ...args] = words;
       if (!head) continue;
       const call = readShellCall(words);
       const bare = !head.value.includes("/");
-      if (nested && !bare) this.obstacle ??= "a nested shell names a program by its path";
+      if (nested && !bare) this.unreadable ??= "a nested shell names a program by its path";
       if (call?.text && call.plain && bare && !nested && commands.length === 1) {
-        this.carriers.push(head);
+        this.wrappers.push(head);
         this.addText(call.text, true);
-      } else if (HARMLESS_BUILTINS.has(head.value)) this.addBuiltin(head, args);
+      } else if (builtinOf(head.value) === "inert") this.addBuiltin(head, args);
       else this.addWrapped(words);
     }
   }
 
   private addBuiltin(program: Word, args: Word[]): void {
     const isTest = program.value === "test" || program.value === "[";
-    if (isTest && !isInertTest(args)) this.obstacle ??= "an operand of test could be evaluated";
-    if (program.value === "[" && args.at(-1)?.value !== "]") this.obstacle ??= "a [ is not closed";
+    if (isTest && !isInertTest(args)) this.unreadable ??= "an operand of test could be evaluated";
+    if (program.value === "[" && args.at(-1)?.value !== "]") this.unreadable ??= "a [ is not closed";
     this.steps.push({ kind: "builtin", program, args, moved: this.moved });
     this.moved ||= program.value === "cd";
   }
 
   private addWrapped(words: Word[]): void {
     const inner = unwrap(words, this.platform);
-    const firstProgram = inner.wrappers.findIndex((wrapper) => !SHELL_KEYWORDS.has(wrapper.value));
-    if (firstProgram >= 0) this.carriers.push(...inner.wrappers.slice(firstProgram));
+    const firstProgram = inner.wrappers.findIndex((wrapper) => builtinOf(wrapper.value) !== "prefix");
+    if (firstProgram >= 0) this.wrappers.push(...inner.wrappers.slice(firstProgram));
     // After a keyword, some shells look for "command", "exec" or "--" in PATH, and dash has no "builtin".
     const keywords = valuesOf(inner.wrappers.slice(0, firstProgram < 0 ? undefined : firstProgram));
     if (keywords.length > 1 || keywords[0] === "builtin" || (keywords[0] === "exec" && words[1]?.value === "--"))
-      this.obstacle ??= `shells differ on this use of ${keywords[0]}`;
+      this.unreadable ??= `shells differ on this use of ${keywords[0]}`;
     // Within a pipeline too, zsh takes "time" for its keyword and the option for the command.
     if (words[0]?.value === "time" && words[1]?.value.startsWith("-"))
-      this.obstacle ??= "shells differ on time's options";
+      this.unreadable ??= "shells differ on time's options";
     const name = inner.words[0]?.value ?? "";
-    if (UNREADABLE_BUILTINS.has(name) || name === "cd") this.obstacle ??= `the shell text uses ${name}`;
-    if (launchesOthers(name, valuesOf(inner.words))) this.obstacle ??= `${name} starts other programs`;
+    if (builtinOf(name) === "evaluate" || name === "cd") this.unreadable ??= `the shell text uses ${name}`;
+    if (launchesOthers(name, valuesOf(inner.words))) this.unreadable ??= `${name} starts other programs`;
     this.addProgram(inner);
   }
 }
@@ -133,26 +126,26 @@ export function parseCommand(
   const login = !!call?.gatewayLogin && rawCommand !== undefined && (rawCommand === payload || rawCommand === text);
 
   const reader = new StepReader(platform);
-  reader.carriers.push(...outer.wrappers);
+  reader.wrappers.push(...outer.wrappers);
   const readable = call?.text && payload && (call.plain || login) ? call.text : undefined;
   if (readable) {
-    reader.obstacle = outer.obstacle;
-    reader.carriers.push(...outer.words.slice(0, 1));
+    reader.unreadable = outer.unreadable;
+    reader.wrappers.push(...outer.words.slice(0, 1));
     reader.addText(readable, false);
   } else reader.addProgram(outer);
 
-  const standsForArgv = readable && !outer.obstacle && call?.operands.every((word) => word.value.trim() === "");
+  const standsForArgv = readable && !outer.unreadable && call?.operands.every((word) => word.value.trim() === "");
   return {
     words,
     text,
     preview: standsForArgv ? payload : undefined,
     payload: readable && payload,
     steps: reader.steps,
-    carriers: reader.carriers,
+    wrappers: reader.wrappers,
     startsShell: call !== undefined,
     login,
     assigned: outer.assigned,
-    obstacle: reader.obstacle,
+    unreadable: reader.unreadable,
   };
 }
 
@@ -163,5 +156,7 @@ export function shellScriptOf({ shellCall }: Step): readonly Word[] {
 
 /** The script, when a step is an interpreter whose first argument is one. */
 export function interpretedScriptOf({ program, args }: Step): Word | undefined {
-  return takesScriptFirst(program.value, valuesOf(args.slice(0, 1))) ? args[0] : undefined;
+  return programOf(program.value).interpreter?.script === "first" && !args[0]?.value.startsWith("-")
+    ? args[0]
+    : undefined;
 }

@@ -1,8 +1,6 @@
 import { wordSet } from "../base/word-set.ts";
+import { programOf } from "./programs.ts";
 import { programName, type Word } from "./word.ts";
-
-const READABLE_SHELLS = wordSet("sh ash bash dash fish ksh mksh yash zsh");
-const OTHER_SHELLS = wordSet("csh tcsh elvish nu osh xonsh cmd powershell pwsh");
 
 /** Options that change neither which program runs nor its environment. `-k` and `-O extglob`, for two, do. */
 const PLAIN_LETTERS = /^[aCcefnpruvxo]*$/;
@@ -21,17 +19,12 @@ export interface ShellCall {
   gatewayLogin: boolean;
 }
 
-export function isShell(path: string): boolean {
-  const name = programName(path);
-  return READABLE_SHELLS.has(name) || OTHER_SHELLS.has(name);
-}
-
 /** Reads a shell's own arguments. Undefined when `words` do not start with a shell. */
 export function readShellCall(words: readonly Word[]): ShellCall | undefined {
   const [shell, ...args] = words;
-  if (!shell || !isShell(shell.value)) return undefined;
-  const name = programName(shell.value);
-  let plain = READABLE_SHELLS.has(name);
+  const { shell: dialect } = programOf(shell?.value ?? "");
+  if (!shell || !dialect) return undefined;
+  let plain = dialect !== "foreign";
   let inline = false;
   let index = 0;
   for (; index < args.length; index++) {
@@ -58,6 +51,11 @@ export function readShellCall(words: readonly Word[]): ShellCall | undefined {
   const operands = args.slice(inline ? index + 1 : index);
   plain &&= args.slice(0, index + 1).every((word) => word.expansion === "none" || word.expansion === "home");
   // fish runs every -c that it is given, and gives a backslash its own meanings.
-  if (name === "fish") plain &&= inline ? args.length === 2 && !text?.value.includes("\\") : index === 0;
-  return { text, operands, plain, gatewayLogin: name === "sh" && args[0]?.value === "-lc" && index === 1 };
+  if (dialect === "fish") plain &&= inline ? args.length === 2 && !text?.value.includes("\\") : index === 0;
+  return {
+    text,
+    operands,
+    plain,
+    gatewayLogin: programName(shell.value) === "sh" && args[0]?.value === "-lc" && index === 1,
+  };
 }

@@ -6,13 +6,13 @@ export interface ShellText {
   /** Every simple command in the text, also inside conditionals and substitutions, in order. */
   commands: Word[][];
   /** Why the commands are not all that the text does. */
-  obstacle?: string;
+  unreadable?: string;
 }
 
 /** Each one costs a search of PATH and of the allowlist. */
 const MAX_COMMANDS = 1000;
 
-const OBSTACLES: Partial<Record<SyntaxNode["type"], string>> = {
+const UNREADABLE: Partial<Record<SyntaxNode["type"], string>> = {
   Assignment: "a variable assignment",
   Redirect: "a redirection",
   HereDoc: "a here-document",
@@ -54,28 +54,29 @@ function toWord(node: CommandArgument): Word {
 /** Reads the text that follows a shell's `-c`. */
 export function readShellText(source: string): ShellText {
   const tree = shellTree(source);
-  if (!tree) return { commands: [], obstacle: "too many parts or levels" };
+  if (!tree) return { commands: [], unreadable: "too many parts or levels" };
   const text: ShellText = { commands: [] };
-  if (/\\\r?\n/.test(source)) text.obstacle = "a continued line";
+  if (/\\\r?\n/.test(source)) text.unreadable = "a continued line";
 
   const visit = (node: SyntaxNode, inWord: boolean): void => {
-    if (node.type === "Script" && node.errors?.length) text.obstacle ??= "a syntax error";
-    else if (node.type === "Statement" && node.background) text.obstacle ??= "a background job";
-    else if (node.type === "Negation" && /^!\s+!\s/.test(source.slice(node.pos))) text.obstacle ??= "a double negation";
+    if (node.type === "Script" && node.errors?.length) text.unreadable ??= "a syntax error";
+    else if (node.type === "Statement" && node.background) text.unreadable ??= "a background job";
+    else if (node.type === "Negation" && /^!\s+!\s/.test(source.slice(node.pos)))
+      text.unreadable ??= "a double negation";
     // dash starts the program of that name, and zsh takes an option for the command.
     else if (node.type === "Time" && !/^time[ \t]+(?![-!\s]|time\s)/.test(source.slice(node.pos)))
-      text.obstacle ??= "a use of time that shells read differently";
+      text.unreadable ??= "a use of time that shells read differently";
     else if (node.type === "Command" && node.name) {
       const words = [node.name, ...node.args].map(toWord);
       text.commands.push(words);
-      if (words.some((word) => word.expansion === "unknown")) text.obstacle ??= "a variable or a substitution";
+      if (words.some((word) => word.expansion === "unknown")) text.unreadable ??= "a variable or a substitution";
     } else if (!inWord && node.type !== "Word" && !PLAIN_STRUCTURE.has(node.type)) {
-      text.obstacle ??= OBSTACLES[node.type] ?? "a compound command";
+      text.unreadable ??= UNREADABLE[node.type] ?? "a compound command";
     }
     forEachChild(node, (child) => visit(child, inWord || node.type === "Word"));
   };
   visit(tree, false);
-  if (text.commands.length > MAX_COMMANDS) return { commands: [], obstacle: `more than ${MAX_COMMANDS} commands` };
-  if (text.commands.length === 0) text.obstacle ??= "no command";
+  if (text.commands.length > MAX_COMMANDS) return { commands: [], unreadable: `more than ${MAX_COMMANDS} commands` };
+  if (text.commands.length === 0) text.unreadable ??= "no command";
   return text;
 }

@@ -55,12 +55,12 @@ function machine() {
   /** Undefined when the line is refused. */
   function run(shell, line) {
     const request = readRunRequest({ command: [shell, "-c", line], cwd: home, agentId: "main" });
-    const { command, verdict, where } = judge.judge(request, document);
+    const { command, verdict } = judge.judge(request, document);
     if (verdict.kind !== "allow") return undefined;
     const matched = verdict.covers
       .filter(({ by }) => by === "entry")
       .map(({ entry }) => basename(entry.pattern) + (entry.argPattern ? " status" : ""));
-    const { ran, sought, written } = observe(launchArgv(command, verdict), judge.environment(where, {}));
+    const { ran, sought, written } = observe(launchArgv(command, verdict), judge.environment(command, {}));
     return { ran, strays: [...ran.filter((name) => !matched.includes(name)), ...sought, ...written] };
   }
   return { observe, run };

@@ -88,11 +88,7 @@ test("whatever is accepted allows no command that was not allowed before", () =>
       const snapshot = takeSnapshot(document, agentId);
       const policy = effectivePolicy(document, {}, agentId);
       return [undefined, { kind: "ask-fallback" }, { kind: "auto-review", snapshot }].flatMap((approval) =>
-        commands.map(
-          (command) =>
-            decide({ approval, skillBins: ["uname"] }, command, policy, { home: "/", platform: "linux" }).kind ===
-            "allow",
-        ),
+        commands.map((command) => decide({ approval, skillBins: ["uname"] }, command, policy).kind === "allow"),
       );
     });
 

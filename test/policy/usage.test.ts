@@ -11,7 +11,7 @@ test("a use is noted, unless the same one was noted in the last 5 s", () => {
   using state = new State(profile, env);
   const use = (document, command, now) => {
     const judged = new Judge(state).judge(readRunRequest({ command, cwd: home, agentId: "main" }), document);
-    if (judged.verdict.kind !== "allow") throw new Error(judged.verdict.reasons.join());
+    if (judged.verdict.kind !== "allow") throw new Error(JSON.stringify(judged.verdict.reasons));
     return withUsage(document, judged.command, judged.verdict.covers, now);
   };
   const noteOf = (document) => document.agents.main.allowlist[0];

@@ -1,12 +1,11 @@
 import * as z from "zod/mini";
 import type { Judge } from "../../exec/judge.ts";
-import { grantThatAnswers, offersFor } from "../../exec/offers.ts";
+import { grantThatAnswers } from "../../exec/offers.ts";
 import type { Prompt } from "../../exec/prompt.ts";
+import { promptFor } from "../../exec/prompt-for.ts";
 import type { AllowlistEntry } from "../../policy/document.ts";
 import { invalidRequest, type Plan, readRunRequest } from "../../policy/request.ts";
-import { describeHit } from "../../policy/rules/rule-set.ts";
 import { commandText } from "../../shell/command.ts";
-import { shellQuote } from "../../shell/word.ts";
 
 /** An approval that waits at the Gateway for a command on some node. */
 export const nodeApprovalSchema = z.object({
@@ -43,21 +42,15 @@ export async function readApproval({ request }: NodeApproval, judge: Judge): Pro
   const cwd = plan.cwd?.trim() || undefined;
   const { approvals, timedGrants } = judge.state;
   const judgement = judge.judge({ ...run, cwd }, (await approvals.read()).document);
-  const { command, where, verdict } = judgement;
   const allowed = allowedDecisions ?? ["allow-once"];
   const grantsApply = cwd !== undefined && request.ask !== "always" && allowed.includes("allow-once");
   const agentId = grantsApply ? run.agentId : undefined;
   const prompt: Prompt = {
-    command: plan.argv.map(shellQuote).join(" "),
-    cwd: cwd && where.cwd,
-    programs: [...new Set(command.steps.flatMap((step) => command.files.get(step.program)?.realPath ?? []))],
-    agentId: run.agentName,
+    ...promptFor(run, judgement, envKeys ?? [], agentId),
+    cwd: cwd && judgement.command.cwd,
     sessionKey: plan.sessionKey ?? undefined,
-    variables: envKeys ?? [],
-    rule: verdict.hit && describeHit(verdict.hit),
     choices: [...(["allow-once", "allow-always"] as const).filter((choice) => allowed.includes(choice)), "deny"],
-    offers: offersFor(judgement, agentId),
   };
-  const grant = agentId ? grantThatAnswers(judgement, agentId, timedGrants.entriesOf(agentId)) : undefined;
+  const grant = agentId ? grantThatAnswers(judgement, timedGrants.entriesOf(agentId)) : undefined;
   return { plan, prompt, grant };
 }

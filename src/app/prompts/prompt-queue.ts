@@ -1,11 +1,11 @@
 import { EventEmitter } from "node:events";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { Queue } from "../../base/queue.ts";
 import type { InputQueue } from "../../desktop/input-queue.ts";
 import type { Prompt } from "../../exec/prompt.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import type { Decision } from "../../policy/request.ts";
-import { FileWatcher } from "../../state/files/watcher.ts";
 import type { ListedGrant } from "../../state/grants/grants.ts";
 import type { State } from "../../state/state.ts";
 import { type Answer, type Answerer, applyAnswer, offerTaken } from "./answer.ts";
@@ -38,19 +38,15 @@ export class PromptQueue {
   /** Emits "change" when a request comes or goes, and "settings" when the owner may be reached differently. */
   readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly waiting = new Map<string, Waiting>();
-  private readonly watcher = new FileWatcher(() => this.followSettings());
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Queue();
+  readonly stop: () => void;
 
   constructor(
     private readonly prompters: readonly Prompter[],
     private readonly input: Pick<InputQueue, "close">,
     private readonly state: State,
   ) {
-    this.watcher.add(state.settings.path);
-  }
-
-  stop(): void {
-    this.watcher.close();
+    this.stop = state.settings.onChange(() => this.followSettings());
   }
 
   canAsk(): boolean {
@@ -80,7 +76,7 @@ export class PromptQueue {
     signal.addEventListener("abort", () => this.fail(request, signal.reason), { signal: request.over.signal });
     this.waiting.set(request.id, request);
     this.changes.emit("change");
-    this.last = this.last.then(() => this.takeTurn(request));
+    void this.turns.run(() => this.takeTurn(request));
     try {
       return await request.outcome.promise;
     } finally {

@@ -1,52 +1,47 @@
 import { posix } from "node:path";
 import { interpretedScriptOf, type Step, shellScriptOf } from "../../shell/command.ts";
-import { isShell } from "../../shell/shells.ts";
-import { programName, valuesOf, type Word } from "../../shell/word.ts";
-import { isWrapper } from "../../shell/wrappers.ts";
+import { isNeverMatched, isShell, runsItsArguments, tableName } from "../../shell/programs.ts";
+import { valuesOf, type Word } from "../../shell/word.ts";
 import type { AllowlistEntry } from "../document.ts";
 import type { Policy } from "../effective.ts";
 import type { ResolvedCommand } from "../resolved.ts";
 import { Budget } from "./arg-pattern.ts";
-import { type Candidate, findEntry, type Machine } from "./entries.ts";
+import { type Candidate, findEntry } from "./entries.ts";
 import { isSafeBinUse } from "./safe-bins.ts";
 
 /** What lets one step run without a person. */
 export type Cover =
   { step: Step; by: "entry"; entry: AllowlistEntry } | { step: Step; by: "safe-bin" | "skill" | "builtin" | "nothing" };
 
-export interface Coverage {
-  covers: Cover[];
-  /** Why the allowlist does not cover the command. Empty when it does. */
-  gaps: string[];
-}
-
 /** A shell or wrapper that is named by its path is taken for what its name says only here. */
 const SYSTEM_DIRS = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 export function candidateOf(command: ResolvedCommand, step: Step, [program, ...args]: readonly Word[]): Candidate {
+  const realPath = program && command.files.get(program)?.realPath;
   return {
-    realPath: program && command.files.get(program)?.realPath,
+    realPath,
+    runsItsArguments: [program?.value, realPath].some((path) => path && runsItsArguments(path, args[0]?.value)),
     bareName: program === step.program && !program.value.includes("/") ? program.value : undefined,
     args: valuesOf(args),
     cwd: step.moved ? undefined : command.cwd,
   };
 }
 
-function isGenuine(command: ResolvedCommand, carrier: Word): boolean {
-  const path = command.files.get(carrier)?.path;
-  return path !== undefined && (!carrier.value.includes("/") || SYSTEM_DIRS.includes(posix.dirname(path)));
+function isGenuine(command: ResolvedCommand, wrapper: Word): boolean {
+  const path = command.files.get(wrapper)?.path;
+  return path !== undefined && (!wrapper.value.includes("/") || SYSTEM_DIRS.includes(posix.dirname(path)));
 }
 
 /** A link that gives `sudo` or a shell another name gets past the tables of names. */
 function isDisguised(name: string, realPath: string): boolean {
-  return (isShell(realPath) && !isShell(name)) || (isWrapper(realPath) && programName(realPath) !== programName(name));
+  return (isShell(realPath) && !isShell(name)) || (isNeverMatched(realPath) && tableName(realPath) !== tableName(name));
 }
 
 /** Why nothing can match this command, whatever is listed. */
-export function obstacleOf(command: ResolvedCommand): string | undefined {
-  if (command.obstacle) return command.obstacle;
+export function whyUnreadable(command: ResolvedCommand): string | undefined {
+  if (command.unreadable) return command.unreadable;
   // Outside a shell the wrappers are dropped, so it does not matter what they are.
-  const impostor = command.payload && command.carriers.find((carrier) => !isGenuine(command, carrier));
+  const impostor = command.payload && command.wrappers.find((wrapper) => !isGenuine(command, wrapper));
   if (impostor) return `${impostor.value} is neither found in PATH nor in a system directory`;
   for (const { program, moved } of command.steps) {
     const realPath = command.files.get(program)?.realPath;
@@ -56,14 +51,15 @@ export function obstacleOf(command: ResolvedCommand): string | undefined {
   return undefined;
 }
 
-function coverOf(
+/** What lets one step run, among the allowlist, the safe bins and the skills' programs. */
+export function coverOf(
   command: ResolvedCommand,
   step: Step,
   policy: Policy,
   skillBins: readonly string[],
-  machine: Machine,
-  budget: Budget,
+  budget = new Budget(),
 ): Cover {
+  const machine = { home: command.home, platform: process.platform };
   if (step.kind === "builtin") return { step, by: "builtin" };
   const candidate = candidateOf(command, step, [step.program, ...step.args]);
   const script = shellScriptOf(step);
@@ -98,25 +94,4 @@ function coverOf(
   const isSkill =
     policy.autoAllowSkills.value && !step.shellCall && bareName !== undefined && skillBins.includes(bareName);
   return { step, by: isSkill ? "skill" : "nothing" };
-}
-
-/** Compares every step of a command with the allowlist, the safe bins and the skills' programs. */
-export function coverageOf(
-  command: ResolvedCommand,
-  policy: Policy,
-  skillBins: readonly string[],
-  machine: Machine,
-): Coverage {
-  const obstacle = obstacleOf(command);
-  if (obstacle) return { covers: [], gaps: [`no entry can match: ${obstacle}`] };
-  const budget = new Budget();
-  const covers = command.steps.map((step) => coverOf(command, step, policy, skillBins, machine, budget));
-  const gaps = covers
-    .filter((cover) => cover.by === "nothing")
-    .map(({ step }) => {
-      const realPath = command.files.get(step.program)?.realPath;
-      return realPath ? `no entry matches ${realPath} with these arguments` : `${step.program.value} was not found`;
-    });
-  if (gaps.length > 0 && budget.exhausted) gaps.push("the argPatterns need too many steps for these arguments");
-  return { covers, gaps };
 }

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { matchesGlob } from "../../base/glob.ts";
 import type { Checked } from "../../base/schema.ts";
-import type { AllowlistEntry } from "../document.ts";
+import { type AllowlistEntry, isGrant } from "../document.ts";
 import { type ArgPattern, Budget, compileArgPattern } from "./arg-pattern.ts";
 
 /** What an allowlist entry is compared with. */
@@ -15,6 +15,8 @@ export interface Candidate {
   cwd?: string;
   /** A shell runs whatever its arguments say, so its path alone is not enough. */
   needsArgPattern?: boolean;
+  /** It runs what its arguments say, so only an entry written by hand may leave them open. */
+  runsItsArguments?: boolean;
 }
 
 export interface Machine {
@@ -88,10 +90,10 @@ export function findEntry(
   for (const entry of entries) {
     const { argPattern } = entry;
     const pattern = entry.pattern.trim();
-    if (isInert(entry)) continue;
+    if (pattern.startsWith("=") || isInert(entry)) continue;
     if (pattern === "*" && !argPattern) return entry;
     if (byArguments || !namesProgram(pattern, candidate, machine)) continue;
-    if (!argPattern) byPath ??= entry;
+    if (!argPattern) byPath ??= candidate.runsItsArguments && isGrant(entry) ? undefined : entry;
     else if (argPattern.startsWith(EXACT_PREFIX)) {
       exact ??= candidate.cwd && exactArgPattern(candidate.args, candidate.cwd);
       if (argPattern === exact) byArguments = entry;
@@ -107,6 +109,7 @@ export function findEntry(
 }
 
 /** Grants from releases that did not bind the directory no longer match anything. */
-function isInert({ argPattern = "", source }: AllowlistEntry): boolean {
+export function isInert({ pattern, argPattern = "", source }: AllowlistEntry): boolean {
+  if (pattern.startsWith("=")) return false;
   return argPattern.startsWith("sha256:argv:") || (source === "allow-always" && !argPattern.startsWith(EXACT_PREFIX));
 }

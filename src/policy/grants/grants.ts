@@ -1,8 +1,9 @@
 import { shellScriptOf } from "../../shell/command.ts";
-import { isInterpreter, mayRunInlineCode } from "../../shell/interpreters.ts";
-import { type Cover, candidateOf, obstacleOf } from "../allowlist/coverage.ts";
-import { commandMarker, exactArgPattern } from "../allowlist/entries.ts";
-import { type AllowlistEntry, type ApprovalsDocument, isTimed, sectionOf } from "../document.ts";
+import { mayRunInlineCode } from "../../shell/inline-code.ts";
+import { isInterpreter } from "../../shell/programs.ts";
+import { type Cover, candidateOf, whyUnreadable } from "../allowlist/coverage.ts";
+import { commandMarker, exactArgPattern, isInert } from "../allowlist/entries.ts";
+import { type AllowlistEntry, type ApprovalsDocument, isTimed, sectionOf, withAllowlist } from "../document.ts";
 import type { ResolvedCommand } from "../resolved.ts";
 
 /** What "always" would store, in the shape that the Gateway calls `allowAlwaysCoverage`. */
@@ -20,7 +21,7 @@ export const NO_GRANT: Grant = { complete: false, patterns: [] };
 /** One program or shell script, with these arguments, in this directory. A chain or an interpreter gets none. */
 export function grantFor(command: ResolvedCommand, strictInlineEval: boolean): Grant {
   const [step, another] = command.steps;
-  if (step?.kind !== "program" || another || obstacleOf(command)) return NO_GRANT;
+  if (step?.kind !== "program" || another || whyUnreadable(command)) return NO_GRANT;
   const words = step.shellCall ? shellScriptOf(step) : [step.program, ...step.args];
   const { realPath, args } = candidateOf(command, step, words);
   // A "*" in a file's name would turn the stored path into a glob.
@@ -33,27 +34,39 @@ export function grantFor(command: ResolvedCommand, strictInlineEval: boolean): G
   };
 }
 
-export function withGrant(
+/** Short, and the same whenever the same thing is granted. */
+export function grantId(agentId: string, { pattern, argPattern }: AllowlistEntry): string {
+  return Bun.SHA256.hash(JSON.stringify([agentId, pattern, argPattern ?? ""]), "hex").slice(0, 8);
+}
+
+/** The entries that "always" stores. The marker tells a Gateway that the whole command line is granted. */
+export function entriesOf({ complete, patterns }: Grant, commandText: string): AllowlistEntry[] {
+  return [...patterns, ...(complete ? [{ pattern: commandMarker("=node-command", commandText) }] : [])];
+}
+
+/** The one writer of lasting grants. */
+export function withGrants(
   document: ApprovalsDocument,
   agentId: string,
-  grant: Grant,
-  commandText: string,
+  grants: readonly AllowlistEntry[],
   now: number,
 ): ApprovalsDocument {
-  const section = sectionOf(document, agentId);
-  const existing = section?.allowlist ?? [];
-  const wanted: AllowlistEntry[] = [
-    ...grant.patterns,
-    ...(grant.complete ? [{ pattern: commandMarker("=node-command", commandText) }] : []),
-  ];
-  const added = wanted
+  const existing = sectionOf(document, agentId)?.allowlist ?? [];
+  const added = grants
     .filter(
-      ({ pattern, argPattern }) =>
-        !existing.some((entry) => entry.pattern === pattern && entry.argPattern === argPattern),
+      (grant) => !existing.some((entry) => grantId(agentId, entry) === grantId(agentId, grant) && !isInert(entry)),
     )
-    .map((entry) => ({ id: crypto.randomUUID(), ...entry, source: "allow-always", lastUsedAt: now }));
-  if (added.length === 0) return document;
-  return { ...document, agents: { ...document.agents, [agentId]: { ...section, allowlist: [...existing, ...added] } } };
+    .map(({ pattern, argPattern }) => ({
+      id: grantId(agentId, { pattern, argPattern }),
+      pattern,
+      argPattern,
+      // Upstream ignores an "allow-always" entry that is not exact, so a wider one is stored as if written by hand.
+      ...((pattern.startsWith("=") || argPattern?.startsWith("sha256:")) && {
+        source: "allow-always",
+        lastUsedAt: now,
+      }),
+    }));
+  return added.length > 0 ? withAllowlist(document, agentId, [...existing, ...added]) : document;
 }
 
 /** Notes on each entry that let a command run when it did so, and for what. */

@@ -1,11 +1,8 @@
 import { posix } from "node:path";
-import { wordSet } from "../../base/word-set.ts";
 import { interpretedScriptOf, shellScriptOf } from "../../shell/command.ts";
-import { isInterpreter } from "../../shell/interpreters.ts";
-import { isShell } from "../../shell/shells.ts";
-import { programName, valuesOf } from "../../shell/word.ts";
-import { isWrapper } from "../../shell/wrappers.ts";
-import { obstacleOf } from "../allowlist/coverage.ts";
+import { programOf, runsItsArguments } from "../../shell/programs.ts";
+import { valuesOf } from "../../shell/word.ts";
+import { whyUnreadable } from "../allowlist/coverage.ts";
 import { exactArgPattern } from "../allowlist/entries.ts";
 import type { AllowlistEntry } from "../document.ts";
 import type { ResolvedCommand } from "../resolved.ts";
@@ -21,24 +18,6 @@ export interface Width {
   argPattern?: string;
 }
 
-/** Any of their arguments may be a command, or code. */
-const RUNS_ANYTHING = wordSet(`
-  at batch chronic crontab daemonize dtrace dtruss ed emacs entr esno ex expect fakeroot gio hyperfine ipython irb java
-  jiti jshell lldb ltrace luajit mosh nvim open parallel perf pnpx rlwrap run-parts screen sg sqlite3 ssh sshpass strace
-  swift tclsh tmux ts-node ts-node-esm tsx uvx valgrind vi vim vite-node watchexec wine wish xdg-open xterm
-`);
-/** Some of their subcommands run what they are given. */
-const HAS_RUNNING_SUBCOMMANDS = wordSet(`
-  asdf bundle cargo conda direnv docker dotnet flatpak go kubectl launchctl mamba micromamba mise nix npm pdm pipenv pipx
-  pnpm podman poetry rustup snap uv yarn
-`);
-const RUNNING_SUBCOMMANDS = wordSet("asuser bsexec compose container develop dlx exec run shell submit tool x");
-/** Their first word is an operand, and the words after it can do as much as it does. */
-const WITHOUT_SUBCOMMANDS = wordSet(`
-  cat chgrp chmod chown cp curl dd diff grep head kill killall less ln ls mkdir mv pkill rg rm rmdir rsync scp shred tail
-  tar tee truncate unzip wc wget zip
-`);
-
 /** With a NUL in the expression, upstream puts one after each argument, so a word cannot be a longer word's start. */
 function firstArgumentIs(word: string): string {
   return `^${word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}\0`;
@@ -52,7 +31,7 @@ function firstArgumentOf(argPattern: string): string | undefined {
 export function widthsOf(command: ResolvedCommand, strict: boolean, isScript: (path: string) => boolean): Width[] {
   const [step, another] = command.steps;
   const program = step && command.files.get(step.program)?.realPath;
-  if (!step || !program || another || obstacleOf(command) || /[*?]/.test(program)) return [];
+  if (!step || !program || another || whyUnreadable(command) || /[*?]/.test(program)) return [];
   const exact = grantFor(command, strict).patterns.map((entry): Width => ({ scope: "exact", ...entry }));
 
   const scriptWord = shellScriptOf(step)[0] ?? interpretedScriptOf(step);
@@ -65,22 +44,15 @@ export function widthsOf(command: ResolvedCommand, strict: boolean, isScript: (p
     ];
   }
 
-  const names = [step.program.value, program].map(programName);
-  const isAny = (set: ReadonlySet<string>): boolean => names.some((name) => set.has(name));
-  const runsAnything = (name: string): boolean =>
-    isShell(name) || isInterpreter(name) || isWrapper(name) || /^ld[-.].*so/.test(name);
-  if (isAny(RUNS_ANYTHING) || names.some(runsAnything)) return exact;
-
-  const widths = [...exact];
+  const names = [step.program.value, program];
   const first = step.args[0]?.expansion === "none" ? step.args[0].value : "";
-  const mayRun = isAny(HAS_RUNNING_SUBCOMMANDS);
+  const widths = [...exact];
   if (
     /^[a-z][a-z\d:_-]{0,39}$/.test(first) &&
-    !isAny(WITHOUT_SUBCOMMANDS) &&
-    !(mayRun && RUNNING_SUBCOMMANDS.has(first))
+    !names.some((name) => programOf(name).noSubcommands || runsItsArguments(name, first))
   )
     widths.push({ scope: "subcommand", pattern: program, argPattern: firstArgumentIs(first) });
-  if (mayRun) return widths;
+  if (names.some((name) => runsItsArguments(name))) return widths;
   if (isScript(program)) widths.push({ scope: "script", pattern: program });
   return [...widths, { scope: "program", pattern: program }];
 }
@@ -99,12 +71,4 @@ export function describeEntry({ pattern, argPattern }: Pick<AllowlistEntry, "pat
   return posix.isAbsolute(first)
     ? { scope: "script", allows: `the script ${first}, run by ${pattern}, with any arguments, even after it is edited` }
     : { scope: "subcommand", allows: `${pattern} ${first} with any further arguments, in any directory` };
-}
-
-/** Short, and the same whenever the same thing is granted. An entry that carries it as its id was granted here. */
-export function grantId(
-  agentId: string,
-  { pattern, argPattern }: Pick<AllowlistEntry, "pattern" | "argPattern">,
-): string {
-  return Bun.SHA256.hash(JSON.stringify([agentId, pattern, argPattern ?? ""]), "hex").slice(0, 8);
 }

@@ -1,13 +1,11 @@
 import { type Fit, fitOf, type Term } from "../../shell/calls/term.ts";
-
-/** For these we know every option before the subcommand that takes the next word as its value. */
-const VALUED_OPTIONS: ReadonlyMap<string, RegExp> = new Map([
-  ["git", /^(-[Cc]|--(git-dir|work-tree|namespace|super-prefix|config-env|attr-source|shallow-file))$/],
-  ["docker", /^(-D?[cHl]|--(config|context|host|log-level|tlscacert|tlscert|tlskey))$/],
-]);
+import { programOf, takesValue } from "../../shell/programs.ts";
 
 /** Whether a program's arguments start with the patterns, once options that the patterns do not name are passed over. */
 export function fitArguments(program: string, patterns: readonly string[], args: readonly Term[]): Fit {
+  // Only for a program that starts no command does the table have every option that takes a value.
+  const row = programOf(program);
+  const knowsOptions = row.valued !== undefined && !row.starts;
   /** For each coming argument: how many patterns may have been met before it, and whether for certain. */
   const reached = new Map<number, Map<number, boolean>>();
   let best: Fit = "no";
@@ -31,7 +29,7 @@ export function fitArguments(program: string, patterns: readonly string[], args:
       }
       const isOption = /^[-+]/.test(arg.text);
       if (!isOption && !(arg.gap && arg.text === "" && arg.gap.tail === "")) continue;
-      const valued = met === 0 && !arg.gap ? VALUED_OPTIONS.get(program)?.test(arg.text) : undefined;
+      const valued = met === 0 && !arg.gap && knowsOptions ? takesValue(row, arg.text) : undefined;
       if (!valued) reach(index + 1, met, certain && isOption);
       if (valued === false || (!valued && /^--$|=/.test(arg.text))) continue;
       reach(index + 2, met, certain && valued === true);

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { Call } from "../../shell/calls/calls.ts";
 import { type Fit, fitOf, type Term } from "../../shell/calls/term.ts";
 import { programName } from "../../shell/word.ts";
 import { fitArguments } from "./arguments.ts";
@@ -10,15 +11,6 @@ export interface Rule {
   readonly argv: readonly string[];
   readonly reason?: string;
   readonly agent?: string;
-}
-
-/** One program that a command may start. */
-export interface Call {
-  /** Every name and path that it goes by. Absent when it could be any program. */
-  readonly names?: readonly string[];
-  readonly args: readonly Term[];
-  /** It rests on a guess about a wrapper's options. */
-  readonly doubtful?: boolean;
 }
 
 export interface RuleHit {

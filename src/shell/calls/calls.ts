@@ -1,7 +1,6 @@
 import { type Command, forEachChild, type Redirection, type SyntaxNode } from "unbash";
-import { wordSet } from "../../base/word-set.ts";
-import type { Call } from "../../policy/rules/rule-set.ts";
-import { isShell, readShellCall } from "../shells.ts";
+import { isShell, programOf } from "../programs.ts";
+import { readShellCall } from "../shells.ts";
 import { shellTree } from "../tree.ts";
 import { programName, type Word } from "../word.ts";
 import { expandHereDoc, expandWord } from "./expansion.ts";
@@ -13,9 +12,6 @@ const MAX_DEPTH = 32;
 const MAX_WORK = 2_000_000;
 const MAX_PLACES = 16;
 
-/** These may lack bash's additions, and then read the same text as other commands. */
-const PLAIN_SHELLS = wordSet("sh dash ash");
-const BOURNE_SHELLS = wordSet("sh dash ash bash ksh mksh yash zsh");
 const INPUT_FILE = /^(-$|\/dev\/(stdin|fd\/)|\/proc\/)/;
 /** Bash runs a substitution in a subscript, quoted or not, wherever the text is taken as arithmetic. */
 const LIVE_SUBSCRIPT = /\w\[[^\][]*(\$\(|`)/;
@@ -23,6 +19,15 @@ const LIVE_SUBSCRIPT = /\w\[[^\][]*(\$\(|`)/;
 const ZSH_TEXT = /\$\{?[=~^+]|\b(functions|[gs]?aliases|commands)(\[|\+?=)/;
 /** Where bash sees a program's name, zsh may see a group or one of its short compound commands. */
 const ZSH_OPENER = /^(\{|(!|if|while|until|for|foreach|select|case|coproc|function|repeat|nocorrect|time)$)/;
+
+/** One program that a command may start. */
+export interface Call {
+  /** Every name and path that it goes by. Absent when it could be any program. */
+  readonly names?: readonly string[];
+  readonly args: readonly Term[];
+  /** It rests on a guess about a wrapper's options. */
+  readonly doubtful?: boolean;
+}
 
 /** Where a command has moved to, and what it has put on PATH. */
 export interface Places {
@@ -39,6 +44,7 @@ export interface Lookup {
 interface Context {
   readonly depth: number;
   readonly doubtful: boolean;
+  /** The shell may lack bash's additions, and then reads the same text as other commands. */
   readonly plainShell: boolean;
   readonly zsh?: boolean;
   /** The text on standard input, when the command spells it out. */
@@ -89,12 +95,13 @@ class CallReader {
 
   private shell(name: string, args: readonly Term[], outer: Context): void {
     if (args.length === 1 && /^--(version|help)$/.test(args[0]?.text ?? "")) return;
-    const context = { ...outer, plainShell: PLAIN_SHELLS.has(name), zsh: name === "zsh" };
+    const dialect = programOf(name).shell;
+    const context = { ...outer, plainShell: dialect === "posix", zsh: name === "zsh" };
     const words = args.map(({ text }): Word => ({ value: text, expansion: "none" }));
     const call = readShellCall([{ value: name, expansion: "none" }, ...words]);
     const start = args.length - (call?.operands.length ?? 0);
     const options = args.slice(0, call?.text ? start - 1 : start);
-    if (options.some(({ gap }) => gap) || (!BOURNE_SHELLS.has(name) && !call?.plain)) this.unknown();
+    if (options.some(({ gap }) => gap) || (dialect !== "posix" && dialect !== "bourne" && !call?.plain)) this.unknown();
     // A lone "-" ends the options too.
     const text = call?.text && args[call.text.value === "-" ? start : start - 1];
     if (text) this.code(text, context);

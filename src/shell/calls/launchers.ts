@@ -1,64 +1,10 @@
-import { wordSet } from "../../base/word-set.ts";
-import { runsPackageProgram } from "../wrappers.ts";
+import { type Program, programOf, tableName, takesValue } from "../programs.ts";
 import { ANY_WORDS, fitOf, type Term } from "./term.ts";
 
 /** Something that a program goes on to run. A `doubtful` one rests on a guess about the program's options. */
 export type Launched =
   { words: readonly Term[]; doubtful?: boolean } | { code: Term } | { directory: Term } | { setting: Term };
 
-interface Grammar {
-  /** The short options that take a value. */
-  valued: string;
-  /** Words between the options and the command, such as a duration. */
-  operands?: number;
-  /** The option whose value is shell text. */
-  code?: RegExp;
-  /** The subcommands that launch. */
-  after?: RegExp;
-}
-
-function each(names: string, grammar: Grammar): [string, Grammar][] {
-  return [...wordSet(names)].map((name) => [name, grammar]);
-}
-
-const DASH_C = /^(-[a-zA-Z]*?c|--(command|call|session-command)(=|$))/;
-
-const GRAMMARS: ReadonlyMap<string, Grammar> = new Map([
-  ...each("nohup command builtin setsid busybox toybox unbuffer eatmydata catchsegv chronic", { valued: "" }),
-  ...each("noglob nocorrect - and or not begin", { valued: "" }),
-  ...each("repeat chroot gchroot gosu taskset chrt", { valued: "", operands: 1 }),
-  ...each("env genv", { valued: "uCPa" }),
-  ...each("sudo", { valued: "aCcDgpRrTtUu" }),
-  ...each("doas", { valued: "aCu" }),
-  ...each("exec", { valued: "a" }),
-  ...each("nice gnice watch", { valued: "n" }),
-  ...each("ionice", { valued: "cnpPu" }),
-  ...each("timeout gtimeout", { valued: "ks", operands: 1 }),
-  ...each("stdbuf gstdbuf", { valued: "ioe" }),
-  ...each("time gtime", { valued: "fo" }),
-  ...each("caffeinate", { valued: "tw" }),
-  ...each("sandbox-exec", { valued: "fnpD" }),
-  ...each("xargs gxargs", { valued: "adEIJLnPRSs" }),
-  ...each("flock", { valued: "Ew", operands: 1, code: DASH_C }),
-  ...each("su runuser", { valued: "gGsuw", code: DASH_C }),
-  ...each("script", { valued: "BEImOoT", operands: 1, code: DASH_C }),
-  ...each("npx pnpx bunx uvx", { valued: "pw", code: DASH_C }),
-  ...each("npm", { valued: "pw", code: DASH_C, after: /^(exec?|x)$/ }),
-  ...each("pnpm yarn", { valued: "CF", code: DASH_C, after: /^(exec|dlx)$/ }),
-  ...each("bun", { valued: "p", after: /^x$/ }),
-  ...each("uv poetry pipenv pipx pdm conda", { valued: "np", after: /^run$/ }),
-  ...each("bundle rbenv pyenv asdf", { valued: "", after: /^exec$/ }),
-  ...each("direnv", { valued: "", operands: 1, after: /^exec$/ }),
-]);
-
-/** Their options are too many to know, so after one of those any word may be the program. */
-const LOOSE = wordSet(`
-  arch xcrun pkexec run0 setpriv numactl cpulimit prlimit nsenter unshare bwrap firejail proot setarch linux32 linux64
-  systemd-run systemd-inhibit proxychains proxychains4 torify torsocks xvfb-run dbus-run-session strace ltrace dtruss
-  valgrind fakeroot taskpolicy lockf rlwrap sshpass ssh-agent
-`);
-const VALUED_LONG = /^--(user|group|unset|chdir|signal|kill-after|adjustment|max-args|max-procs|package|interval)$/;
-const LONG_SWITCHES = /^--(yes|no-install|null|no-run-if-empty|ignore-environment|foreground|preserve-(env|status))$/;
 const UNKNOWN: Launched = { words: [ANY_WORDS] };
 const READS_INPUT: Launched = { words: [{ text: "sh" }] };
 
@@ -99,7 +45,7 @@ function* launchedByFind(args: readonly Term[]): Iterable<Launched> {
 /** The command as the wrapper hands it on. */
 function handedOn(name: string, words: readonly Term[], options: ReadonlyMap<string, Term>): Launched {
   if (name === "watch" && !options.has("x")) return { code: joinedCode(words) };
-  if (name.endsWith("xargs") && words.length > 0) {
+  if (name === "xargs" && words.length > 0) {
     const placeholder = options.get("I") ?? options.get("J") ?? options.get("i") ?? options.get("--replace");
     if (!placeholder) return { words: [...words, ANY_WORDS] };
     const mark = placeholder.text || placeholder.gap ? placeholder : { text: "{}" };
@@ -107,11 +53,14 @@ function handedOn(name: string, words: readonly Term[], options: ReadonlyMap<str
   }
   const [program, ...args] = words;
   if (!program) return /^(sudo|doas)$/.test(name) && (options.has("s") || options.has("i")) ? READS_INPUT : { words };
-  const isPackage = /^(p?np[xm]|bunx?|yarn|uvx)$/.test(name);
-  return { words: isPackage ? [{ ...program, text: program.text.replace(/(?<=[^/])@[^/]*$/, "") }, ...args] : words };
+  return {
+    words: programOf(name).packages
+      ? [{ ...program, text: program.text.replace(/(?<=[^/])@[^/]*$/, "") }, ...args]
+      : words,
+  };
 }
 
-function* launchedByWrapper(name: string, args: readonly Term[], grammar: Grammar): Iterable<Launched> {
+function* launchedByWrapper(name: string, args: readonly Term[], grammar: Program): Iterable<Launched> {
   const options = new Map<string, Term>();
   let { operands = 0, after } = grammar;
   let optionsEnded = false;
@@ -126,7 +75,7 @@ function* launchedByWrapper(name: string, args: readonly Term[], grammar: Gramma
     if (gap?.many) return yield UNKNOWN;
 
     const code = !optionsEnded && grammar.code?.exec(text);
-    const split = name.endsWith("env") && /^(-[iv0]*S|--s[\w-]*=?)/.exec(text);
+    const split = name === "env" && /^(-[iv0]*S|--s[\w-]*=?)/.exec(text);
     if (code) return yield { code: valueFrom(code[0].length) };
     if (split) {
       const line = valueFrom(split[0].length);
@@ -137,25 +86,24 @@ function* launchedByWrapper(name: string, args: readonly Term[], grammar: Gramma
     if (text === "--" && !gap) optionsEnded = true;
     else if (text.startsWith("--") && !optionsEnded) {
       const [option = ""] = text.split("=");
-      const hasValue = option !== text || VALUED_LONG.test(option);
+      const hasValue = option !== text || takesValue(grammar, option);
       options.set(option, hasValue ? valueFrom(option.length + 1) : { text: "" });
-      guessing ||= !hasValue && !LONG_SWITCHES.test(option);
+      guessing ||= !hasValue && !grammar.switches?.test(option);
     } else if (text.startsWith("-") && !optionsEnded) {
-      guessing ||= gap !== undefined || LOOSE.has(name);
+      guessing ||= gap !== undefined || grammar.loose === true;
       for (const [place, letter] of [...text].entries()) {
-        const takesValue = grammar.valued.includes(letter);
-        options.set(letter, takesValue ? valueFrom(place + 1) : attached(place + 1));
-        if (takesValue) break;
+        const valued = takesValue(grammar, `-${letter}`);
+        options.set(letter, valued ? valueFrom(place + 1) : attached(place + 1));
+        if (valued) break;
       }
     } else if (after) {
       if (after.test(text) || (gap && text === "")) after = undefined;
       else {
         // pnpm and yarn take a word that is none of their commands for a package's program.
-        if (name !== "npm" && runsPackageProgram(name, [text]) && !gap)
-          yield { words: args.slice(index), doubtful: true };
+        if (grammar.subcommands?.has(text) === false && !gap) yield { words: args.slice(index), doubtful: true };
         if (options.size === 0) return;
       }
-    } else if (text.includes("=") && /env$|^sudo$/.test(name)) yield { setting: word };
+    } else if (text.includes("=") && /^(env|sudo)$/.test(name)) yield { setting: word };
     else if (operands > 0 || (name === "su" && !optionsEnded)) {
       guessing ||=
         gap !== undefined && text === "" && args[index + 2] !== undefined && /^\d/.test(args[index + 1]?.text ?? "");
@@ -171,11 +119,11 @@ function* launchedByWrapper(name: string, args: readonly Term[], grammar: Gramma
 }
 
 /** What a wrapper, or a shell's own command, runs or changes besides itself. */
-export function* launchedBy(name: string, args: readonly Term[]): Iterable<Launched> {
-  const grammar = GRAMMARS.get(name) ?? (LOOSE.has(name) ? { valued: "" } : undefined);
+export function* launchedBy(path: string, args: readonly Term[]): Iterable<Launched> {
+  const [name, program] = [tableName(path), programOf(path)];
   const operands = args[0]?.text === "--" ? args.slice(1) : args;
-  if (grammar) yield* launchedByWrapper(name, args, grammar);
-  else if (name === "find" || name === "gfind") yield* launchedByFind(args);
+  if (program.starts) yield* launchedByWrapper(name, args, program);
+  else if (name === "find") yield* launchedByFind(args);
   else if (name === "eval") yield { code: joinedCode(operands) };
   else if (name === "trap") yield { code: joinedCode(operands.slice(0, 1)) };
   else if (name === "cd" || name === "pushd") yield { directory: args.at(-1) ?? { text: "~" } };

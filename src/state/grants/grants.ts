@@ -1,6 +1,7 @@
 import { Failure } from "../../base/failure.ts";
-import { type AllowlistEntry, type ApprovalsDocument, sectionOf } from "../../policy/document.ts";
-import { describeEntry, grantId, type Scope, type Width } from "../../policy/grants/widths.ts";
+import { type AllowlistEntry, type ApprovalsDocument, sectionOf, withAllowlist } from "../../policy/document.ts";
+import { grantId, withGrants } from "../../policy/grants/grants.ts";
+import { describeEntry, type Scope, type Width } from "../../policy/grants/widths.ts";
 import type { State } from "../state.ts";
 
 /** Something that an agent may run unasked: an entry of the approvals document, or a timed grant. */
@@ -13,6 +14,8 @@ export interface ListedGrant {
   allows: string;
   /** Null for one that lasts. */
   expiresAtMs: number | null;
+  /** Why it can never match. */
+  problem?: string;
 }
 
 /** The document's own ids are long, and an entry may have none. */
@@ -21,30 +24,26 @@ function listed(agentId: string, { pattern, argPattern }: Pick<AllowlistEntry, "
   return { id: grantId(agentId, entry), agentId, ...entry, ...describeEntry(entry), expiresAtMs: null };
 }
 
-function lastingGrants({ agents }: ApprovalsDocument): ListedGrant[] {
+type ProblemOf = (entry: AllowlistEntry) => string | undefined;
+
+function lastingGrants({ agents }: ApprovalsDocument, problemOf?: ProblemOf): ListedGrant[] {
   return Object.entries(agents).flatMap(([agentId, { allowlist = [] }]) =>
-    // This marker only tells the Gateway of another entry.
-    allowlist.filter(({ pattern }) => !pattern.startsWith("=node-command:")).map((entry) => listed(agentId, entry)),
+    allowlist
+      // This marker only tells the Gateway of another entry.
+      .filter(({ pattern }) => !pattern.startsWith("=node-command:"))
+      .map((entry) => ({ ...listed(agentId, entry), problem: problemOf?.(entry) })),
   );
 }
 
-function withAllowlist(document: ApprovalsDocument, agentId: string, allowlist: AllowlistEntry[]): ApprovalsDocument {
-  return { ...document, agents: { ...document.agents, [agentId]: { ...sectionOf(document, agentId), allowlist } } };
-}
-
-export async function listGrants({ approvals, timedGrants }: State): Promise<ListedGrant[]> {
-  return [...lastingGrants((await approvals.read()).document), ...timedGrants.live()];
+export async function listGrants({ approvals, timedGrants }: State, problemOf?: ProblemOf): Promise<ListedGrant[]> {
+  const timed = timedGrants.live().map((grant) => ({ ...grant, problem: problemOf?.({ ...grant }) }));
+  return [...lastingGrants((await approvals.read()).document, problemOf), ...timed];
 }
 
 export function addLastingGrant({ approvals }: State, agentId: string, width: Width): Promise<ListedGrant> {
-  const { scope, pattern, argPattern } = width;
-  const grant = listed(agentId, width);
-  // Upstream ignores an "allow-always" entry that is not exact, so a wider one is stored as if written by hand.
-  const entry = { id: grant.id, pattern, argPattern, ...(scope === "exact" && { source: "allow-always" }) };
   return approvals.update(({ document }, save) => {
-    const existing = sectionOf(document, agentId)?.allowlist ?? [];
-    if (!existing.some(({ id }) => id === grant.id)) save(withAllowlist(document, agentId, [...existing, entry]));
-    return grant;
+    save(withGrants(document, agentId, [{ ...width }], Date.now()));
+    return listed(agentId, width);
   });
 }
 

@@ -7,7 +7,7 @@ import { EMPTY_DOCUMENT, parseDocument } from "../../../src/policy/document.ts";
 import { filterOverrides, inheritedEnvironment, isBlockedOverride } from "../../../src/policy/environment.ts";
 import { OWNER_KEYS, WITHHELD_KEYS, WITHHELD_PREFIXES } from "../../../src/policy/environment-keys.ts";
 import { takeSnapshot } from "../../../src/policy/snapshot.ts";
-import { INTERPRETERS } from "../../../src/shell/interpreters.ts";
+import { isInterpreter, PROGRAM_ROWS, tableName } from "../../../src/shell/programs.ts";
 import { programName, valuesOf } from "../../../src/shell/word.ts";
 import { unwrap } from "../../../src/shell/wrappers.ts";
 import { derivedColumns, hashOf } from "../../../src/state/approvals/store.ts";
@@ -24,9 +24,9 @@ test.each(vectors.glob.cases)("glob $pattern on $target", ({ pattern, target, li
 
 test.each(vectors.darwinWrappers.cases)("wrappers on macOS: $argv", ({ argv, observed }) => {
   const given = argv.map((value) => ({ value, expansion: "none" }));
-  const { words, wrappers, obstacle } = unwrap(given, "darwin");
+  const { words, wrappers, unreadable } = unwrap(given, "darwin");
   const wrapperChain = valuesOf(wrappers).map(programName);
-  expect({ argv: valuesOf(words), wrapperChain, policyBlocked: !!obstacle }).toEqual(observed);
+  expect({ argv: valuesOf(words), wrapperChain, policyBlocked: !!unreadable }).toEqual(observed);
 });
 
 test.each(vectors.cwdArgvHash.cases)("grant for $argv in $cwd", ({ argv, cwd, argPattern }) => {
@@ -84,5 +84,8 @@ test("the safe bins", () => {
 });
 
 test("the interpreters", () => {
-  expect(INTERPRETERS).toEqual(new Set(vectors.interpreterNames.names));
+  const { names } = vectors.interpreterNames;
+  const ours = PROGRAM_ROWS.flatMap(([row]) => row.split(/\s+/)).filter(isInterpreter);
+  const typeScriptRunners = ["esno", "jiti", "ts-node", "ts-node-esm", "tsx", "vite-node"];
+  expect(new Set(ours)).toEqual(new Set([...names.map(tableName), ...typeScriptRunners]));
 });
