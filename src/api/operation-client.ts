@@ -33,11 +33,11 @@ const replySchema = z.union([
 ]);
 
 /** Upstream's names for the ways in which an exchange fails. */
-const UPSTREAM_CODES = new Map([
+const UPSTREAM_CODES = new Map<unknown, Failure["code"]>([
   ["deadline_passed", "operation_timeout"],
   ["reply_too_large", "invalid_response"],
   ["path_too_long", "unreachable"],
-] as const);
+]);
 
 /** The one place where a code from another process becomes a Failure of this one. */
 export function failureFromApp(code: string, message: string): Failure {
@@ -79,7 +79,7 @@ export async function callApp<Name extends OperationName>(
         return true;
       },
     }).catch((error: unknown) => {
-      const code = [...UPSTREAM_CODES].find(([ours]) => ours === codeOf(error))?.[1];
+      const code = UPSTREAM_CODES.get(codeOf(error));
       throw code ? new Failure(code, messageOf(error)) : error;
     });
   await withApp(caller, { launch, timeoutMs: deadlineMs && timeoutMs }, send).catch((error: unknown) => {

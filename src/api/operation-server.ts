@@ -34,7 +34,7 @@ export type Operation = (request: never, call: never) => unknown;
 
 const REJECTIONS: Record<
   Exclude<Verification, "ok"> | Exclude<Refusal, "not-admitted">,
-  [code: string, message: string]
+  [code: Failure["code"], message: string]
 > = {
   expired: ["authentication_failed", "The request has expired. Check the clock, and try again."],
   "bad-signature": ["authentication_failed", "The request is not signed with the app's token."],

@@ -1,7 +1,7 @@
 import { Failure } from "../base/failure.ts";
 import { asRefusal } from "../exec/judge.ts";
 import type { RunError, RunPayload } from "../exec/outcome.ts";
-import { filterOverrides, type Variables } from "../policy/environment.ts";
+import { filterOverrides, isBlockedOverride, type Variables } from "../policy/environment.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunFields } from "../policy/request.ts";
 import { parseCommand } from "../shell/command.ts";
@@ -11,11 +11,8 @@ import { type Caller, withApp } from "./launch.ts";
 import { failureFromApp } from "./operation-client.ts";
 
 /** The app drops some variables in silence. A person who typed one is told instead. */
-function checkVariables(requested: Variables, argv: readonly string[]): void {
-  const { blocked, invalid, unfitForShell } = filterOverrides(
-    requested,
-    parseCommand(argv, undefined, process.platform).startsShell,
-  );
+function checkVariables(requested: Variables, startsShell: boolean): void {
+  const { blocked, invalid, unfitForShell } = filterOverrides(requested, startsShell);
   const filtered = [...blocked, ...invalid];
   if (filtered.length > 0) throw new Failure("usage", `Policy does not let a request set ${filtered.join(", ")}.`);
   if (unfitForShell.length > 0) {
@@ -26,10 +23,11 @@ function checkVariables(requested: Variables, argv: readonly string[]): void {
   }
 }
 
-function failureOf({ code, reason, refusal, message, detail }: RunError): Failure {
+function failureOf({ code, reason, refusal, message, detail }: RunError, assigned: readonly string[]): Failure {
   const text = detail && !message.includes(detail) ? `${message}\n${detail}` : message;
   const ours = reason === "cwd-unavailable" || reason === "cancelled" || refusal === "store-unavailable";
-  const refused = refusal ? !ours : message.startsWith("SYSTEM_RUN_DENIED");
+  // Upstream calls it an invalid request when a command line sets a blocked variable.
+  const refused = refusal ? !ours : code === "INVALID_REQUEST" && assigned.some(isBlockedOverride);
   return refused ? new Failure("refused", text) : failureFromApp(reason ?? code, text);
 }
 
@@ -40,7 +38,8 @@ export async function runForOwner(
   launch: boolean,
   onOutput: ExecCall["onOutput"],
 ): Promise<RunPayload> {
-  checkVariables(fields.env, fields.command);
+  const { startsShell, assigned } = parseCommand(fields.command, undefined, process.platform);
+  checkVariables(fields.env, startsShell);
   using state = new State(caller.profile, caller.env);
   try {
     const promptSeconds = state.settings.current()["approvals.timeoutSeconds"];
@@ -48,7 +47,7 @@ export async function runForOwner(
       runInApp(fields, { socket: await state.approvals.socket(), promptSeconds, onOutput }),
     );
     if (outcome.ok) return outcome.payload;
-    throw failureOf(outcome.error);
+    throw failureOf(outcome.error, assigned);
   } catch (cause) {
     const error = asRefusal(cause);
     throw error instanceof Refusal && error.code === "security-deny" ? new Failure("refused", error.message) : cause;

@@ -13,10 +13,9 @@ export const completionCommand = (loadAllCommands: () => Promise<[string, Comman
       "completion fish > ~/.config/fish/completions/openclaw-mac.fish",
     ],
     args: { shell: { type: "positional", required: true, choices: NAMES, description: "bash, zsh or fish" } },
-    async run({ args }): Promise<number> {
+    async run({ args }) {
       const shell = NAMES.find((name) => name === args.shell.toLowerCase());
       if (!shell) throw usageError(`completion takes ${NAMES.join(", ")}.`);
       console.log(completionScript(shell, Object.fromEntries(await loadAllCommands())));
-      return 0;
     },
   });

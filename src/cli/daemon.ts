@@ -1,5 +1,5 @@
 import type { AppLaunch } from "../app/serve.ts";
-import { command } from "./grammar/command.ts";
+import { command, toggle } from "./grammar/command.ts";
 import { stopSignal } from "./signals.ts";
 
 export default command({
@@ -7,12 +7,9 @@ export default command({
   examples: ["daemon", "daemon --headless --attach-only"],
   ownerOnly: true,
   args: {
-    headless: { type: "boolean", description: "Open no windows" },
-    "attach-only": { type: "boolean", description: "Never start a Gateway" },
-    "background-only": {
-      type: "boolean",
-      description: "Open no window at start-up, which is how the app always starts",
-    },
+    headless: toggle("Open no windows"),
+    "attach-only": toggle("Never start a Gateway"),
+    "background-only": toggle("Open no window at start-up, which is how the app always starts"),
   },
   async run({ args, profile, env, binary }) {
     const mac = process.platform === "darwin";
@@ -21,7 +18,6 @@ export default command({
     const launch = { profile, env: { ...env }, headless, attachOnly: args["attach-only"] === true };
     if (mac && !headless) await serveWithAppKit(launch);
     else await (await import("../app/serve.ts")).serveApp(launch, undefined, stopSignal());
-    return 0;
   },
 });
 

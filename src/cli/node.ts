@@ -7,20 +7,16 @@ import { adoptOrphans } from "../process/orphans.ts";
 import { storedCredentials, withCredentials } from "../service/credentials.ts";
 import { State } from "../state/state.ts";
 import { integerFlag } from "./grammar/arguments.ts";
-import { type Context, command, type Flags, type Group } from "./grammar/command.ts";
+import { type Context, command, type Flags, type Group, option, toggle } from "./grammar/command.ts";
 import { stopSignal } from "./signals.ts";
 
 export const NODE_FLAGS = {
   host: { type: "string", description: "The Gateway's host (127.0.0.1)" },
   port: { type: "string", description: "The Gateway's port (that of the local Gateway)" },
-  "context-path": { type: "string", valueHint: "path", description: "A path to append to the Gateway's address" },
-  tls: { type: "boolean", description: "Connect with TLS" },
-  "tls-fingerprint": {
-    type: "string",
-    valueHint: "sha256",
-    description: "Accept only the certificate with this fingerprint",
-  },
-  "display-name": { type: "string", valueHint: "name", description: "The node's name (this computer's)" },
+  "context-path": option("path", "A path to append to the Gateway's address"),
+  tls: toggle("Connect with TLS"),
+  "tls-fingerprint": option("sha256", "Accept only the certificate with this fingerprint"),
+  "display-name": option("name", "The node's name (this computer's)"),
   commands: { type: "string", repeatable: true, valueHint: "a,b", description: "Offer only these commands" },
   "exec-host": {
     type: "enum",
@@ -28,6 +24,8 @@ export const NODE_FLAGS = {
     description: "Forward commands to the app (default), or run them here",
   },
 } as const satisfies Flags;
+
+export const PAIR_FLAG = option("code", "Take the address and a first credential from a setup code");
 
 export function targetFlags(args: Context<typeof NODE_FLAGS>["args"], setupCode: string | undefined): TargetFlags {
   return {
@@ -46,13 +44,9 @@ const run = command({
   examples: ["node run --host gateway.local --port 18789", "node run --pair oc-pair://CODE --exec-host local"],
   args: {
     ...NODE_FLAGS,
-    pair: {
-      type: "string",
-      valueHint: "code",
-      description: "Take the address and a first credential from a setup code",
-    },
-    "pair-if-needed": { type: "string", valueHint: "code", description: "The same as --pair" },
-    service: { type: "boolean", description: 'Use the secret that "service install" stored; exit 0 if it is refused' },
+    pair: PAIR_FLAG,
+    "pair-if-needed": option("code", "The same as --pair"),
+    service: toggle('Use the secret that "service install" stored; exit 0 if it is refused'),
   },
   ownerOnly: true,
   // Upstream's node host exits 1 for every failure.
@@ -78,7 +72,6 @@ const run = command({
         `${messageOf(error)} The service stops. Run "openclaw-mac service install --node" with a valid secret.`,
       );
     }
-    return 0;
   },
 });
 

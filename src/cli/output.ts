@@ -59,33 +59,20 @@ export function printTable(rows: readonly (readonly Cell[])[], env?: Environment
 /** Cells, or a note of ours on the row above. */
 export type Row = Cell[] | { note: string; colour: "red" | "yellow" };
 
+type Printing = { json: boolean; env: Environment };
+
 /** A command's result, as JSON or as a table. In a pipe the notes go to stderr, so that a script gets only rows. */
-export function printResult(
-  { json, env }: { json: boolean; env: Environment },
-  result: unknown,
-  rows: readonly Row[],
-): number {
+export function printResult({ json, env }: Printing, result: unknown, rows: readonly Row[]): void {
+  const cells = (row: Row): Cell[] => (Array.isArray(row) ? row : [{ text: `  ${row.note}`, colour: row.colour }]);
   if (json) console.log(jsonLine(result));
-  else if (isTerminal(1))
-    printTable(
-      rows.map((row) => (Array.isArray(row) ? row : [{ text: `  ${row.note}`, colour: row.colour }])),
-      env,
-    );
+  else if (isTerminal(1)) printTable(rows.map(cells), env);
   else for (const row of rows) Array.isArray(row) ? printTable([row]) : warn(`  ${row.note}`);
-  return 0;
 }
 
 /** A table under its titles. With no rows, a person is told `none` instead. */
-export function printList(
-  context: { json: boolean; env: Environment },
-  result: unknown,
-  titles: string[],
-  rows: readonly Row[],
-  none: string,
-): number {
-  if (context.json || rows.length > 0) return printResult(context, result, [header(...titles), ...rows]);
-  warn(none);
-  return 0;
+export function printList(to: Printing, result: unknown, titles: string[], rows: Row[], none: string): void {
+  if (to.json || rows.length > 0) printResult(to, result, [header(...titles), ...rows]);
+  else warn(none);
 }
 
 export function header(...titles: string[]): Cell[] {

@@ -3,28 +3,23 @@ import { type Credentials, withCredentials } from "../service/credentials.ts";
 import { Service } from "../service/service.ts";
 import { secretFromEnvironment } from "../state/config/gateway-secret.ts";
 import { usageError } from "./grammar/arguments.ts";
-import { type Context, command, type Flags, type Group } from "./grammar/command.ts";
+import { type Context, command, type Flags, type Group, toggle } from "./grammar/command.ts";
 import { hasSecretFlag, readSecrets, SECRET_FLAGS } from "./grammar/secret-flags.ts";
-import { NODE_FLAGS, targetFlags } from "./node.ts";
+import { NODE_FLAGS, PAIR_FLAG, targetFlags } from "./node.ts";
 import { printResult } from "./output.ts";
 
-const WHICH = { node: { type: "boolean", description: "The node host instead of the app" } } as const satisfies Flags;
+const WHICH = { node: toggle("The node host instead of the app") } as const satisfies Flags;
 
-const INSTALL_FLAGS = {
-  ...WHICH,
-  ...NODE_FLAGS,
-  ...SECRET_FLAGS,
-  pair: { type: "string", valueHint: "code", description: "Take the address and a first credential from a setup code" },
-} as const satisfies Flags;
+const INSTALL_FLAGS = { ...WHICH, ...NODE_FLAGS, ...SECRET_FLAGS, pair: PAIR_FLAG } as const satisfies Flags;
 
 function serviceOf({ args, profile, env }: Context<typeof WHICH>): Service {
   return new Service(args.node ? "node" : "app", profile, env);
 }
 
-async function report(context: Context<typeof WHICH>): Promise<number> {
+async function report(context: Context<typeof WHICH>): Promise<void> {
   const status = await serviceOf(context).status();
   const rows = Object.entries(status).flatMap(([key, value]) => (value === null ? [] : [[key, String(value)]]));
-  return printResult(context, status, rows);
+  printResult(context, status, rows);
 }
 
 /** Each value is joined to its flag, so that none can be read as another flag. */

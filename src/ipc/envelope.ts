@@ -47,7 +47,8 @@ export class EnvelopeVerifier {
   verify(envelope: Omit<Envelope, "id">, token: string): Verification {
     const { nonce, ts, hmac } = envelope;
     const now = Date.now();
-    // Our predecessor may have served these. Older ones fail the TTL, and must pass after the clock is set back.
+    // The previous app may have served a request from just before our start, and its nonces are gone.
+    // An older time is left to the TTL, so that requests still work after the clock is set back.
     const predatesUs = ts < this.#startedAt && ts >= this.#startedAt - this.#ttlMs;
     if (predatesUs || !this.#isFresh(ts, now)) return "expired";
     if (token === "" || nonce === "" || Buffer.byteLength(nonce) > MAX_NONCE_BYTES) return "bad-signature";

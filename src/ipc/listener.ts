@@ -47,7 +47,7 @@ export interface ListenOptions {
   maxRequestBytes: number;
   framing?: Framing;
   limits?: Partial<Limits>;
-  /** How a full close after a half-close is noticed. macOS needs "both"; "probe" acts out its silence elsewhere. */
+  /** How a full close after a half-close is noticed. macOS needs "both"; "probe" ignores the event, to test that elsewhere. */
   hangUp?: "event" | "probe" | "both";
   /** Runs with the lease held, before the socket exists. */
   onLease?(): void;

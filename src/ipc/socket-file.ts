@@ -24,7 +24,8 @@ export function bindSocketFile<Data>(path: string, handlers: Bun.SocketHandler<D
   if (existing && !(existing.isSocket() && existing.uid === ownUid())) {
     throw new Failure("path_taken", `${path} exists and is not a socket of yours. Move it away and try again.`);
   }
-  // Bun unlinks the name it bound, whatever is there by then. So it binds a name that we then move away.
+  // On stopping, Bun unlinks the path that it bound, even if a successor's socket is there by then.
+  // So it binds a temporary name, which we rename.
   const draft = draftBeside(path);
   const umask = setUmask(0o077);
   let server: Bun.UnixSocketListener<Data> | undefined;

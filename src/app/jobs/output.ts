@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import type { OutputStream } from "../../process/run.ts";
 
 /** How far a follower may fall behind before it misses output. */
@@ -16,7 +17,7 @@ interface Chunk {
 /** A job's latest output. A follower holds only a position in it, so that none can slow the job or make us keep more. */
 export class RecentOutput {
   private readonly chunks: Chunk[] = [];
-  private readonly waiting = new Set<() => void>();
+  private readonly changes = new EventEmitter().setMaxListeners(0);
   private total = 0;
   private closed = false;
 
@@ -26,12 +27,12 @@ export class RecentOutput {
     // Freed at once, since a flood outruns the garbage collector by 50 MB.
     while (this.chunks.length > MAX_KEPT_CHUNKS || this.total - (this.chunks[1]?.offset ?? this.total) > MAX_KEPT_BYTES)
       this.chunks.shift()?.bytes.buffer.transfer(0);
-    for (const wake of this.waiting) wake();
+    this.changes.emit("change");
   }
 
   close(): void {
     this.closed = true;
-    for (const wake of this.waiting) wake();
+    this.changes.emit("change");
   }
 
   async *follow(signal: AbortSignal): AsyncGenerator<Omit<Chunk, "offset"> & { skipped: number }> {
@@ -41,7 +42,7 @@ export class RecentOutput {
       const wanted = Math.max(position, start);
       const chunk = this.chunks.find(({ offset, bytes }) => offset + bytes.length > wanted);
       if (!chunk) {
-        await this.changed(signal);
+        await once(this.changes, "change", { signal }).catch(() => signal.throwIfAborted());
         continue;
       }
       const from = Math.max(wanted, chunk.offset);
@@ -49,17 +50,5 @@ export class RecentOutput {
       position = chunk.offset + chunk.bytes.length;
       yield { stream: chunk.stream, bytes: chunk.bytes.slice(from - chunk.offset), skipped };
     }
-  }
-
-  private changed(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        this.waiting.delete(wake);
-        signal.removeEventListener("abort", wake);
-        resolve();
-      };
-      this.waiting.add(wake);
-      signal.addEventListener("abort", wake);
-    });
   }
 }

@@ -2,22 +2,22 @@
 import type { BridgeClient } from "../../bridge/client/client.ts";
 import { type Search, takeHost } from "../../bridge/client/hosts.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
-import type { Context, Flags } from "../grammar/command.ts";
+import { type Context, type Flags, option } from "../grammar/command.ts";
 import { stopSignal } from "../signals.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const MAX_TIMEOUT_MS = 3_600_000;
 
 export const HOST_FLAGS = {
-  "bridge-socket": { type: "string", valueHint: "path", description: "Use only this host, as PEEKABOO_BRIDGE_SOCKET" },
+  "bridge-socket": option("path", "Use only this host, as PEEKABOO_BRIDGE_SOCKET"),
   remote: { type: "boolean", default: true, description: "Try the apps", negativeDescription: "Only run locally" },
-  timeout: { type: "string", valueHint: "ms", description: `For each request (${DEFAULT_TIMEOUT_MS})` },
+  timeout: option("ms", `For each request (${DEFAULT_TIMEOUT_MS})`),
 } as const satisfies Flags;
 
 export const WINDOW_FLAGS = {
-  app: { type: "string", valueHint: "name", description: "The front window of this app: a name, bundle id or PID:N" },
-  window: { type: "string", valueHint: "id", description: 'This window, from "bridge windows"' },
-  "window-id": { type: "string", valueHint: "id", description: "The same as --window" },
+  app: option("name", "The front window of this app: a name, bundle id or PID:N"),
+  window: option("id", 'This window, from "bridge windows"'),
+  "window-id": option("id", "The same as --window"),
 } as const satisfies Flags;
 
 export type WindowChoice = { app: string } | { windowId: number };
@@ -68,10 +68,8 @@ export function searchOf({ args, profile, env }: Context<typeof HOST_FLAGS>): Se
     timeoutMs: integerFlag("timeout", args.timeout, 1, MAX_TIMEOUT_MS) ?? DEFAULT_TIMEOUT_MS,
     signal: stopSignal(),
     desktopContext: async () => {
-      const [{ desktopContext }, { State }] = await Promise.all([
-        import("../../app/desktop.ts"),
-        import("../../state/state.ts"),
-      ]);
+      const { desktopContext } = await import("../../app/desktop.ts");
+      const { State } = await import("../../state/state.ts");
       using state = new State(profile, env);
       return desktopContext(state);
     },

@@ -6,7 +6,7 @@ import { renewSnapshot } from "../../bridge/client/snapshot.ts";
 import { lookFor } from "../../bridge/look-for.ts";
 import { parseChord } from "../../desktop/chords.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
-import { type Context, command, type Flags } from "../grammar/command.ts";
+import { type Context, command, type Flags, option, toggle } from "../grammar/command.ts";
 import { jsonLine } from "../output.ts";
 import { chosenWindow, HOST_FLAGS, numbersIn, oneOf, WINDOW_FLAGS, type WindowChoice, withHost } from "./host.ts";
 
@@ -19,9 +19,9 @@ const HOLD_MS = 50;
 
 const INPUT_FLAGS = { ...WINDOW_FLAGS, ...HOST_FLAGS } as const satisfies Flags;
 const ELEMENT_FLAGS = {
-  on: { type: "string", valueHint: "id", description: 'This element, from "bridge see"' },
-  id: { type: "string", valueHint: "id", description: "The same as --on" },
-  snapshot: { type: "string", valueHint: "id", description: "The snapshot that holds it (the latest)" },
+  on: option("id", 'This element, from "bridge see"'),
+  id: option("id", "The same as --on"),
+  snapshot: option("id", "The snapshot that holds it (the latest)"),
 } as const satisfies Flags;
 
 interface Aim {
@@ -47,14 +47,13 @@ function act(
   operations: string[],
   aim: Aim,
   send: (client: BridgeClient, snapshotId: string | undefined) => Promise<unknown>,
-): Promise<number> {
+): Promise<void> {
   const choice = chosenWindow(context.args);
   const needed = [...operations, ...(choice ? ["listWindows", "focusWindow", "getFocusedWindow"] : [])];
   return withHost(context, needed, async (client, host, signal) => {
     if (choice) await bringForward(client, choice, signal);
     await send(client, host === LOCAL ? await renewSnapshot(client, context.profile, aim) : aim.snapshotId);
     if (context.json) console.log(jsonLine({ ok: true, host }));
-    return 0;
   });
 }
 
@@ -63,11 +62,11 @@ export const click = command({
   examples: ["bridge click 200,140", "bridge click --on elem_9", 'bridge click "Save" --app Notes'],
   args: {
     target: { type: "positional", required: false, description: "X,Y, or text to find in the window" },
-    coords: { type: "string", valueHint: "x,y", description: "This point" },
-    query: { type: "string", valueHint: "text", description: "This text, even if it looks like a point" },
+    coords: option("x,y", "This point"),
+    query: option("text", "This text, even if it looks like a point"),
     ...ELEMENT_FLAGS,
-    double: { type: "boolean", description: "Click twice" },
-    right: { type: "boolean", description: "Use the right button" },
+    double: toggle("Click twice"),
+    right: toggle("Use the right button"),
     ...INPUT_FLAGS,
   },
   async run(context) {
@@ -90,7 +89,7 @@ export const click = command({
   },
 });
 
-/** A BOM and the last line's end belong to the file, and that line end would press Return. */
+/** Drops a BOM, and the last line end, which would press Return. */
 async function textFromStdin(): Promise<string> {
   const chunks: Uint8Array[] = [];
   let length = 0;
@@ -112,11 +111,11 @@ export const type = command({
   examples: ['bridge type "Hello" --on elem_4 --clear', "bridge type --stdin --return"],
   args: {
     text: { type: "positional", required: false, description: 'Put it after "--" if it starts with a dash' },
-    stdin: { type: "boolean", description: "Read the text from stdin, which other processes cannot see" },
+    stdin: toggle("Read the text from stdin, which other processes cannot see"),
     ...ELEMENT_FLAGS,
-    clear: { type: "boolean", description: "Empty the field first" },
-    return: { type: "boolean", description: "Press Return afterwards" },
-    delay: { type: "string", valueHint: "ms", description: "Between characters (0)" },
+    clear: toggle("Empty the field first"),
+    return: toggle("Press Return afterwards"),
+    delay: option("ms", "Between characters (0)"),
     ...INPUT_FLAGS,
   },
   async run(context) {
@@ -140,8 +139,8 @@ export const hotkey = command({
   examples: ["bridge hotkey cmd+shift+t", 'bridge hotkey "cmd,s" --app Notes'],
   args: {
     chord: { type: "positional", required: false, description: "Keys, joined by +, commas or spaces" },
-    keys: { type: "string", valueHint: "keys", description: "The same as CHORD" },
-    "hold-duration": { type: "string", valueHint: "ms", description: `How long they stay down (${HOLD_MS})` },
+    keys: option("keys", "The same as CHORD"),
+    "hold-duration": option("ms", `How long they stay down (${HOLD_MS})`),
     ...INPUT_FLAGS,
   },
   async run(context) {

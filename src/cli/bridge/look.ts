@@ -11,21 +11,21 @@ import { encodeUnit } from "../../bridge/codec.ts";
 import type { Rect } from "../../desktop/desktop.ts";
 import { expandHome } from "../../state/profile.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
-import { type Context, command, type Flags } from "../grammar/command.ts";
-import { header, jsonLine, printTable, warn } from "../output.ts";
+import { type Context, command, type Flags, option, toggle } from "../grammar/command.ts";
+import { header, printResult, printTable, warn } from "../output.ts";
 import { chosenWindow, HOST_FLAGS, numbersIn, oneOf, WINDOW_FLAGS, windowContext, withHost } from "./host.ts";
 
 const MAX_CELL_CHARACTERS = 80;
 
 const CAPTURE_FLAGS = {
-  out: { type: "string", valueHint: "file", description: "A .png or .jpg file, or a directory (a temporary one)" },
-  path: { type: "string", valueHint: "file", description: "The same as --out" },
-  screen: { type: "string", valueHint: "n", description: "This display, from 0 (0)" },
-  "screen-index": { type: "string", valueHint: "n", description: "The same as --screen" },
+  out: option("file", "A .png or .jpg file, or a directory (a temporary one)"),
+  path: option("file", "The same as --out"),
+  screen: option("n", "This display, from 0 (0)"),
+  "screen-index": option("n", "The same as --screen"),
   ...WINDOW_FLAGS,
-  frontmost: { type: "boolean", description: "The front window" },
-  area: { type: "string", valueHint: "x,y,w,h", description: "This part of the screen, in points" },
-  retina: { type: "boolean", description: "Keep every pixel, instead of one for each point" },
+  frontmost: toggle("The front window"),
+  area: option("x,y,w,h", "This part of the screen, in points"),
+  retina: toggle("Keep every pixel, instead of one for each point"),
   ...HOST_FLAGS,
 } as const satisfies Flags;
 
@@ -38,15 +38,8 @@ function captureRequest(args: Context<typeof CAPTURE_FLAGS>["args"]): [operation
   if (name !== "area") return ["captureScreen", { displayIndex: name && integerFlag(name, String(value), 0, 255) }];
   const [x, y, width = 0, height = 0] = numbersIn(String(value), 4) ?? [];
   if (width <= 0 || height <= 0) throw usageError("--area takes X,Y,WIDTH,HEIGHT, with a width and height above 0.");
-  return [
-    "captureArea",
-    {
-      rect: [
-        [x, y],
-        [width, height],
-      ],
-    },
-  ];
+  const origin = [x, y];
+  return ["captureArea", { rect: [origin, [width, height]] }];
 }
 
 function savePrivately(path: string, bytes: Uint8Array): void {
@@ -86,9 +79,7 @@ export const capture = command({
       const path = capturePath(out, profile.home);
       const wanted = /\.jpe?g$/i.test(path) ? "jpeg" : "png";
       savePrivately(path, format === wanted ? imageData : await image[wanted]().bytes());
-      if (context.json) console.log(jsonLine({ host, path, width, height }));
-      else printTable([[path]]);
-      return 0;
+      printResult(context, { host, path, width, height }, [[path]]);
     });
   },
 });
@@ -113,18 +104,14 @@ export const see = command({
       const truncated = Object.values(metadata.truncationInfo ?? {}).includes(true);
       const elements = elementsOf(seen).sort((a, b) => a.bounds.y - b.bounds.y || a.bounds.x - b.bounds.x);
       for (const warning of metadata.warnings) warn(warning);
-      if (context.json) {
-        console.log(jsonLine({ host, snapshotId, window: { id, app, title }, truncated, elements }));
-        return 0;
-      }
+      const result = { host, snapshotId, window: { id, app, title }, truncated, elements };
       const rows = elements.map(({ id, type, bounds, isEnabled, isSelected, label, value }) => {
         const state = [!isEnabled && "disabled", isSelected && "selected"].filter(Boolean).join() || "-";
         return [id, type, area(bounds), state, clipped(label), clipped(value)];
       });
-      printTable([["Snapshot", snapshotId, app ?? "", clipped(title)]]);
-      printTable([header("ID", "TYPE", "BOUNDS", "STATE", "LABEL", "VALUE"), ...rows], context.env);
-      if (truncated) warn("The window has more elements than are listed.");
-      return 0;
+      if (!context.json) printTable([["Snapshot", snapshotId, app ?? "", clipped(title)]]);
+      printResult(context, result, [header("ID", "TYPE", "BOUNDS", "STATE", "LABEL", "VALUE"), ...rows]);
+      if (truncated && !context.json) warn("The window has more elements than are listed.");
     });
   },
 });
@@ -162,9 +149,7 @@ export const windows = command({
       isMinimized ? "minimized" : "-",
       title,
     ]);
-    if (context.json) console.log(jsonLine(found));
-    else printTable([header("ID", "APP", "BOUNDS", "STATE", "TITLE"), ...rows], context.env);
-    return 0;
+    printResult(context, found, [header("ID", "APP", "BOUNDS", "STATE", "TITLE"), ...rows]);
   },
 });
 
@@ -183,8 +168,6 @@ export const apps = command({
       `${windowCount}`,
       isActive ? "active" : isHidden ? "hidden" : "-",
     ]);
-    if (context.json) console.log(jsonLine(found));
-    else printTable([header("PID", "NAME", "BUNDLE", "WINDOWS", "STATE"), ...rows], context.env);
-    return 0;
+    printResult(context, found, [header("PID", "NAME", "BUNDLE", "WINDOWS", "STATE"), ...rows]);
   },
 });

@@ -11,6 +11,5 @@ export default command({
     useRuntime(new NativeRuntime());
     const status = finderStatus();
     if (status !== 0) throw new Failure("permission_missing", `The Finder may not be scripted (${status}).`);
-    return 0;
   },
 });

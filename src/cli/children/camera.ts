@@ -12,6 +12,5 @@ export default command({
       throw new Failure("not_the_app", "Only the macOS app has a camera process.");
     useRuntime(new NativeRuntime());
     await serveCamera(console, console.log);
-    return 0;
   },
 });

@@ -13,6 +13,5 @@ export default command({
     if (check) console.log(JSON.stringify(await outcomeOf(check)));
     else if (name === VICTIM) await beVictim();
     else throw usageError(`There is no check "${name}".`);
-    return 0;
   },
 });

@@ -3,7 +3,7 @@ import { isRecord } from "../../base/schema.ts";
 import { operatorParams } from "../../gateway/operator-params.ts";
 import type { ConnectParams, Hello } from "../../gateway/protocol.ts";
 import { redactUrl } from "../../gateway/url.ts";
-import { type Context, command, type Flags } from "../grammar/command.ts";
+import { type Context, command, type Flags, option, toggle } from "../grammar/command.ts";
 import { jsonLine } from "../output.ts";
 import { printLabelled, STANDALONE } from "./connect-common.ts";
 import { findTarget, OPERATOR_SCOPES, parseMode, TARGET_FLAGS } from "./connect-target.ts";
@@ -14,14 +14,14 @@ const MAX_TIMEOUT_MS = 3_600_000;
 
 const FLAGS = {
   ...TARGET_FLAGS,
-  mode: { type: "string", valueHint: "local|remote", description: "Which configured Gateway (gateway.mode)" },
-  timeout: { type: "string", valueHint: "ms", description: `How long to wait for each answer (${DEFAULT_TIMEOUT_MS})` },
-  probe: { type: "boolean", description: "Have the Gateway check its health afresh" },
-  "client-id": { type: "string", valueHint: "id", description: "The client id to declare (the app's)" },
-  "client-mode": { type: "string", valueHint: "mode", description: "The client mode to declare (ui)" },
-  "display-name": { type: "string", valueHint: "name", description: "The name to declare (this computer's)" },
+  mode: option("local|remote", "Which configured Gateway (gateway.mode)"),
+  timeout: option("ms", `How long to wait for each answer (${DEFAULT_TIMEOUT_MS})`),
+  probe: toggle("Have the Gateway check its health afresh"),
+  "client-id": option("id", "The client id to declare (the app's)"),
+  "client-mode": option("mode", "The client mode to declare (ui)"),
+  "display-name": option("name", "The name to declare (this computer's)"),
   role: { type: "string", description: "The role to ask for (operator)" },
-  scopes: { type: "string", valueHint: "a,b", description: "The scopes to ask for (an administrator's)" },
+  scopes: option("a,b", "The scopes to ask for (an administrator's)"),
 } as const satisfies Flags;
 
 interface Outcome {

@@ -3,13 +3,13 @@ import type { ConnectionStatus, GatewayStatus } from "../../api/control-wire.ts"
 import { callApp } from "../../api/operation-client.ts";
 import type { NameOn, RequestOf, ResultOf } from "../../api/operations.ts";
 import { integerFlag } from "../grammar/arguments.ts";
-import { type Context, type Flags, LAUNCH_FLAG } from "../grammar/command.ts";
+import { type Context, type Flags, LAUNCH_FLAG, option } from "../grammar/command.ts";
 import type { Cell, Row } from "../output.ts";
 
 const MAX_TIMEOUT_MS = 3_600_000;
 
 export const CONTROL_FLAGS = {
-  timeout: { type: "string", valueHint: "ms", description: "How long the app may take to start and to answer" },
+  timeout: option("ms", "How long the app may take to start and to answer"),
   ...LAUNCH_FLAG,
 } as const satisfies Flags;
 

@@ -1,6 +1,6 @@
 import { escapeForDisplay } from "../../base/display.ts";
 import type { DiscoveredGateway } from "../../gateway/discovery-records.ts";
-import { command } from "../grammar/command.ts";
+import { command, option, toggle } from "../grammar/command.ts";
 import { jsonLine, warn } from "../output.ts";
 
 const DEFAULT_TIMEOUT_MS = 2000;
@@ -20,8 +20,8 @@ export default command({
   examples: ["discover", "discover --timeout 5000 --include-local --json"],
   lenient: true,
   args: {
-    timeout: { type: "string", valueHint: "ms", description: `How long to listen (default ${DEFAULT_TIMEOUT_MS})` },
-    "include-local": { type: "boolean", description: "Also list this machine's own Gateway" },
+    timeout: option("ms", `How long to listen (default ${DEFAULT_TIMEOUT_MS})`),
+    "include-local": toggle("Also list this machine's own Gateway"),
   },
   async run({ args, json }) {
     const timeoutMs = parseTimeout(args.timeout);
@@ -42,7 +42,6 @@ export default command({
     ];
     const result = { status, timeoutMs, includeLocal, count: gateways.length, gateways };
     console.log(json ? jsonLine(result, 2) : lines.map(escapeForDisplay).join("\n"));
-    return 0;
   },
 });
 

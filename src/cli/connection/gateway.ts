@@ -2,7 +2,7 @@ import { readSync, writeSync } from "node:fs";
 import { escapeForDisplay } from "../../base/display.ts";
 import { Failure } from "../../base/failure.ts";
 import { usageError } from "../grammar/arguments.ts";
-import { command, type Group } from "../grammar/command.ts";
+import { command, type Group, option, toggle } from "../grammar/command.ts";
 import { readSecrets, SECRET_FLAGS } from "../grammar/secret-flags.ts";
 import { header, isTerminal, printResult, warn } from "../output.ts";
 import { CONTROL_FLAGS, control, gatewayRows } from "./control.ts";
@@ -26,7 +26,7 @@ const list = command({
   args: CONTROL_FLAGS,
   async run(context) {
     const gateways = await control(context, "gateway.list", {});
-    return printResult(context, gateways, [header("NAME", "CONNECTION", "URL"), ...gateways.flatMap(gatewayRows)]);
+    printResult(context, gateways, [header("NAME", "CONNECTION", "URL"), ...gateways.flatMap(gatewayRows)]);
   },
 });
 
@@ -36,8 +36,8 @@ const add = command({
   args: {
     name: { type: "positional", required: true, description: "A name for it" },
     url: { type: "string", required: true, description: "Its address" },
-    browser: { type: "boolean", description: "Sign in through Cloudflare Access" },
-    "tls-fingerprint": { type: "string", valueHint: "sha256", description: "Accept only this certificate" },
+    browser: toggle("Sign in through Cloudflare Access"),
+    "tls-fingerprint": option("sha256", "Accept only this certificate"),
     ...SECRET_FLAGS,
     ...CONTROL_FLAGS,
   },
@@ -49,19 +49,19 @@ const add = command({
     const browser = context.args.browser === true || !hasSecret;
     const request = { name, url, browser, tlsFingerprint, ...secrets };
     const gateway = await control(context, "gateway.add", request, SIGN_IN_TIMEOUT_MS);
-    return printResult(context, gateway, gatewayRows(gateway));
+    printResult(context, gateway, gatewayRows(gateway));
   },
 });
 
 const remove = command({
   description: "Remove a saved Gateway with its credentials",
   examples: ["gateway remove Studio --yes"],
-  args: { gateway: ENTRY, yes: { type: "boolean", description: "Do not ask" }, ...CONTROL_FLAGS },
+  args: { gateway: ENTRY, yes: toggle("Do not ask"), ...CONTROL_FLAGS },
   async run(context) {
     const { gateway: idOrName, yes } = context.args;
     if (!yes) confirmRemoval(idOrName);
     const result = await control(context, "gateway.remove", { idOrName });
-    return printResult(context, result, [[`Removed ${idOrName}.`]]);
+    printResult(context, result, [[`Removed ${idOrName}.`]]);
   },
 });
 
@@ -71,7 +71,7 @@ const reconnect = command({
   args: { gateway: ENTRY, ...CONTROL_FLAGS },
   async run(context) {
     const gateway = await control(context, "gateway.reconnect", { idOrName: context.args.gateway }, SIGN_IN_TIMEOUT_MS);
-    return printResult(context, gateway, gatewayRows(gateway));
+    printResult(context, gateway, gatewayRows(gateway));
   },
 });
 

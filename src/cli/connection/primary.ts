@@ -1,15 +1,15 @@
 import { resolve } from "node:path";
 import type { ControlRequest, PrimaryStatus } from "../../api/control-wire.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
-import { type Context, command, type Flags, type Group } from "../grammar/command.ts";
+import { type Context, command, type Flags, type Group, option, toggle } from "../grammar/command.ts";
 import { hasSecretFlag, readSecrets, SECRET_FLAGS } from "../grammar/secret-flags.ts";
 import { header, printResult } from "../output.ts";
 import { CONTROL_FLAGS, type ControlContext, control, errorRows, stateCell } from "./control.ts";
 
 const SSH_FLAGS = {
-  "remote-port": { type: "string", valueHint: "port", description: "The Gateway's port on the SSH host (18789)" },
-  "local-port": { type: "string", valueHint: "port", description: "The port for this end of the tunnel" },
-  identity: { type: "string", valueHint: "path", description: "The SSH key to use" },
+  "remote-port": option("port", "The Gateway's port on the SSH host (18789)"),
+  "local-port": option("port", "The port for this end of the tunnel"),
+  identity: option("path", "The SSH key to use"),
   "ssh-host-key-policy": {
     type: "enum",
     options: ["strict", "openssh"],
@@ -18,17 +18,17 @@ const SSH_FLAGS = {
 } as const satisfies Flags;
 
 const SET_FLAGS = {
-  local: { type: "boolean", description: "Use a Gateway on this computer, and start it if need be" },
-  "direct-url": { type: "string", valueHint: "url", description: "Connect to this ws:// or wss:// address" },
-  "tls-fingerprint": { type: "string", valueHint: "sha256", description: "Accept only this certificate" },
-  "ssh-target": { type: "string", valueHint: "[user@]host[:port]", description: "Connect through an SSH tunnel" },
+  local: toggle("Use a Gateway on this computer, and start it if need be"),
+  "direct-url": option("url", "Connect to this ws:// or wss:// address"),
+  "tls-fingerprint": option("sha256", "Accept only this certificate"),
+  "ssh-target": option("[user@]host[:port]", "Connect through an SSH tunnel"),
   ...SSH_FLAGS,
   ...SECRET_FLAGS,
   ...CONTROL_FLAGS,
 } as const satisfies Flags;
 
-function printPrimary(context: ControlContext, primary: PrimaryStatus): number {
-  return printResult(context, primary, [
+function printPrimary(context: ControlContext, primary: PrimaryStatus): void {
+  printResult(context, primary, [
     header("MODE", "TRANSPORT", "CONNECTION", "URL"),
     [primary.mode, primary.transport ?? "—", stateCell(primary.connection), primary.url],
     ...errorRows(primary.connection),

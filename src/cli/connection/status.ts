@@ -23,7 +23,7 @@ export default command({
   async run(context) {
     const status = await control(context, "status", {});
     const { app, primary, gateways } = status;
-    return printResult(context, status, [
+    printResult(context, status, [
       [`OpenClaw ${app.version} (${app.build}) · profile ${app.profile}`],
       header("NAME", "CONNECTION", "URL"),
       [`Primary (${primary.mode})`, stateCell(primary.connection), primary.url],

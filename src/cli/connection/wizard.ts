@@ -3,7 +3,7 @@ import { Failure, messageOf } from "../../base/failure.ts";
 import { check } from "../../base/schema.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { operatorParams } from "../../gateway/operator-params.ts";
-import { type Context, command, type Flags } from "../grammar/command.ts";
+import { type Context, command, type Flags, option } from "../grammar/command.ts";
 import { isTerminal, jsonLine, printFailure } from "../output.ts";
 import { stopSignal } from "../signals.ts";
 import { STANDALONE } from "./connect-common.ts";
@@ -16,8 +16,8 @@ const CANCEL_TIMEOUT_MS = 5000;
 
 const FLAGS = {
   ...TARGET_FLAGS,
-  mode: { type: "string", valueHint: "local|remote", description: "The kind of set-up to ask the Gateway for (local)" },
-  workspace: { type: "string", valueHint: "path", description: "The agent's workspace, on the Gateway's machine" },
+  mode: option("local|remote", "The kind of set-up to ask the Gateway for (local)"),
+  workspace: option("path", "The agent's workspace, on the Gateway's machine"),
 } as const satisfies Flags;
 
 const resultSchema = z.object({

@@ -1,3 +1,4 @@
+import { realpathSync, statSync } from "node:fs";
 import { Failure } from "../../base/failure.ts";
 import { warn } from "../output.ts";
 import { type Command, type Context, type Flag, type Flags, GLOBAL_FLAGS } from "./command.ts";
@@ -11,6 +12,15 @@ export function integerFlag(name: string, text: string | undefined, min: number,
   const value = /^\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
   if (value >= min && value <= max) return value;
   throw usageError(`--${name} takes a whole number from ${min} to ${max}.`);
+}
+
+export function cwdFlag(cwd = "."): string {
+  try {
+    if (statSync(cwd || ".").isDirectory()) return realpathSync(cwd || ".");
+  } catch {
+    // Reported below, as for a file.
+  }
+  throw new Failure("cwd-unavailable", `The directory ${cwd} does not exist or cannot be entered.`);
 }
 
 /** Removes and returns the first word that is neither a flag nor a flag's value. */

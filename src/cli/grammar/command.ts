@@ -44,7 +44,7 @@ export interface Command<F extends Flags = Flags> {
   /** The exit status for a failure's code, where it is not the usual one. */
   exitCodeOf?(code: string): number;
   /** Resolves with the exit status, or with nothing for 0. */
-  run(context: Context<F>): Promise<number | undefined>;
+  run(context: Context<F>): Promise<number> | Promise<void>;
 }
 
 export interface Group {
@@ -58,13 +58,18 @@ export function command<const F extends Flags>(definition: Command<F>): Command 
   return definition as Command;
 }
 
+/** A flag that takes a value. `valueHint` stands for the value in help. */
+export function option(valueHint: string, description: string) {
+  return { type: "string", valueHint, description } as const;
+}
+
+export function toggle(description: string) {
+  return { type: "boolean", description } as const;
+}
+
 export const GLOBAL_FLAGS = {
-  profile: {
-    type: "string",
-    valueHint: "name",
-    description: "Use this profile instead of OPENCLAW_PROFILE or the default",
-  },
-  json: { type: "boolean", description: "Print JSON" },
+  profile: option("name", "Use this profile instead of OPENCLAW_PROFILE or the default"),
+  json: toggle("Print JSON"),
   help: { type: "boolean", alias: "h", description: "Show this help" },
 } as const satisfies Flags;
 
@@ -75,4 +80,10 @@ export const LAUNCH_FLAG = {
     description: "Start the app if it is stopped",
     negativeDescription: "Never start the app",
   },
+} as const satisfies Flags;
+
+/** For the commands that run a command line or judge one. */
+export const RUN_FLAGS = {
+  agent: { ...option("id", "Whose policy applies"), default: "main" },
+  cwd: option("dir", "The working directory (the current one)"),
 } as const satisfies Flags;

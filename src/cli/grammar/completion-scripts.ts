@@ -35,6 +35,8 @@ function placesOf(path: string, target: Command | { commands: Record<string, Com
   return [here, ...below.flatMap(([name, inner]) => placesOf(`${path}/${name}`, inner))];
 }
 
+const commandPaths = (places: Place[]): string[] => places.slice(1).map(({ path }) => path);
+
 /** The part that bash and zsh share: it finds the place among the `typed` words, and sets `offers` or leaves for files. */
 function chooseOffers(places: Place[], typed: string, files: string, show: (offer: Offer) => string): string {
   const set = (offers: Offer[]): string => `offers=(${offers.map((offer) => shellQuote(show(offer))).join(" ")})`;
@@ -49,10 +51,7 @@ function chooseOffers(places: Place[], typed: string, files: string, show: (offe
   return `for word in ${typed}; do
     case $place/$word in
       */--) ${files} ;;
-      ${places
-        .slice(1)
-        .map(({ path }) => path)
-        .join(" | ")}) place=$place/$word ;;
+      ${commandPaths(places).join(" | ")}) place=$place/$word ;;
     esac
   done
   case "$place $previous \${current:0:1}" in
@@ -101,10 +100,7 @@ function fish(places: Place[]): string {
   set -l place .
   for word in (commandline -opc)[2..]
     test "$word" = --; and return 1
-    contains -- $place/$word ${places
-      .slice(1)
-      .map(({ path }) => `.${path}`)
-      .join(" ")}; and set place $place/$word
+    contains -- $place/$word .${commandPaths(places).join(" .")}; and set place $place/$word
   end
   test $place = $argv[1]
 end

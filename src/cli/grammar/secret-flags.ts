@@ -2,16 +2,16 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { messageOf } from "../../base/failure.ts";
 import { expandHome } from "../../state/profile.ts";
 import { usageError } from "./arguments.ts";
-import type { Context, Flags } from "./command.ts";
+import { type Context, type Flags, option, toggle } from "./command.ts";
 
 const MAX_SECRET_BYTES = 65_536;
 const STDIN = 0;
 
 export const SECRET_FLAGS = {
-  "token-file": { type: "string", valueHint: "path", description: "Read the Gateway's token from this file" },
-  "token-stdin": { type: "boolean", description: "Read the token from stdin" },
-  "password-file": { type: "string", valueHint: "path", description: "Read the Gateway's password from this file" },
-  "password-stdin": { type: "boolean", description: "Read the password from stdin" },
+  "token-file": option("path", "Read the Gateway's token from this file"),
+  "token-stdin": toggle("Read the token from stdin"),
+  "password-file": option("path", "Read the Gateway's password from this file"),
+  "password-stdin": toggle("Read the password from stdin"),
 } as const satisfies Flags;
 
 export interface Secrets {

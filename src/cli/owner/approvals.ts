@@ -2,7 +2,7 @@ import { callApp } from "../../api/operation-client.ts";
 import type { RequestOf } from "../../api/operations.ts";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import { SCOPES } from "../../policy/grants/widths.ts";
-import { type Context, command, type Group } from "../grammar/command.ts";
+import { type Context, command, type Group, option } from "../grammar/command.ts";
 import { formatDuration, parseDuration } from "../grammar/duration.ts";
 import { jsonLine, printList, printResult, warn } from "../output.ts";
 import { stopSignal } from "../signals.ts";
@@ -13,13 +13,13 @@ const OUTCOMES = { "allow-once": "Allowed once.", "allow-always": "Always allowe
 
 type Answer = Omit<RequestOf<"approvals.answer">, "id">;
 
-async function send(context: Omit<Context, "args">, id: string, answer: Answer): Promise<number> {
+async function send(context: Omit<Context, "args">, id: string, answer: Answer): Promise<void> {
   const result = await callApp(context, "approvals.answer", { id: id.trim().toLowerCase(), ...answer });
   const { grant } = result;
   const durationMs = answer.grant?.durationMs;
   const lifetime = durationMs ? `for ${formatDuration(durationMs)}` : "until revoked";
   const text = grant ? `Allowed ${lifetime}, as grant ${grant.id}: ${grant.allows}.` : OUTCOMES[result.decision];
-  return printResult(context, result, [[text]]);
+  printResult(context, result, [[text]]);
 }
 
 const pending = command({
@@ -34,7 +34,7 @@ const pending = command({
       return rule ? [row, ["", `Why: ${rule}`]] : [row];
     });
     const titles = ["ID", "AGENT", "LEFT", "SCOPES", "DIRECTORY", "SETS", "COMMAND"];
-    return printList(context, waiting, titles, rows, "No request is waiting.");
+    printList(context, waiting, titles, rows, "No request is waiting.");
   },
 });
 
@@ -44,7 +44,7 @@ const allow = command({
   args: {
     id: ID,
     scope: { type: "enum", options: [...SCOPES], description: "How much to grant. With --for alone: exact" },
-    for: { type: "string", valueHint: "10m", description: "How long the grant lasts. With --scope alone: always" },
+    for: option("10m", "How long the grant lasts. With --scope alone: always"),
   },
   run(context) {
     const { id, scope, for: typed } = context.args;
@@ -77,7 +77,6 @@ const watch = command({
     } catch (error) {
       if (!signal.aborted) throw error;
     }
-    return 0;
   },
 });
 

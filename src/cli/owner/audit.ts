@@ -4,7 +4,7 @@ import { codeOf, Failure } from "../../base/failure.ts";
 import { AuditReader, isOpen } from "../../state/audit/reader.ts";
 import type { AuditRecord } from "../../state/audit/record.ts";
 import { HostDatabase } from "../../state/host-database.ts";
-import { command } from "../grammar/command.ts";
+import { command, option, toggle } from "../grammar/command.ts";
 import { parseDuration } from "../grammar/duration.ts";
 import { isTerminal, jsonLine, warn } from "../output.ts";
 
@@ -52,10 +52,10 @@ export default command({
   description: "Show what ran, what was refused and what changed. Works with the app stopped",
   examples: ["audit --since 1h", "audit --denied --agent main", "audit --since 1m --follow --json"],
   args: {
-    since: { type: "string", valueHint: "duration", description: "Only the last 30s, 10m, 1h, 2d..." },
-    agent: { type: "string", valueHint: "id", description: "Only this agent's" },
-    denied: { type: "boolean", description: "Only what was refused or denied" },
-    follow: { type: "boolean", description: "Keep printing. With --json, one object a line" },
+    since: option("duration", "Only the last 30s, 10m, 1h, 2d..."),
+    agent: option("id", "Only this agent's"),
+    denied: toggle("Only what was refused or denied"),
+    follow: toggle("Keep printing. With --json, one object a line"),
   },
   async run({ args, profile, json }) {
     const sinceMs = args.since === undefined ? undefined : Date.now() - parseDuration(args.since, "--since");
@@ -84,6 +84,5 @@ export default command({
     } finally {
       database.close();
     }
-    return 0;
   },
 });

@@ -1,11 +1,10 @@
-import { realpathSync } from "node:fs";
 import { constants } from "node:os";
 import { runForOwner } from "../../api/owner-run.ts";
-import { codeOf, Failure } from "../../base/failure.ts";
+import { codeOf } from "../../base/failure.ts";
 import type { RunPayload } from "../../exec/outcome.ts";
 import type { Variables } from "../../policy/environment.ts";
-import { integerFlag, usageError } from "../grammar/arguments.ts";
-import { command, LAUNCH_FLAG } from "../grammar/command.ts";
+import { cwdFlag, integerFlag, usageError } from "../grammar/arguments.ts";
+import { command, LAUNCH_FLAG, option, RUN_FLAGS } from "../grammar/command.ts";
 import { jsonLine, printFailure, relay } from "../output.ts";
 
 /** The statuses that env(1) and timeout(1) use, so that they stand apart from the command's own. */
@@ -24,14 +23,6 @@ function variablesOf(assignments: readonly string[]): Variables {
   return requested;
 }
 
-function directoryOf(cwd = "."): string {
-  try {
-    return realpathSync(cwd);
-  } catch {
-    throw new Failure("cwd-unavailable", `The directory ${cwd} does not exist or cannot be entered.`);
-  }
-}
-
 function statusOf({ exitCode, signal, launchError }: RunPayload): number {
   if (launchError) return launchError === "ENOENT" ? NOT_FOUND : REFUSED;
   return exitCode ?? SIGNALLED + (constants.signals[signal as NodeJS.Signals] ?? 0);
@@ -42,10 +33,9 @@ export default command({
   examples: ["exec -- git status", "exec --cwd ~/project --env CI=1 --timeout 60000 -- make test"],
   rest: "the command",
   args: {
-    cwd: { type: "string", valueHint: "dir", description: "The working directory (the current one)" },
+    ...RUN_FLAGS,
     env: { type: "string", repeatable: true, valueHint: "NAME=VALUE", description: "Set a variable" },
-    agent: { type: "string", valueHint: "id", default: "main", description: "Whose policy applies" },
-    timeout: { type: "string", valueHint: "ms", description: "End the command after this long" },
+    timeout: option("ms", "End the command after this long"),
     ...LAUNCH_FLAG,
   },
   exitCodeOf: (code) => (code === "refused" ? REFUSED : OUR_FAILURE),
@@ -53,7 +43,7 @@ export default command({
     if (rest.length === 0) throw usageError('Put the command after "--".');
     const fields = {
       command: rest,
-      cwd: directoryOf(args.cwd),
+      cwd: cwdFlag(args.cwd),
       env: variablesOf(args.env),
       agentId: args.agent,
       sessionKey: "cli",

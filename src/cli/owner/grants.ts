@@ -14,7 +14,7 @@ const list = command({
       const lasts = expiresAtMs === null ? "always" : formatDuration(expiresAtMs - Date.now());
       return [id, agentId, scope, lasts, allows];
     });
-    return printList({ json, env }, grants, ["ID", "AGENT", "SCOPE", "LASTS", "ALLOWS"], rows, "There are no grants.");
+    printList({ json, env }, grants, ["ID", "AGENT", "SCOPE", "LASTS", "ALLOWS"], rows, "There are no grants.");
   },
 });
 
@@ -27,7 +27,7 @@ const revoke = command({
     using state = new State(profile, env);
     const grant = await revokeGrant(state, args.id.trim().toLowerCase());
     state.audit.record({ kind: "revocation", origin: "cli", agent: grant.agentId, reason: describeGrant(grant) });
-    return printResult({ json, env }, grant, [[`Revoked for ${grant.agentId}: ${grant.allows}.`]]);
+    printResult({ json, env }, grant, [[`Revoked for ${grant.agentId}: ${grant.allows}.`]]);
   },
 });
 

@@ -5,16 +5,10 @@ import { escapeForDisplay } from "../../base/display.ts";
 import { codeOf } from "../../base/failure.ts";
 import type { OutputStream } from "../../process/run.ts";
 import { command, type Group } from "../grammar/command.ts";
+import { formatDuration } from "../grammar/duration.ts";
 import { isTerminal, jsonLine, printList, printResult, relay } from "../output.ts";
 
 const ID = { type: "positional", required: true, description: 'A job\'s id, from "jobs list"' } as const;
-
-function elapsedSince(time: string): string {
-  const seconds = Math.max(0, Math.floor((Date.now() - Date.parse(time)) / 1000));
-  if (seconds < 60) return `${seconds}s`;
-  const minutes = Math.floor(seconds / 60);
-  return minutes < 60 ? `${minutes}m${seconds % 60}s` : `${Math.floor(minutes / 60)}h${minutes % 60}m`;
-}
 
 function describeEnd({ id, state, exitCode, signal }: JobEnd): string {
   const endings = {
@@ -41,8 +35,9 @@ const list = command({
   examples: ["jobs", "jobs list --json"],
   async run(context) {
     const jobs = await callApp(context, "jobs.list", {});
-    const rows = jobs.map((job) => [job.id, elapsedSince(job.startedAt), job.agent ?? "-", job.cwd, job.command]);
-    return printList(context, jobs, ["ID", "TIME", "AGENT", "DIRECTORY", "COMMAND"], rows, "No job is running.");
+    const age = (time: string): string => formatDuration(Date.now() - Date.parse(time));
+    const rows = jobs.map((job) => [job.id, age(job.startedAt), job.agent ?? "-", job.cwd, job.command]);
+    printList(context, jobs, ["ID", "TIME", "AGENT", "DIRECTORY", "COMMAND"], rows, "No job is running.");
   },
 });
 
@@ -64,7 +59,6 @@ const follow = command({
     } catch (error) {
       if (codeOf(error) !== "EPIPE") throw error;
     }
-    return 0;
   },
 });
 
@@ -74,7 +68,7 @@ const cancel = command({
   args: { id: ID },
   async run(context) {
     const end = await callApp(context, "jobs.cancel", { id: context.args.id });
-    return printResult(context, end, [[describeEnd(end)]]);
+    printResult(context, end, [[describeEnd(end)]]);
   },
 });
 

@@ -44,7 +44,7 @@ const list = command({
         ? [name, { text: "granted", colour: "green" }]
         : [name, { text: "missing", colour: "red" }, remedy(name)];
     };
-    return printResult(context, map, [header("PERMISSION", "STATE"), ...PERMISSIONS.map(row)]);
+    printResult(context, map, [header("PERMISSION", "STATE"), ...PERMISSIONS.map(row)]);
   },
 });
 
@@ -60,7 +60,7 @@ const request = command({
     const options = { launch: context.args.launch, timeoutMs: REQUEST_TIMEOUT_MS };
     if (!(await callApp(context, "permissions.request", { name }, options)))
       throw new Failure("permission_missing", `${name} is not granted. ${remedy(name)}`);
-    return printResult(context, { [name]: true }, [[name, { text: "granted", colour: "green" }]]);
+    printResult(context, { [name]: true }, [[name, { text: "granted", colour: "green" }]]);
   },
 });
 

@@ -40,24 +40,19 @@ function describeEntry({ section, pattern, argPattern, source }: PolicyView["all
 }
 
 export function policyRows({ agent, values, path, allowlist, rules, grants, warnings }: PolicyView): Cell[][] {
+  const ruleLines = rules.map((rule) => describeRule(rule) + (rule.reason ? `: ${rule.reason}` : ""));
+  const grantLines = grants.map(
+    (each) => `${each.id}: ${each.allows}, until ${new Date(each.expiresAtMs).toISOString()}`,
+  );
+  const warningLines = warnings.map(({ subject, problem, fix }) => `${subject} ${problem}. ${fix}`);
   return [
     ...labelled("Agent", [agent]),
     ...Object.entries(values).flatMap(([name, { value, source }]) => labelled(name, [`${value}, from ${source}`])),
     ...labelled("PATH", [path]),
     // These markers only tell the Gateway of the grant beside them.
     ...labelled("Entry", allowlist.filter(({ pattern }) => !pattern.startsWith("=node-command:")).map(describeEntry)),
-    ...labelled(
-      "Rule",
-      rules.map((rule) => describeRule(rule) + (rule.reason ? `: ${rule.reason}` : "")),
-    ),
-    ...labelled(
-      "Grant",
-      grants.map(({ id, allows, expiresAtMs }) => `${id}: ${allows}, until ${new Date(expiresAtMs).toISOString()}`),
-    ),
-    ...labelled(
-      "Warning",
-      warnings.map(({ subject, problem, fix }) => `${subject} ${problem}. ${fix}`),
-      "yellow",
-    ),
+    ...labelled("Rule", ruleLines),
+    ...labelled("Grant", grantLines),
+    ...labelled("Warning", warningLines, "yellow"),
   ];
 }

@@ -1,14 +1,9 @@
-import { resolve } from "node:path";
-import { Failure } from "../../base/failure.ts";
 import { explainCommand, viewPolicy } from "../../diagnose/policy.ts";
-import { realPathOf } from "../../exec/resolve.ts";
 import { NOT_AGENTS } from "../../policy/request.ts";
-import { usageError } from "../grammar/arguments.ts";
-import { command, type Group } from "../grammar/command.ts";
+import { cwdFlag, usageError } from "../grammar/arguments.ts";
+import { command, type Group, RUN_FLAGS } from "../grammar/command.ts";
 import { printResult } from "../output.ts";
 import { explanationRows, policyRows } from "./policy-text.ts";
-
-const AGENT = { type: "string", valueHint: "id", default: "main", description: "Whose policy applies" } as const;
 
 function agentOf(flag = ""): string {
   const id = flag.trim();
@@ -20,27 +15,22 @@ const check = command({
   description: "Say whether a command would run, why, and what would allow it. Runs nothing",
   examples: ["policy check -- git push", `policy check --agent work --cwd ~/project -- sh -c 'make && make install'`],
   rest: "the command",
-  args: {
-    agent: AGENT,
-    cwd: { type: "string", valueHint: "dir", description: "The working directory (the current one)" },
-  },
+  args: RUN_FLAGS,
   async run({ args, rest, json, profile, env }) {
     if (!rest[0]?.trim()) throw usageError('Put the command after "--".');
     const agentId = agentOf(args.agent);
-    const cwd = realPathOf(resolve(args.cwd ?? "."), "directory");
-    if (!cwd) throw new Failure("cwd-unavailable", `The directory ${args.cwd} does not exist or cannot be entered.`);
-    const explanation = await explainCommand({ profile, env }, { command: rest, cwd }, agentId);
-    return printResult({ json, env }, explanation, explanationRows(explanation));
+    const explanation = await explainCommand({ profile, env }, { command: rest, cwd: cwdFlag(args.cwd) }, agentId);
+    printResult({ json, env }, explanation, explanationRows(explanation));
   },
 });
 
 const show = command({
   description: "Show an agent's policy, where each value comes from, and what in it has no effect",
   examples: ["policy show", "policy show --agent work --json"],
-  args: { agent: AGENT },
+  args: { agent: RUN_FLAGS.agent },
   async run(context) {
     const view = await viewPolicy(context, agentOf(context.args.agent));
-    return printResult(context, view, policyRows(view));
+    printResult(context, view, policyRows(view));
   },
 });
 

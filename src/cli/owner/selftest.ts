@@ -2,7 +2,7 @@ import { release, type } from "node:os";
 import { escapeForDisplay } from "../../base/display.ts";
 import { BUILD, UPSTREAM_VERSION, VERSION } from "../../base/version.ts";
 import { abilityResults, nativeResults, type Result, withoutPaths } from "../../diagnose/selftest/selftest.ts";
-import { command, LAUNCH_FLAG } from "../grammar/command.ts";
+import { command, LAUNCH_FLAG, toggle } from "../grammar/command.ts";
 import { jsonLine, warn } from "../output.ts";
 import { stopSignal } from "../signals.ts";
 
@@ -19,7 +19,7 @@ export default command({
   description: "Check the native layer on this system, and print a report for a bug",
   examples: ["selftest", "selftest --interactive"],
   args: {
-    interactive: { type: "boolean", description: "Also have the app try each desktop ability" },
+    interactive: toggle("Also have the app try each desktop ability"),
     ...LAUNCH_FLAG,
   },
   async run(context) {

@@ -1,5 +1,5 @@
 import { SETTING_KEYS, SettingsFile, settingKey, settingValue } from "../../state/settings.ts";
-import { command, type Group } from "../grammar/command.ts";
+import { type Context, command, type Group } from "../grammar/command.ts";
 import { jsonLine, printTable } from "../output.ts";
 
 const KEY = { type: "positional", required: true, choices: SETTING_KEYS, description: "A setting's name" } as const;
@@ -13,8 +13,9 @@ function asText(value: unknown): string {
   return masked(typeof value === "string" ? value : JSON.stringify(value));
 }
 
-function printJson(value: unknown): void {
-  console.log(masked(jsonLine(value)));
+function show({ json }: Pick<Context, "json">, result: unknown, rows: string[][]): void {
+  if (json) console.log(masked(jsonLine(result)));
+  else printTable(rows);
 }
 
 const list = command({
@@ -22,9 +23,9 @@ const list = command({
   examples: ["settings list"],
   async run({ profile, json }) {
     const settings = Object.entries(new SettingsFile(profile).current());
-    if (json) printJson(settings.map(([key, value]) => ({ key, value })));
-    else printTable(settings.map(([key, value]) => [key, asText(value)]));
-    return 0;
+    const rows = settings.map(([key, value]) => [key, asText(value)]);
+    const result = settings.map(([key, value]) => ({ key, value }));
+    show({ json }, result, rows);
   },
 });
 
@@ -34,9 +35,7 @@ const get = command({
   args: { key: KEY },
   async run({ args, profile, json }) {
     const value = new SettingsFile(profile).current()[settingKey(args.key)];
-    if (json) printJson(value);
-    else printTable([[asText(value)]]);
-    return 0;
+    show({ json }, value, [[asText(value)]]);
   },
 });
 
@@ -51,9 +50,7 @@ const set = command({
     const { State } = await import("../../state/state.ts");
     using state = new State(profile, env);
     await state.changes.edit("cli", () => state.settings.set(key, value));
-    if (json) printJson({ key, value });
-    else printTable([[key, asText(value)]]);
-    return 0;
+    show({ json }, { key, value }, [[key, asText(value)]]);
   },
 });
 

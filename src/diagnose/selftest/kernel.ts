@@ -55,7 +55,7 @@ export const VICTIM = "victim";
 export async function beVictim(): Promise<void> {
   acquireLease(resolve("test.lock"));
   const child = spawnSupervised(["/bin/sleep", "60"], { env: {}, stdout: "inherit" });
-  // Lets the word to the watchdog go out.
+  // Gives the watchdog time to be told of the child.
   await Bun.sleep(1);
   console.log("started");
   await child.exited;
