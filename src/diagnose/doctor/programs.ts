@@ -57,7 +57,6 @@ function programs(judge: Judge, app: AppDescription | undefined): Finding {
       [["notify-send"], "notifications", true],
       [BROWSERS, "the canvas", settings["canvas.enabled"]],
       [["gio"], "launching apps", settings["computer.enabled"]],
-      [["dbus-send"], "reading a window's elements", settings["computer.enabled"]],
       [["v4l2-ctl"], "moving a camera", settings["camera.enabled"]],
     ];
     for (const [names, purpose, wanted] of tools) {

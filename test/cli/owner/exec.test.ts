@@ -53,6 +53,7 @@ describe("with the app running", () => {
     ["a timeout", ["--timeout", "50", "--", "sleep", "600"], 124, "ended after 50 ms"],
     ["a missing directory", ["--cwd", "/no/such", "--", "true"], 125, "/no/such"],
     ["a filtered variable", ["--env", "LD_PRELOAD=/x.so", "--", "true"], 125, "LD_PRELOAD"],
+    ["a blocked variable in the command line", ["--", "env", "LD_PRELOAD=/x.so", "true"], 126, "LD_PRELOAD"],
     ["no command", [], 125, 'after "--"'],
     ["a denied agent", ["--agent", "intern", "--", "true"], 126, "security=deny"],
     ["an unlisted program", ["--agent", "guest", "--", "true"], 126, "allowlist miss"],
