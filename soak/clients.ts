@@ -1,7 +1,7 @@
 import { runInApp } from "../src/api/exec-client.ts";
 import { codeOf, messageOf } from "../src/base/failure.ts";
-import { APP_UNREACHABLE } from "../src/commands/system/run.ts";
 import type { RunPayload } from "../src/exec/outcome.ts";
+import { APP_UNREACHABLE } from "../src/node/forward.ts";
 import { settlesWithin } from "../src/process/timer.ts";
 import { nodeErrorOf } from "../test/support/harness/upstream/operator.ts";
 import { type Answer, type Call, ROUTES, type Route } from "./invariants.ts";

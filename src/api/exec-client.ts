@@ -1,7 +1,15 @@
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { checkJson } from "../base/schema.ts";
-import { MAX_EXEC_REPLY_BYTES, outcomeSchema, outputLineSchema, type RunOutcome } from "../exec/outcome.ts";
+import {
+  answerSchema,
+  MAX_EXEC_REPLY_BYTES,
+  type Outcome,
+  outcomeSchema,
+  outputLineSchema,
+  type Query,
+  type RunOutcome,
+} from "../exec/outcome.ts";
 import { exchange } from "../ipc/client.ts";
 import { signEnvelope } from "../ipc/envelope.ts";
 import type { RunFields } from "../policy/request.ts";
@@ -43,4 +51,16 @@ export async function runInApp(
   });
   if (outcome) return outcome;
   throw new Failure("reply_lost", `The reply from ${socket.path} is not understood. The command may have run.`);
+}
+
+/** Has the app prepare a command or find programs. The type is our own, so that an app that lacks it runs nothing. */
+export async function queryApp(
+  query: Query,
+  { path, token }: ExecCall["socket"],
+  signal: AbortSignal,
+): Promise<Outcome<unknown>> {
+  const request = (): string => JSON.stringify({ type: "query", ...signEnvelope(token, JSON.stringify(query)) });
+  const reply = checkJson(answerSchema, await exchange({ path, request, maxReplyBytes: MAX_EXEC_REPLY_BYTES, signal }));
+  if (reply.ok) return reply.value;
+  throw new Failure("reply_lost", `The reply from ${path} is not understood.`);
 }

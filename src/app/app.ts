@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { Operation } from "../api/operation-server.ts";
 import { log } from "../base/log.ts";
-import { audited } from "../commands/audited.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
+import { CommandTable } from "../commands/table.ts";
 import { InputQueue } from "../desktop/input-queue.ts";
 import type { MainThread } from "../desktop/macos/threads/main-thread.ts";
 import { openDesktop } from "../desktop/open.ts";
@@ -50,7 +50,11 @@ export async function runApp(
   const devices = desktop
     ? (await import("../commands/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
-  const commands = audited([...systemCommands(judge, inProcess(executor)), ...devices], state, "app-node");
+  const machine = { audit: state.audit, unlessPaused: pause.guard, settings: context.settings, desktop };
+  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...devices], {
+    ...machine,
+    origin: "app-node",
+  });
   const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
   running.use(state.changes.follow("app"));
   const execSocket = await new ExecServer(state.approvals, executor, ask, admit).listen();

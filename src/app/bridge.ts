@@ -1,17 +1,17 @@
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { Queue } from "../base/queue.ts";
 import type { Desktop } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
 import type { Listener } from "../ipc/listener.ts";
-import { FileWatcher } from "../state/files/watcher.ts";
 import type { State } from "../state/state.ts";
 import type { Pause } from "./pause.ts";
 
 /** Hosts PeekabooBridge while the settings ask for it. A failure is logged, and tried again when they next change. */
 export class AppBridge {
-  private readonly watcher = new FileWatcher(() => void this.follow());
+  private readonly changes = new Queue();
   private hosted: { path: string; listener: Listener } | undefined;
-  private settled = Promise.resolve();
+  private stopWatching: (() => void) | undefined;
   private stopped = false;
 
   constructor(
@@ -23,24 +23,23 @@ export class AppBridge {
 
   start(): Promise<void> {
     this.pause.onChange(() => void this.follow());
-    this.watcher.add(this.state.settings.path);
+    this.stopWatching = this.state.settings.onChange(() => void this.follow());
     return this.follow();
   }
 
   stop(): Promise<void> {
     this.stopped = true;
-    this.watcher.close();
+    this.stopWatching?.();
     return this.follow();
   }
 
   private follow(): Promise<void> {
-    this.settled = this.settled
-      .then(() => this.apply())
-      .catch((error: unknown) => {
+    return this.changes.run(() =>
+      this.apply().catch((error: unknown) => {
         log.warn(`The bridge is off: ${messageOf(error)}`);
         return this.close();
-      });
-    return this.settled;
+      }),
+    );
   }
 
   private async apply(): Promise<void> {
@@ -57,7 +56,8 @@ export class AppBridge {
     if (path === this.hosted?.path) return;
     await this.close();
     const admit = await bridgeAdmission(state.settings.current, state.profile.home);
-    this.hosted = { path, listener: await hostBridge({ path, admit, desktop, inputQueue, audit: state.audit }) };
+    const oversight = { audit: state.audit, unlessPaused: this.pause.guard };
+    this.hosted = { path, listener: await hostBridge({ path, admit, desktop, inputQueue, ...oversight }) };
     log.info(`The bridge listens on ${path}.`);
   }
 

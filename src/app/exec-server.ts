@@ -4,7 +4,14 @@ import { log } from "../base/log.ts";
 import { checkJson } from "../base/schema.ts";
 import type { Caller, Executor } from "../exec/executor.ts";
 import { asRefusal } from "../exec/judge.ts";
-import { MAX_EXEC_REQUEST_BYTES, outcomeOf, type RunError, type RunOutcome, runErrorOf } from "../exec/outcome.ts";
+import {
+  MAX_EXEC_REQUEST_BYTES,
+  type Outcome,
+  outcomeOf,
+  querySchema,
+  type RunError,
+  runErrorOf,
+} from "../exec/outcome.ts";
 import type { AskOwner } from "../exec/prompt.ts";
 import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } from "../ipc/envelope.ts";
 import { type Admit, type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
@@ -20,7 +27,7 @@ const DECISIONS: readonly Decision[] = ["allow-once", "allow-always", "deny"];
 
 const optionalText = z.nullish(z.string());
 
-const execMessageSchema = z.extend(envelopeSchema, { type: z.literal("exec") });
+const execMessageSchema = z.extend(envelopeSchema, { type: z.enum(["exec", "query"]) });
 const promptMessageSchema = z.object({
   type: z.literal("request"),
   id: z.string(),
@@ -39,6 +46,7 @@ const messageSchema = z.discriminatedUnion("type", [execMessageSchema, promptMes
 const requestSchema = z.extend(runFieldsSchema, { stream: z.optional(z.boolean()) });
 
 const invalid = (reason: string, message: string): RunError => ({ code: "INVALID_REQUEST", reason, message });
+const unreadable = (detail: string): RunError => ({ ...invalid("json", "invalid payload"), detail });
 const BUSY: RunError = { code: "UNAVAILABLE", reason: "busy", message: "The app is busy. Nothing ran; try again." };
 
 const ERRORS: Record<
@@ -53,7 +61,7 @@ const ERRORS: Record<
   busy: BUSY,
 };
 
-function execReply(id: string, outcome: RunOutcome): string {
+function execReply(id: string, outcome: Outcome<unknown>): string {
   return JSON.stringify({ type: "exec-res", id, ...outcome });
 }
 
@@ -61,7 +69,7 @@ function decisionReply(id: string, decision: Decision): string {
   return JSON.stringify({ type: "decision", id, decision });
 }
 
-/** Serves upstream's `exec` and `request` messages on the exec socket. */
+/** Serves upstream's `exec` and `request` messages, and our `query`, on the exec socket. */
 export class ExecServer {
   private readonly verifier = new EnvelopeVerifier({ ttlMs: TTL_MS, maxLiveNonces: MAX_LIVE_NONCES });
 
@@ -114,10 +122,15 @@ export class ExecServer {
       return undefined;
     }
     const { value } = message;
-    return value.type === "exec" ? execReply(value.id, await this.exec(value, call)) : this.prompt(value, call.signal);
+    return value.type === "request"
+      ? this.prompt(value, call.signal)
+      : execReply(value.id, await this.exec(value, call));
   }
 
-  private async exec(envelope: z.infer<typeof execMessageSchema>, { peer, signal, send }: Call): Promise<RunOutcome> {
+  private async exec(
+    envelope: z.infer<typeof execMessageSchema>,
+    { peer, signal, send }: Call,
+  ): Promise<Outcome<unknown>> {
     let verification: Verification;
     try {
       verification = this.verifier.verify(envelope, (await this.approvals.socket(signal)).token);
@@ -126,13 +139,19 @@ export class ExecServer {
     }
     const { audit } = this.executor;
     const source: Source = { origin: "socket", peer: peer.pid ? `pid ${peer.pid}` : undefined };
-    const turnAway = (error: RunError): RunOutcome => {
+    const turnAway = (error: RunError): Outcome<unknown> => {
       audit.refused(source, error.message);
       return { ok: false, error };
     };
     if (verification !== "ok") return turnAway(ERRORS[verification]);
+    if (envelope.type === "query") {
+      const query = checkJson(querySchema, envelope.requestJson);
+      return query.ok
+        ? outcomeOf(() => this.executor.answer(query.value, signal))
+        : turnAway(unreadable(query.problem));
+    }
     const fields = checkJson(requestSchema, envelope.requestJson);
-    if (!fields.ok) return turnAway({ ...invalid("json", "invalid payload"), detail: fields.problem });
+    if (!fields.ok) return turnAway(unreadable(fields.problem));
     const { command, cwd, agentId, runId, sessionKey } = fields.value;
     // Our node host always names the run, and upstream's a session.
     source.origin = runId || (sessionKey && sessionKey !== "cli") ? "node-host" : "cli";
@@ -149,11 +168,7 @@ export class ExecServer {
       send(JSON.stringify({ type: "exec-out", stream, base64: bytes.toBase64() }));
     return outcomeOf(async () => {
       const { stream } = fields.value;
-      const payload = await this.executor.run(read(), {
-        source,
-        signal,
-        onOutput: stream ? onOutput : undefined,
-      });
+      const payload = await this.executor.run(read(), { source, signal, onOutput: stream ? onOutput : undefined });
       return stream ? { ...payload, stdout: "", stderr: "" } : payload;
     });
   }

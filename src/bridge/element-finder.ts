@@ -1,6 +1,7 @@
 // From a request's target to an element as it is now, and to the point at which to click it.
 import * as z from "zod/mini";
 import { codeOf } from "../base/failure.ts";
+import { contains } from "../commands/screen/frame.ts";
 import type { Apps, AppWindow, Elements, Point, UiElement } from "../desktop/desktop.ts";
 import { findElements, readTree, rereadElement, type TreeLimits } from "../desktop/elements.ts";
 import { BridgeError } from "./errors.ts";
@@ -70,7 +71,7 @@ export class ElementFinder {
     const element =
       target.kind === "query"
         ? findElements(tree.elements, target.value)[0]
-        : tree.elements.findLast((candidate) => covers(candidate, target));
+        : tree.elements.findLast((candidate) => contains(candidate.bounds, target));
     if (!element) throw noElement();
     // The id means something only if the snapshot has the same element.
     const index = named?.reading?.tree.elements.findIndex((known) => isSame(known, element)) ?? -1;
@@ -87,7 +88,7 @@ export class ElementFinder {
     if (!raised) throw new BridgeError("timeout", "The element's window did not come to the front.");
     const { x, y, width, height } = (await rereadElement(this.elements, element, signal)).bounds;
     const centre = { x: x + width / 2, y: y + height / 2 };
-    if (width > 0 && height > 0 && covers(raised, centre)) return centre;
+    if (width > 0 && height > 0 && contains(raised.bounds, centre)) return centre;
     throw new BridgeError("invalidRequest", "That element is not in view. Scroll to it first.");
   }
 
@@ -96,10 +97,6 @@ export class ElementFinder {
     if (!window) throw stale("The snapshot's window has closed.");
     return window;
   }
-}
-
-export function covers({ bounds: { x, y, width, height } }: Pick<UiElement, "bounds">, point: Point): boolean {
-  return point.x >= x && point.x < x + width && point.y >= y && point.y < y + height;
 }
 
 function isSame(a: UiElement, b: UiElement): boolean {

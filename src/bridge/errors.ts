@@ -42,6 +42,9 @@ const CODES = new Map<string | undefined, ErrorCode>([
   ["app_unresponsive", "timeout"],
   ["input_busy", "serverBusy"],
   ["input_closed", "serverBusy"],
+  ["COMPUTER_DESKTOP_LOCKED", "serverBusy"],
+  ["COMPUTER_DESKTOP_UNKNOWN", "serverBusy"],
+  ["paused", "serverBusy"],
   ["stopping", "serverBusy"],
 ]);
 

@@ -3,10 +3,11 @@
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { BUILD, VERSION } from "../base/version.ts";
-import type { Desktop, LockState, PermissionMap } from "../desktop/desktop.ts";
-import type { Hands, InputQueue } from "../desktop/input-queue.ts";
+import { type Oversight, overseen } from "../commands/effects.ts";
+import { whileUnlocked } from "../commands/screen/lock.ts";
+import type { Desktop, PermissionMap } from "../desktop/desktop.ts";
+import type { InputQueue } from "../desktop/input-queue.ts";
 import { settlesWithin } from "../process/timer.ts";
-import type { Audit } from "../state/audit/audit.ts";
 import { type Case, decodeCase, encodeCase } from "./codec.ts";
 import { BridgeError, errorReply } from "./errors.ts";
 import { KNOWN_CASES } from "./known-cases.ts";
@@ -22,11 +23,10 @@ const handshakeSchema = z.object({
   client: z.object({ processIdentifier: z.int() }),
 });
 
-export interface ServiceOptions {
+export interface ServiceOptions extends Oversight {
   desktop: Desktop;
   inputQueue: InputQueue;
   hostKind?: "gui" | "inProcess";
-  audit?: Audit;
 }
 
 export class BridgeService {
@@ -59,12 +59,12 @@ export class BridgeService {
   }
 
   private recorded(request: Case, signal: AbortSignal, pid: number | undefined): Promise<Case> {
-    const { audit, hostKind } = this.options;
-    const { name } = request;
-    const perform = (): Promise<Case> => this.perform(request, signal);
-    if (!audit || !this.operations.has(name) || name === "permissionsStatus") return perform();
-    const origin = hostKind === "inProcess" ? "cli" : "bridge";
-    return audit.around({ kind: "bridge", origin, peer: pid ? `pid ${pid}` : undefined, command: name }, perform);
+    const perform = (guarded: AbortSignal): Promise<Case> => this.perform(request, guarded);
+    const { name: command } = request;
+    if (!this.operations.has(command) || command === "permissionsStatus") return perform(signal);
+    const origin = this.options.hostKind === "inProcess" ? "cli" : "bridge";
+    const peer = pid ? `pid ${pid}` : undefined;
+    return overseen(this.options, { kind: "bridge", origin, peer, command }, signal, perform);
   }
 
   private async perform(request: Case, signal: AbortSignal): Promise<Case> {
@@ -83,29 +83,12 @@ export class BridgeService {
         permission,
       });
     }
-    const act: Call["act"] = (action) => this.act(signal, action);
+    const { desktop, inputQueue } = this.options;
+    const act: Call["act"] = (action) =>
+      whileUnlocked(desktop.screen, (locked) =>
+        inputQueue.run({ signal: AbortSignal.any([signal, locked]), owner: "bridge" }, action),
+      );
     return run({ signal, act });
-  }
-
-  private async act<T>(signal: AbortSignal, action: (hands: Hands) => Promise<T>): Promise<T> {
-    const { screen } = this.options.desktop;
-    const locked = new AbortController();
-    const onLock = (state: LockState): void => {
-      // Many Linux desktops have no locker to ask.
-      if (state === "unlocked" || (state === "unknown" && process.platform === "linux")) return;
-      locked.abort(new BridgeError("serverBusy", "The screen is locked, or nobody is logged in. Unlock it first."));
-    };
-    const turn = { signal: AbortSignal.any([signal, locked.signal]), owner: "bridge" };
-    return this.options.inputQueue.run(turn, async (hands) => {
-      const unwatch = screen?.watchLock(onLock);
-      try {
-        onLock((await screen?.lockState()) ?? "unknown");
-        hands.signal.throwIfAborted();
-        return await action(hands);
-      } finally {
-        unwatch?.();
-      }
-    });
   }
 
   /** A host does not negotiate down: the client asks again with a lower version. */

@@ -1,54 +1,53 @@
 import type * as z from "zod/mini";
-import { check } from "../base/schema.ts";
-import type { Connection } from "../gateway/connection.ts";
-import type { ConnectParams } from "../gateway/protocol.ts";
-import type { Endpoint } from "../gateway/socket.ts";
-import { invalidRequest } from "../policy/request.ts";
-import type { Source } from "../state/audit/record.ts";
+import type { CanvasView, Desktop } from "../desktop/desktop.ts";
+import type { InputQueue } from "../desktop/input-queue.ts";
+import type { AuditEvent, Source } from "../state/audit/record.ts";
+import type { Profile } from "../state/profile.ts";
+import type { Settings } from "../state/settings.ts";
+import type { Effect } from "./effects.ts";
 
-export interface Invocation {
-  /** Aborts on a cancel, at the Gateway's deadline, and when the connection ends. */
+/** Whoever sends commands over one connection. A front door implements it. */
+export interface Client {
+  readonly address: string;
+  /** Aborts on a disconnect, a pause, a change of primary, and when a command is switched off. */
   readonly signal: AbortSignal;
-  readonly connection: Pick<Connection, "request" | "hello">;
-  /** Where that connection goes, with its pin. */
-  readonly endpoint: Endpoint;
+  /** Never rejects. Events are lost until the client has approved this machine, which `onPaired` reports. */
+  emit(event: string, payload: object): Promise<void>;
+  onPaired(listener: () => void): void;
+  /** The programs that its skills need. */
+  skillBins(signal: AbortSignal): Promise<string[]>;
+  /** Where a canvas document that it hosts can be loaded from. */
+  hostedPage(path: string, signal: AbortSignal): Promise<CanvasView>;
+}
+
+export interface Call {
+  readonly signal: AbortSignal;
+  readonly client: Client;
+  readonly source: Source;
   readonly idempotencyKey?: string;
-  /** For the audit. `audited` sets it. */
-  readonly source?: Source;
 }
 
-/** One row of the table from which a node both advertises and serves. */
-export interface NodeCommand {
+export interface Command<Params = unknown> {
   readonly name: string;
-  readonly capability?: string;
-  /** Whether it is switched on and can work just now. If not, it is not advertised, and `run` says why. */
-  offered?(): boolean;
-  /** Its result may be large, so it travels as `payload`: the Gateway would pass `payloadJSON` on twice. */
-  readonly media?: boolean;
-  /** What it adds to the declaration while it is offered. */
-  declares?(): Pick<ConnectParams, "computerUse">;
-  /**
-   * Called for each connection that advertises it. `connection.signal` aborts on a disconnect, a pause, a change of
-   * primary, and when the command is switched off. Events are refused until the Gateway has approved the node.
-   */
-  attach?(connection: Connection): void;
-  /** Resolves with the payload, or with undefined for none. A Failure whose code is in upper case reaches the Gateway as it is. */
-  run(params: unknown, invocation: Invocation): Promise<unknown>;
+  readonly effect: Effect;
+  readonly schema: z.ZodMiniType<Params>;
+  /** This machine lacks the device. The command is not advertised, and `run` says why. */
+  readonly unsupported?: boolean;
+  /** What it adds to the node's description of itself. */
+  readonly declares?: object;
+  /** Called for each client to which it is advertised. */
+  attach?(client: Client): void;
+  /** For a command that records its own work: the record of a failure, unless that has one already. */
+  refusalRecord?(params: Record<string, unknown>, error: unknown): Promise<Omit<AuditEvent, "origin"> | undefined>;
+  run(params: Params, call: Call): Promise<unknown>;
 }
 
-export function nodeCommand<Params>(
-  name: string,
-  capability: string | undefined,
-  schema: z.ZodMiniType<Params>,
-  handle: (params: Params, invocation: Invocation) => Promise<unknown>,
-): NodeCommand {
-  return {
-    name,
-    capability,
-    async run(params, invocation) {
-      const checked = check(schema, params ?? {});
-      if (!checked.ok) throw invalidRequest(`INVALID_REQUEST: ${checked.problem}`);
-      return handle(checked.value, invocation);
-    },
-  };
+export interface DeviceContext {
+  desktop: Desktop;
+  inputQueue: InputQueue;
+  profile: Profile;
+  settings(): Settings;
 }
+
+/** Gives `run` the type of its schema. */
+export const command = <Params>(entry: Command<Params>): Command => entry;

@@ -1,20 +1,28 @@
-import { cameraCommands } from "./camera/camera.ts";
-import { canvasCommands } from "./canvas/canvas.ts";
-import type { NodeCommand } from "./command.ts";
-import { computerCommands } from "./computer/computer.ts";
-import type { DeviceContext } from "./context.ts";
-import { screenCommands } from "./screen/screen.ts";
-import { notifyCommands } from "./system/notify.ts";
+import { cameraClip } from "./camera/clip.ts";
+import { cameraList } from "./camera/list.ts";
+import { ptzControl, ptzStatus } from "./camera/ptz.ts";
+import { cameraSnap } from "./camera/snap.ts";
+import { canvas } from "./canvas/canvas.ts";
+import type { Command, DeviceContext } from "./command.ts";
+import { computerAct } from "./computer/computer.ts";
+import { screenRecord } from "./screen/record.ts";
+import { screenSnapshot } from "./screen/snapshot.ts";
+import { notify } from "./system/notify.ts";
 
-/** Every family of device commands. They are made once, and last as long as the app. */
-export function deviceCommands(context: DeviceContext): NodeCommand[] {
-  const families: ((context: DeviceContext) => NodeCommand[])[] = [
-    screenCommands,
-    computerCommands,
-    notifyCommands,
-    cameraCommands,
-    canvasCommands,
-  ];
+const DEVICES = [
+  screenSnapshot,
+  screenRecord,
+  computerAct,
+  notify,
+  cameraList,
+  cameraSnap,
+  cameraClip,
+  ptzStatus,
+  ptzControl,
+  canvas,
+];
 
-  return families.flatMap((family) => family(context)).map((command) => ({ ...command, media: true }));
+/** The commands that need a desktop. Only an app that has one loads this file. */
+export function deviceCommands(context: DeviceContext): Command[] {
+  return DEVICES.flatMap((make) => make(context) ?? []);
 }

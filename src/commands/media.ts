@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { unavailable } from "./context.ts";
+import { unavailable } from "./failure.ts";
 
 /** As base64, with its envelope, this just fits the Gateway's frame of 25 MiB. */
 const MAX_VIDEO_BYTES = 19_600_000;

@@ -1,14 +1,17 @@
+import { existsSync } from "node:fs";
+import { constants } from "node:os";
+import { join } from "node:path";
 import { codeOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { Refusal } from "../policy/refusal.ts";
-import type { RunRequest } from "../policy/request.ts";
+import { type RunRequest, readRunRequest } from "../policy/request.ts";
 import { type OutputStream, type RunOptions, runCommand } from "../process/run.ts";
-import { valuesOf } from "../shell/word.ts";
-import { type Audit, outcomeOfError } from "../state/audit/audit.ts";
-import type { AuditEnd, AuditEvent, Source } from "../state/audit/record.ts";
+import type { Audit } from "../state/audit/audit.ts";
+import type { AuditEnd, Source } from "../state/audit/record.ts";
 import { type Abilities, Clearance, type Launch } from "./clearance.ts";
 import { asRefusal, type Judge } from "./judge.ts";
-import type { RunPayload } from "./outcome.ts";
+import { aboutRun, launchFailure, type Query, type RunPayload } from "./outcome.ts";
+import { Preparer } from "./prepare.ts";
 
 const TIMEOUT_EXIT_CODE = 124;
 const CANCELLED = "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
@@ -23,18 +26,27 @@ export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): 
   end(result: RunPayload | undefined): void;
 };
 
-/** Runs a request that has been cleared. */
+/** Prepares, clears and runs requests, all with the search path of this one process. */
 export class Executor {
   readonly audit: Audit;
   private readonly clearance: Clearance;
+  private readonly preparer: Preparer;
 
   constructor(
-    judge: Judge,
+    private readonly judge: Judge,
     private readonly abilities: Abilities = {},
     private readonly watch?: RunWatcher,
   ) {
     this.audit = judge.state.audit;
     this.clearance = new Clearance(judge, abilities);
+    this.preparer = new Preparer(judge, abilities.ask !== undefined);
+  }
+
+  async answer(query: Query, signal: AbortSignal): Promise<object> {
+    if (query.kind === "which") return { bins: locate(query.names, this.judge.searchPath()) };
+    return this.preparer.prepare(readRunRequest(query.params), query.params, signal).catch((error: unknown) => {
+      throw asRefusal(error);
+    });
   }
 
   /** A command that fails is a result. One that does not start because of policy is a Refusal. */
@@ -43,6 +55,7 @@ export class Executor {
     let end: ((end: AuditEnd) => void) | undefined;
     try {
       const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
+      this.preparer.checkAgainstPrepared(request);
       const launch = await this.clearance.clear(request, signal);
       const reason = launch.reasons.join("; ");
       end = this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
@@ -51,7 +64,7 @@ export class Executor {
       return result;
     } catch (cause) {
       const error = asRefusal(cause);
-      if (end) end({ outcome: outcomeOfError(error) });
+      if (end) end({ outcome: codeOf(error) ?? "failed" });
       else this.audit.refused(about, error);
       // A pause has ended a command that had started, which is no denial.
       if (end && codeOf(error) === "paused") throw new Refusal("cancelled", CANCELLED, { tellCaller: true });
@@ -85,12 +98,18 @@ export class Executor {
   }
 }
 
-export function aboutRun({ command, agentName, cwd }: RunRequest, source: Source): Omit<AuditEvent, "kind"> {
-  return { ...source, agent: agentName, command: valuesOf(command.words), cwd };
+/** The file that would run. Where there is none, upstream names any file of that name. */
+function locate(names: string[], PATH: string): Record<string, string | undefined> {
+  const anyFile = (name: string) =>
+    PATH.split(":")
+      .map((dir) => join(dir, name))
+      .find(existsSync);
+  const plain = names.map((name) => name.trim()).filter((name) => /^[^/\\\0]+$/.test(name));
+  return Object.fromEntries(plain.map((name) => [name, Bun.which(name, { PATH }) ?? anyFile(name)]));
 }
 
 function endOf({ exitCode, timedOut, signal, launchError, error }: RunPayload): AuditEnd {
-  if (error === CANCELLED) return { outcome: "cancelled by the owner" };
+  if (error && !launchError) return { outcome: "cancelled by the owner" };
   return { outcome: timedOut ? "timed out" : (launchError ?? signal ?? "exited"), exitCode: exitCode ?? undefined };
 }
 
@@ -109,12 +128,7 @@ async function spawn({ argv, cwd, env }: Launch, timeoutMs: number | undefined, 
     return { exitCode, timedOut, success: exitCode === 0, stdout, stderr, signal };
   } catch (error) {
     const launchError = codeOf(error);
-    if (caller.signal.aborted || !launchError?.startsWith("E")) throw error;
+    if (caller.signal.aborted || !launchError || !(launchError in constants.errno)) throw error;
     return launchFailure(launchError);
   }
-}
-
-export function launchFailure(launchError: string): RunPayload {
-  const error = `Command failed during launch or output capture (${launchError})`;
-  return { timedOut: false, success: false, stdout: "", stderr: "", error, launchError };
 }

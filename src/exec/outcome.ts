@@ -1,6 +1,9 @@
 import * as z from "zod/mini";
 import { codeOf, messageOf } from "../base/failure.ts";
 import { Refusal } from "../policy/refusal.ts";
+import { type RunRequest, runFieldsSchema } from "../policy/request.ts";
+import { valuesOf } from "../shell/word.ts";
+import type { AuditEvent, Source } from "../state/audit/record.ts";
 
 /** Holds any argv that macOS can run, twice: once as the command and once in its plan. */
 export const MAX_EXEC_REQUEST_BYTES = 4 * 1024 * 1024;
@@ -28,9 +31,21 @@ const errorSchema = z.object({
   detail: z.optional(z.string()),
 });
 
-export const outcomeSchema = z.union([
-  z.object({ ok: z.literal(true), payload: payloadSchema }),
-  z.object({ ok: z.literal(false), error: errorSchema }),
+const failedSchema = z.object({ ok: z.literal(false), error: errorSchema });
+export const outcomeSchema = z.union([z.object({ ok: z.literal(true), payload: payloadSchema }), failedSchema]);
+export const answerSchema = z.union([z.object({ ok: z.literal(true), payload: z.looseObject({}) }), failedSchema]);
+
+/** The Gateway's side of the policy. */
+export const callerPolicySchema = z.object({
+  security: z.nullish(z.string()),
+  ask: z.nullish(z.string()),
+  strictInlineEval: z.nullish(z.boolean()),
+});
+
+/** Ours. No `command` is at its top level, so that a signed query cannot be passed off as a request to run. */
+export const querySchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("which"), names: z.array(z.string()) }),
+  z.object({ kind: z.literal("prepare"), params: z.extend(runFieldsSchema, callerPolicySchema.shape) }),
 ]);
 
 /** Ours: sent ahead of the result, only to a client whose request has `stream: true`. */
@@ -42,24 +57,30 @@ export const outputLineSchema = z.object({
 
 export type RunPayload = z.infer<typeof payloadSchema>;
 export type RunError = z.infer<typeof errorSchema>;
-export type RunOutcome = z.infer<typeof outcomeSchema>;
+export type Outcome<Payload> = { ok: true; payload: Payload } | { ok: false; error: RunError };
+export type RunOutcome = Outcome<RunPayload>;
+export type Query = z.infer<typeof querySchema>;
+
+export function aboutRun({ command, agentName, cwd }: RunRequest, source: Source): Omit<AuditEvent, "kind"> {
+  return { ...source, agent: agentName, command: valuesOf(command.words), cwd };
+}
+
+export function launchFailure(launchError: string): RunPayload {
+  const error = `Command failed during launch or output capture (${launchError})`;
+  return { timedOut: false, success: false, stdout: "", stderr: "", error, launchError };
+}
 
 export function runErrorOf(error: unknown): RunError {
   if (error instanceof Refusal) {
-    return {
-      code: "UNAVAILABLE",
-      message: error.message,
-      reason: error.reason,
-      refusal: error.code,
-      detail: error.detail,
-    };
+    const { message, reason, code: refusal, detail } = error;
+    return { code: "UNAVAILABLE", message, reason, refusal, detail };
   }
   if (codeOf(error) === "INVALID_REQUEST")
     return { code: "INVALID_REQUEST", message: messageOf(error), reason: "invalid" };
   return { code: "UNAVAILABLE", message: messageOf(error), reason: "failed" };
 }
 
-export async function outcomeOf(run: () => Promise<RunPayload>): Promise<RunOutcome> {
+export async function outcomeOf<Payload>(run: () => Promise<Payload>): Promise<Outcome<Payload>> {
   try {
     return { ok: true, payload: await run() };
   } catch (error) {

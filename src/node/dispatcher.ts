@@ -2,11 +2,14 @@ import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { check, checkJson } from "../base/schema.ts";
-import type { Invocation, NodeCommand } from "../commands/command.ts";
+import type { Call } from "../commands/command.ts";
+import { EFFECTS } from "../commands/effects.ts";
+import { CommandFailure, invalid, unavailable } from "../commands/failure.ts";
+import type { CommandTable } from "../commands/table.ts";
 import type { Connection } from "../gateway/connection.ts";
 import type { Endpoint } from "../gateway/socket.ts";
-import { invalidRequest } from "../policy/request.ts";
 import { startTimer } from "../process/timer.ts";
+import { clientOf } from "./client.ts";
 
 const invokeSchema = z.object({
   id: z.string(),
@@ -22,19 +25,27 @@ type Invoke = z.infer<typeof invokeSchema>;
 type Answer =
   { ok: true; payload?: unknown; payloadJSON?: string } | { ok: false; error: { code: string; message: string } };
 
-function failed(error: unknown): Answer {
-  const code = error instanceof Failure && /^[A-Z_]+$/.test(error.code) ? error.code : "UNAVAILABLE";
-  return { ok: false, error: { code, message: messageOf(error) } };
+/** Upstream has three codes. A device command's own code goes at the start of the message. */
+export function wireErrorOf(error: unknown): { code: string; message: string } {
+  const [code, message] = [codeOf(error), messageOf(error)];
+  if (error instanceof CommandFailure) {
+    return { code: error.kind, message: `${code === "bad_params" ? "Error: INVALID_REQUEST" : code}: ${message}` };
+  }
+  return { code: code === "INVALID_REQUEST" || code === "SYSTEM_RUN_DENIED" ? code : "UNAVAILABLE", message };
 }
+
+const failed = (error: unknown): Answer => ({ ok: false, error: wireErrorOf(error) });
 
 /** Serves the Gateway's calls from a command table, each under its own signal. */
 export class Dispatcher {
   private readonly running = new Set<Promise<void>>();
 
-  constructor(private readonly commands: () => readonly NodeCommand[]) {}
+  constructor(private readonly table: CommandTable) {}
 
   /** A call cannot be answered on another connection, so it ends with its own. */
-  attach(connection: Connection, endpoint: Endpoint): void {
+  attach(connection: Connection, endpoint: Endpoint, declared: readonly string[] = []): void {
+    const client = clientOf(connection, endpoint);
+    for (const name of declared) this.table.find(name).attach?.(client);
     const calls = new Map<string, AbortController>();
     void connection.closed.then((reason) => {
       for (const call of calls.values()) call.abort(reason);
@@ -47,7 +58,7 @@ export class Dispatcher {
       } else if (event === "node.invoke.request") {
         const invoke = check(invokeSchema, payload);
         if (!invoke.ok) log.warn(`Ignored a call from the Gateway: ${invoke.problem}`);
-        else if (!calls.has(invoke.value.id)) this.start({ connection, endpoint }, invoke.value, calls);
+        else if (!calls.has(invoke.value.id)) this.start(connection, client, invoke.value, calls);
       }
     });
   }
@@ -58,7 +69,8 @@ export class Dispatcher {
   }
 
   private start(
-    origin: Pick<Invocation, "connection" | "endpoint">,
+    connection: Connection,
+    client: Call["client"],
     invoke: Invoke,
     calls: Map<string, AbortController>,
   ): void {
@@ -66,11 +78,8 @@ export class Dispatcher {
     calls.set(invoke.id, call);
     const expire = (): void => call.abort(new Failure("cancelled", "The Gateway's deadline passed."));
     const stopTimer = invoke.timeoutMs && invoke.timeoutMs > 0 ? startTimer(invoke.timeoutMs, expire) : undefined;
-    const work = this.serve(invoke, {
-      signal: call.signal,
-      ...origin,
-      idempotencyKey: invoke.idempotencyKey ?? undefined,
-    })
+    const idempotencyKey = invoke.idempotencyKey ?? undefined;
+    const work = this.serve(connection, invoke, { signal: call.signal, client, idempotencyKey })
       .catch((error: unknown) => log.warn(`Could not answer ${invoke.command}: ${messageOf(error)}`))
       .finally(() => {
         stopTimer?.();
@@ -80,23 +89,23 @@ export class Dispatcher {
     this.running.add(work);
   }
 
-  private async serve(invoke: Invoke, invocation: Invocation): Promise<void> {
-    const answer = await this.answer(invoke, invocation).catch(failed);
-    if (invocation.signal.aborted) return;
+  private async serve(connection: Connection, invoke: Invoke, call: Omit<Call, "source">): Promise<void> {
+    const answer = await this.answer(invoke, call).catch(failed);
+    if (call.signal.aborted) return;
     const send = (result: Answer): Promise<unknown> =>
-      invocation.connection.request("node.invoke.result", { id: invoke.id, nodeId: invoke.nodeId, ...result });
+      connection.request("node.invoke.result", { id: invoke.id, nodeId: invoke.nodeId, ...result });
     await send(answer).catch((error: unknown) => {
       if (codeOf(error) !== "frame_too_large") throw error;
-      return send(failed(new Error(`PAYLOAD_TOO_LARGE: ${messageOf(error)} Ask for a smaller result.`)));
+      return send(failed(unavailable("PAYLOAD_TOO_LARGE", `${messageOf(error)} Ask for a smaller result.`)));
     });
   }
 
-  private async answer({ command: name, paramsJSON }: Invoke, invocation: Invocation): Promise<Answer> {
-    const command = this.commands().find((candidate) => candidate.name === name);
-    if (!command) throw new Failure("UNAVAILABLE", "command not supported");
+  private async answer({ command: name, paramsJSON }: Invoke, call: Omit<Call, "source">): Promise<Answer> {
+    const command = this.table.find(name);
     const params = paramsJSON ? checkJson(z.unknown(), paramsJSON) : undefined;
-    if (params?.ok === false) throw invalidRequest("INVALID_REQUEST: paramsJSON is not valid JSON");
-    const payload = await command.run(params?.value, invocation);
-    return command.media ? { ok: true, payload } : { ok: true, payloadJSON: JSON.stringify(payload) };
+    if (params?.ok === false) throw invalid("paramsJSON is not valid JSON");
+    const payload = await this.table.call(command, params?.value, call);
+    // The Gateway passes `payloadJSON` on twice, which a picture cannot afford.
+    return EFFECTS[command.effect].device ? { ok: true, payload } : { ok: true, payloadJSON: JSON.stringify(payload) };
   }
 }

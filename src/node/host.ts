@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
-import { audited } from "../commands/audited.ts";
-import type { NodeCommand } from "../commands/command.ts";
-import { forwardingToApp, inProcess, systemCommands } from "../commands/system/system.ts";
-import { Executor } from "../exec/executor.ts";
+import type { Command } from "../commands/command.ts";
+import { inProcess, systemCommands } from "../commands/system/system.ts";
+import { CommandTable } from "../commands/table.ts";
 import { Judge } from "../exec/judge.ts";
 import { Device } from "../gateway/identity.ts";
 import { GatewayLink, type LinkTarget } from "../gateway/link.ts";
@@ -14,6 +13,7 @@ import { openSecretStore } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
 import { nodeDeclaration } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
+import { forwardingToApp } from "./forward.ts";
 
 export interface HostOptions extends Pick<LinkTarget, "endpoint" | "auth"> {
   displayName: string;
@@ -22,7 +22,7 @@ export interface HostOptions extends Pick<LinkTarget, "endpoint" | "auth"> {
   only?: readonly string[];
 }
 
-function selected(all: NodeCommand[], only: readonly string[] | undefined): NodeCommand[] {
+function selected(all: Command[], only: readonly string[] | undefined): Command[] {
   const commands = all.filter((command) => only?.includes(command.name) ?? true);
   const missing = only?.filter((name) => !all.some((command) => command.name === name)) ?? [];
   const offered = `This host offers ${all.map((command) => command.name).join(", ")}.`;
@@ -34,10 +34,17 @@ function selected(all: NodeCommand[], only: readonly string[] | undefined): Node
 /** Runs the headless node host until `stop` aborts, or the Gateway refuses its credentials. */
 export async function runNodeHost(state: State, options: HostOptions, stop: AbortSignal): Promise<void> {
   const judge = new Judge(state);
-  const runner = options.execHost === "app" ? forwardingToApp(state) : inProcess(new Executor(judge));
-  const offered = selected(systemCommands(judge, runner, options.execHost === "app"), options.only);
-  const commands = audited(offered, state, "node-host");
-  const params = nodeDeclaration(options.displayName, commands, judge.searchPath());
+  const runner =
+    options.execHost === "app"
+      ? forwardingToApp(state)
+      : inProcess(new (await import("../exec/executor.ts")).Executor(judge));
+  const offered = selected(systemCommands(judge, runner), options.only);
+  const table = new CommandTable(offered, {
+    origin: "node-host",
+    audit: state.audit,
+    settings: state.settings.current,
+  });
+  const params = nodeDeclaration(options.displayName, offered, judge.searchPath());
 
   // A second connection with the same key would take over the calls of the first.
   const lease = acquireLease(join(state.profile.hostDir, "node-host.lock"));
@@ -45,7 +52,7 @@ export async function runNodeHost(state: State, options: HostOptions, stop: Abor
     using _changes = state.changes.follow("node-host");
     // Never the Keychain: nobody is there to answer its dialog.
     const device = await Device.load(openSecretStore("file", state.profile), "node-host");
-    const dispatcher = new Dispatcher(() => commands);
+    const dispatcher = new Dispatcher(table);
     const refused = new AbortController();
     let lastNotice = "";
     const link = new GatewayLink({

@@ -2,8 +2,9 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { X509Certificate } from "node:crypto";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { hostedUrl, hostedView, parseTarget } from "../../src/commands/canvas/target.ts";
+import { parseTarget } from "../../src/commands/canvas/target.ts";
 import { linuxCanvas } from "../../src/desktop/linux/canvas/canvas.ts";
+import { clientOf, hostedUrl } from "../../src/node/client.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { type AppNode, startAppNode } from "../support/app-node.ts";
@@ -22,7 +23,8 @@ test.each([
   ["ws://127.0.0.1:5000", "http://10.0.0.1:18789/__openclaw__/cap/T/", "http://127.0.0.1:5000"],
   ["wss://gw.example/claw/", "http://127.0.0.1:18789/__openclaw__/cap/T", "https://gw.example/claw"],
 ])("a hosted path goes where the connection goes: %s", (gateway, surface, base) => {
-  expect(hostedUrl(gateway, surface, parseTarget(`${HOSTED}?a#b`))).toBe(`${base}/__openclaw__/cap/T${HOSTED}?a#b`);
+  const { path, suffix } = parseTarget(`${HOSTED}?a#b`);
+  expect(hostedUrl(gateway, surface, path + suffix)).toBe(`${base}/__openclaw__/cap/T${HOSTED}?a#b`);
 });
 
 describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the canvas", () => {
@@ -169,14 +171,15 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
     const settings = new SettingsFile(profile).current;
     const canvas = linuxCanvas({ profile, settings, env: { ...display.fullEnv, ...env } }, held);
     const { signal } = new AbortController();
-    const view = await hostedView(parseTarget(HOSTED), {
+    const endpoint = {
+      url: `wss://127.0.0.1:${server.port}`,
+      tlsFingerprint: new X509Certificate(tls.cert).fingerprint256,
+    };
+    const request = async () => ({ pluginSurfaceUrls: { canvas: "https://gateway/__openclaw__/cap/T" } });
+    const view = await clientOf({ hello: node.operator.connection.hello, request }, endpoint).hostedPage(
+      HOSTED,
       signal,
-      endpoint: { url: `wss://127.0.0.1:${server.port}`, tlsFingerprint: new X509Certificate(tls.cert).fingerprint256 },
-      connection: {
-        hello: node.operator.connection.hello,
-        request: async () => ({ pluginSurfaceUrls: { canvas: "https://gateway/__openclaw__/cap/T" } }),
-      },
-    });
+    );
     await canvas?.show(view, signal);
     await display.waitForWindow("^Pinned page$");
     const refused = await canvas?.show({ ...view, tlsCertificate: other.cert }, signal).catch(String);

@@ -1,11 +1,9 @@
 // A stand-in desktop, since Linux cannot withhold a permission on demand.
 import { expect, test } from "bun:test";
-import { cameraCommands } from "../../src/commands/camera/camera.ts";
-import { canvasCommands } from "../../src/commands/canvas/canvas.ts";
-import { notifyCommands } from "../../src/commands/system/notify.ts";
 import type { PermissionMap } from "../../src/desktop/desktop.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { newProduct } from "../support/product.ts";
+import { deviceTable } from "./recording-desktop.ts";
 
 function device(permissions: PermissionMap, enabled = true) {
   const used: string[] = [];
@@ -19,18 +17,18 @@ function device(permissions: PermissionMap, enabled = true) {
   const { profile } = newProduct();
   const settings = { ...new SettingsFile(profile).current(), "camera.enabled": enabled, "canvas.enabled": enabled };
   const context = { desktop: desktop as never, profile, settings: () => settings };
-  const commands = [notifyCommands, cameraCommands, canvasCommands].flatMap((family) => family(context));
-  const run = (name: string, params: object) =>
-    commands.find((command) => command.name === name)?.run(params, { signal: new AbortController().signal } as never);
-  return { used, commands, run };
+  const { table, invoke: run } = deviceTable(context);
+  return { used, table, run };
 }
 
 test("what is switched off is neither offered nor run", async () => {
-  const { used, commands, run } = device({}, false);
-  expect(commands.filter((command) => command.offered?.()).map(({ name }) => name)).toEqual(["system.notify"]);
-  for (const { name, capability } of commands.filter((command) => command.capability)) {
+  const { used, table, run } = device({}, false);
+  expect(table.offered().map(({ name }) => name)).toEqual(["system.notify"]);
+  const switched = device({}).table.offered().slice(1);
+  expect(switched).toHaveLength(8);
+  for (const { name } of switched) {
     const params = { deviceId: "one", operation: "home", url: "openclaw-canvas://main/" };
-    await expect(run(name, params)).rejects.toThrow(`${capability?.toUpperCase()}_DISABLED: `);
+    await expect(run(name, params)).rejects.toThrow(`${name.split(".")[0].toUpperCase()}_DISABLED: `);
   }
   expect(used).toEqual([]);
 });

@@ -1,13 +1,15 @@
 // A stand-in for the desktop, to see each event and to inject faults. screen-computer.test.ts uses the real one.
 import { once } from "node:events";
-import type { Invocation } from "../../src/commands/command.ts";
-import { computerCommands } from "../../src/commands/computer/computer.ts";
-import type { DeviceContext } from "../../src/commands/context.ts";
+import type { DeviceContext } from "../../src/commands/command.ts";
+import { deviceCommands } from "../../src/commands/devices.ts";
+import type { Oversight } from "../../src/commands/effects.ts";
 import { frameId } from "../../src/commands/screen/frame.ts";
-import { screenCommands } from "../../src/commands/screen/screen.ts";
+import { CommandTable } from "../../src/commands/table.ts";
 import type { Desktop, Display, InputEvent, LockState, PermissionMap } from "../../src/desktop/desktop.ts";
 import { InputQueue } from "../../src/desktop/input-queue.ts";
 import type { Connection } from "../../src/gateway/connection.ts";
+import { clientOf } from "../../src/node/client.ts";
+import { wireErrorOf } from "../../src/node/dispatcher.ts";
 
 function describeEvent(event: InputEvent): string {
   if (event.kind === "text") return `text ${event.grapheme}`;
@@ -19,7 +21,23 @@ function describeEvent(event: InputEvent): string {
   return `${typeof event.key === "string" ? event.key : event.key.character} ${way}${flags}`;
 }
 
-export function recordingDesktop(idleReleaseMs?: number, moreParts: object = {}) {
+type Extra = { signal?: AbortSignal; idempotencyKey?: string; endpoint?: { url: string } };
+
+/** The real table over a desktop. `invoke` fails with the code and the message that a Gateway would get. */
+export function deviceTable(context: DeviceContext, connection = {} as Connection, oversight: Oversight = {}) {
+  const table = new CommandTable(deviceCommands(context), { ...context, ...oversight, origin: "app-node" });
+  const invoke = (name: string, params: object, { endpoint = { url: "ws://one" }, ...extra }: Extra = {}) =>
+    table
+      .call(table.find(name), params, {
+        signal: new AbortController().signal,
+        client: clientOf(connection, endpoint),
+        ...extra,
+      })
+      .catch((error) => Promise.reject(Object.assign(new Error(), wireErrorOf(error))));
+  return { table, invoke };
+}
+
+export function recordingDesktop(idleReleaseMs?: number, moreParts: object = {}, oversight: Oversight = {}) {
   const world = {
     displays: [
       { id: 1, bounds: { x: 0, y: 0, width: 2000, height: 1000 }, scale: 2 },
@@ -60,7 +78,6 @@ export function recordingDesktop(idleReleaseMs?: number, moreParts: object = {})
   } as unknown as Desktop;
   const inputQueue = new InputQueue(desktop.input, idleReleaseMs);
   const context = { desktop, inputQueue, settings: () => world.settings } as DeviceContext;
-  const commands = [...screenCommands(context), ...computerCommands(context)];
   const link = new AbortController();
   const sent: unknown[] = [];
   const listeners: ((event: string) => void)[] = [];
@@ -69,18 +86,16 @@ export function recordingDesktop(idleReleaseMs?: number, moreParts: object = {})
     request: async (_method, params) => sent.push(params),
     onEvent: (listener) => listeners.push(listener),
   } as unknown as Connection;
-  for (const command of commands) command.attach?.(connection);
+  const { table, invoke } = deviceTable(context, connection, oversight);
+  for (const command of table.offered()) command.attach?.(clientOf(connection, { url: "ws://one" }));
 
-  const invoke = async (name: string, params: object, extra: Partial<Invocation> = {}) => {
-    const invocation = { signal: new AbortController().signal, connection, endpoint: { url: "ws://one" }, ...extra };
-    return commands.find((command) => command.name === name)?.run(params, invocation);
-  };
   return {
     world,
     events,
+    desktop,
     inputQueue,
     invoke,
-    act: (params: object, extra?: Partial<Invocation>) => invoke("computer.act", params, extra),
+    act: (params: object, extra?: Extra) => invoke("computer.act", params, extra),
     at(x: number, y: number, screenIndex = 0) {
       const displayFrameId = frameId(world.displays[screenIndex] as Display, 1000);
       return { x, y, screenIndex, refWidth: 1000, displayFrameId };

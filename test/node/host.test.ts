@@ -1,18 +1,23 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { connectGateway } from "../../src/gateway/connection.ts";
 import { ASK_ON_MISS, stubbornFamily, traced } from "../support/exec.ts";
 import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
 import { execCall } from "../support/harness/upstream/scripted-model.ts";
 import { setPolicy } from "../support/product.ts";
+import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
 import { pairedNode } from "./support.ts";
 
 // The real Gateway fails calls that overlap a change of pairing, so every node is paired first and stays connected.
 const nodes = {};
+const appOnlyDir = scratchDir();
 beforeAll(async () => {
   nodes.app = await pairedNode();
   nodes.local = await pairedNode({ execHost: "local" });
   nodes.asking = await pairedNode({ policy: ASK_ON_MISS });
+  nodes.appPath = await pairedNode({ policy: ASK_ON_MISS, appEnv: { PATH: `${appOnlyDir}:/usr/bin:/bin` } });
   nodes.watched = await pairedNode();
   nodes.losingApp = await pairedNode();
 }, 300_000);
@@ -50,6 +55,21 @@ describe.concurrent("the node host and the real Gateway", () => {
     expect(results).toEqual([/denied/i, /^41$/m, /^42$/m, /^42$/m].map((pattern) => expect.stringMatching(pattern)));
     expect(asked).toEqual(commands.slice(0, 3).map((command) => expect.stringContaining(command)));
     expect(denied.ran()).toBe(false);
+  });
+
+  test("a program that only the app's PATH has is found, prepared and run", async () => {
+    const { operator, nodeId, product } = nodes.appPath;
+    const program = join(appOnlyDir, "only-in-app");
+    writeFileSync(program, "#!/bin/sh\necho found\n", { mode: 0o755 });
+    const { payload } = await operator.request("node.invoke", {
+      nodeId,
+      command: "system.which",
+      params: { bins: ["only-in-app"] },
+      idempotencyKey: "which",
+    });
+    expect(payload).toEqual({ bins: { "only-in-app": program } });
+    const approved = { approval: "allow-once", agentId: "main", cwd: product.home };
+    expect(await operator.runOnNode(nodeId, ["only-in-app"], approved)).toMatchObject({ stdout: "found\n" });
   });
 
   test("the Gateway accepts exec.finished and exec.denied, each sent before its result", async () => {

@@ -2,12 +2,12 @@ import { sharedGateway } from "../support/gateway.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 
 /** Our compiled node host, paired with the real Gateway, and in "app" mode our app. Hold it with `await using`. */
-export async function pairedNode({ policy = {}, execHost = "app" } = {}) {
+export async function pairedNode({ policy = {}, execHost = "app", appEnv = {} } = {}) {
   const { gateway, operator, model } = await sharedGateway();
   const product = newProduct();
   const name = `node-${crypto.randomUUID()}`;
   await setPolicy(product, policy);
-  const app = execHost === "app" ? await product.startApp() : undefined;
+  const app = execHost === "app" ? await product.startApp(undefined, { env: appEnv }) : undefined;
   const relay = recordingRelay(gateway.url);
   const target = { port: relay.port, token: gateway.token };
   const host = product.startNodeHost({ gateway: target, displayName: name, execHost });

@@ -2,13 +2,12 @@ import { hostname } from "node:os";
 import type { NodeStatus } from "../../api/admin-wire.ts";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
-import type { NodeCommand } from "../../commands/command.ts";
+import type { CommandTable } from "../../commands/table.ts";
 import type { Permissions } from "../../desktop/desktop.ts";
 import type { Judge } from "../../exec/judge.ts";
 import type { Device } from "../../gateway/identity.ts";
 import type { ConnectParams } from "../../gateway/protocol.ts";
 import { nodeDeclaration } from "../../node/declaration.ts";
-import { FileWatcher } from "../../state/files/watcher.ts";
 import type { Identity } from "../identity.ts";
 import type { Primary } from "../primary/primary.ts";
 import { NodeSession } from "./node-session.ts";
@@ -17,14 +16,14 @@ export interface AppNodeOptions {
   judge: Judge;
   identity: Identity;
   primary: Primary;
-  commands: readonly NodeCommand[];
+  commands: CommandTable;
   /** Absent without a desktop. */
   permissions: Permissions | undefined;
 }
 
 /** The app as a node of its primary Gateway. It follows the primary, the settings and the permissions. */
 export class AppNode {
-  private readonly settingsWatcher = new FileWatcher(() => this.onSettings());
+  private readonly stopWatchingSettings: () => void;
   private readonly stopFollowing: () => void;
   private stopWatchingPermissions: (() => void) | undefined;
   private readonly listeners = new Set<() => void>();
@@ -37,7 +36,7 @@ export class AppNode {
       else if (kind === "connection") this.session?.onOperator();
       else if (options.primary.linkState?.kind === "pairing") void this.session?.review();
     });
-    this.settingsWatcher.add(options.judge.state.settings.path);
+    this.stopWatchingSettings = options.judge.state.settings.onChange(() => this.onSettings());
     this.onSettings();
     this.follow();
   }
@@ -62,7 +61,7 @@ export class AppNode {
 
   async stop(): Promise<void> {
     this.stopFollowing();
-    this.settingsWatcher.close();
+    this.stopWatchingSettings();
     this.stopWatchingPermissions?.();
     await Promise.all([this.retired, this.session?.stop()]);
   }
@@ -99,7 +98,6 @@ export class AppNode {
   private async declare(): Promise<ConnectParams> {
     const { commands, judge } = this.options;
     const permissions = await this.options.permissions?.check();
-    const offered = commands.filter((command) => command.offered?.() ?? true);
-    return { ...nodeDeclaration(hostname(), offered, judge.searchPath()), permissions };
+    return { ...nodeDeclaration(hostname(), commands.offered(), judge.searchPath()), permissions };
   }
 }

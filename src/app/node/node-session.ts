@@ -2,8 +2,9 @@ import { EventEmitter, once } from "node:events";
 import type { NodeStatus } from "../../api/admin-wire.ts";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { Queue } from "../../base/queue.ts";
 import { isRecord } from "../../base/schema.ts";
-import type { NodeCommand } from "../../commands/command.ts";
+import type { CommandTable } from "../../commands/table.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import type { Device } from "../../gateway/identity.ts";
 import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
@@ -12,11 +13,11 @@ import type { ConnectParams } from "../../gateway/protocol.ts";
 import { Dispatcher } from "../../node/dispatcher.ts";
 import type { Primary } from "../primary/primary.ts";
 import type { Route } from "../primary/session.ts";
-import { approveOwn, type Standing, standingOf } from "./standing.ts";
+import { approveOwn, type Pairing, pairingOf } from "./pairing.ts";
 
 export interface NodeSessionOptions {
   primary: Primary;
-  commands: readonly NodeCommand[];
+  commands: CommandTable;
   device(): Promise<Device>;
   declare(): Promise<ConnectParams>;
   /** Resolves once the session before this one has ended, with its calls. */
@@ -31,12 +32,12 @@ export class NodeSession {
   private readonly retiring = new AbortController();
   private readonly operatorEvents = new EventEmitter();
   private dialled: { route: Route; id: string; params: ConnectParams } | undefined;
-  private standing: Standing | undefined;
-  private reviews: Promise<void> = Promise.resolve();
+  private pairing: Pairing | undefined;
+  private readonly reviews = new Queue();
   private logged: string[] = [];
 
   constructor(private readonly options: NodeSessionOptions) {
-    this.dispatcher = new Dispatcher(() => options.commands);
+    this.dispatcher = new Dispatcher(options.commands);
     this.link = new GatewayLink({
       signal: this.retiring.signal,
       target: (signal) => this.target(signal),
@@ -65,7 +66,7 @@ export class NodeSession {
 
   status(): NodeStatus {
     const { primary } = this.options;
-    // It waits for the operator, so what holds that up holds up the node.
+    // The node connects only after the operator, so until then the operator's state is the node's.
     const state = (!this.link.connection && !primary.connection && primary.linkState) || this.link.state;
     const known = { id: this.dialled?.id, commands: this.dialled?.params.commands ?? [], dropped: [], advice: [] };
     switch (state.kind) {
@@ -76,9 +77,9 @@ export class NodeSession {
       case "pairing":
         return { ...known, state: "pairing", approveCommand: state.approveCommand, advice: [describeLinkState(state)] };
       case "connected": {
-        if (!this.standing) return { ...known, state: "connecting" };
-        const { admitted, ...details } = this.standing;
-        return { ...known, ...details, state: admitted ? "connected" : "pairing", advice: adviceOn(this.standing) };
+        if (!this.pairing) return { ...known, state: "connecting" };
+        const { admitted, ...details } = this.pairing;
+        return { ...known, ...details, state: admitted ? "connected" : "pairing", advice: adviceOn(this.pairing) };
       }
       default: {
         const nextAttemptAt = new Date(state.nextAttemptAt).toISOString();
@@ -113,8 +114,8 @@ export class NodeSession {
   private attach(connection: Connection): void {
     if (!this.dialled) return;
     const { route, params } = this.dialled;
-    this.standing = undefined;
-    this.dispatcher.attach(connection, route.endpoint);
+    this.pairing = undefined;
+    this.dispatcher.attach(connection, route.endpoint, params.commands);
     connection.onEvent((event, payload) => {
       if (event !== "node.pair.resolved") return;
       // The Gateway hands out the canvas's address only in the hello of a node that is already approved.
@@ -122,30 +123,26 @@ export class NodeSession {
       if (!lacksCanvas || !isRecord(payload) || payload.decision !== "approved") return void this.review();
       void this.dispatcher.drain().then(() => connection.signal.aborted || this.redial());
     });
-    for (const command of this.options.commands) {
-      if (params.commands?.includes(command.name)) command.attach?.(connection);
-    }
   }
 
   /** Learns what the Gateway waits for, grants it if the Gateway is ours, and logs what is new. */
   review(): Promise<void> {
-    this.reviews = this.reviews.then(async () => {
+    return this.reviews.run(async () => {
       const { connection } = this.link;
       await this.settleWithGateway().catch((error: unknown) => {
         if (this.retiring.signal.aborted || connection !== this.link.connection) return;
         log.warn(`Node: could not check its pairing with the Gateway: ${messageOf(error)}`);
-        this.standing ??= { admitted: true, dropped: [] };
+        this.pairing ??= { admitted: true, dropped: [] };
       });
       this.options.onStatus();
       const { state, id, error, advice } = this.status();
-      // What holds up the primary is already in the log.
+      // The primary logs its own failures.
       if (state === "connecting" || !this.options.primary.connection || this.retiring.signal.aborted) return;
       const failure = error ? [error] : [];
       const notices = [...(state === "connected" ? [`Serving as ${id}.`] : failure), ...advice];
       for (const notice of notices) if (!this.logged.includes(notice)) log.info(`Node: ${notice}`);
       this.logged = notices;
     });
-    return this.reviews;
   }
 
   private async settleWithGateway(): Promise<void> {
@@ -159,16 +156,16 @@ export class NodeSession {
     }
     if (!dialled || !connection || !primary.connection) return;
     const { route, id, params } = dialled;
-    const standing = await standingOf(primary.connection, id, params.commands ?? []);
+    const pairing = await pairingOf(primary.connection, id, params.commands ?? []);
     if (connection !== link.connection) return;
     // The Gateway announces the approval, which brings on the next review.
-    if (standing.approveCommand && primary.hostsGateway && (await approveOwn("node", id, route, retiring.signal)))
+    if (pairing.approveCommand && primary.hostsGateway && (await approveOwn("node", id, route, retiring.signal)))
       return;
-    this.standing = standing;
+    this.pairing = pairing;
   }
 }
 
-function adviceOn({ admitted, approveCommand, dropped }: Standing): string[] {
+function adviceOn({ admitted, approveCommand, dropped }: Pairing): string[] {
   const what = admitted ? "New commands or permissions wait" : "Its commands wait";
   return [
     approveCommand && `${what} for approval. On the Gateway's machine, run: ${approveCommand}`,

@@ -68,6 +68,8 @@ export class BridgeClient {
 }
 
 function decode<Case extends ReplyCase>(text: string, expected: Case): Reply<Case> {
+  // A handshake changes nothing.
+  const caution = expected === "handshake" ? "" : ` ${UNCERTAIN}`;
   let refusal: Reply<"error">;
   try {
     const reply = decodeCase(text);
@@ -75,10 +77,10 @@ function decode<Case extends ReplyCase>(text: string, expected: Case): Reply<Cas
     if (reply.name !== "error") throw new Error(`It is not "${expected}".`);
     refusal = decodePayload(REPLIES.error, reply);
   } catch (error) {
-    throw new Failure("invalid_response", `The host's reply is not understood. ${messageOf(error)} ${UNCERTAIN}`);
+    throw new Failure("invalid_response", `The host's reply is not understood. ${messageOf(error)}${caution}`);
   }
   const code = (refusal.kind ?? refusal.code).replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
   // A line from another program could pass for one of ours.
   const line = refusal.message.replaceAll("\n", " ");
-  throw new Failure(code, refusal.operationMayHaveCompleted ? `${line} ${UNCERTAIN}` : line);
+  throw new Failure(code, refusal.operationMayHaveCompleted ? line + caution : line);
 }

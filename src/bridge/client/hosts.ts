@@ -5,10 +5,16 @@ import type { DesktopContext } from "../../desktop/context.ts";
 import { expandHome, type Profile } from "../../state/profile.ts";
 import { SettingsFile } from "../../state/settings.ts";
 import { bridgeSocketPath } from "../protocol.ts";
-import { BridgeClient, socketTransport, UNCERTAIN } from "./client.ts";
+import { BridgeClient, socketTransport } from "./client.ts";
 
 export const LOCAL = "local";
 const ALLOW_CLI = '"openclaw-mac settings set bridge.allowOwnCli true"';
+/** The socket client's own messages warn that the request may have taken effect, which a handshake cannot. */
+const UNANSWERED: Record<string, string> = {
+  deadline_passed: "No reply came in time.",
+  reply_lost: "It closed the connection without a reply.",
+  reply_too_large: "Its reply is too large.",
+};
 
 export interface Search {
   profile: Profile;
@@ -74,8 +80,7 @@ function explain({ ours }: Host, error: unknown): Failure {
     const advice = ' Start the app, and run "openclaw-mac settings set bridge.enabled true".';
     return new Failure("unreachable", `Nothing is listening.${ours ? advice : ""}`);
   }
-  // A handshake changes nothing.
-  const message = messageOf(error).replace(` ${UNCERTAIN}`, "");
+  const message = UNANSWERED[code] ?? messageOf(error);
   if (code !== "unauthorized_client") return new Failure(code, message);
   const advice = ` To let in this CLI, and so any program of yours that runs it: ${ALLOW_CLI}.`;
   return new Failure(code, `It refuses this CLI (${message.replace(/\.$/, "")}).${ours ? advice : ""}`);

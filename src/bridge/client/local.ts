@@ -11,7 +11,6 @@ import { openDesktop } from "../../desktop/open.ts";
 import { MAX_SOCKET_PATH_BYTES } from "../../ipc/socket-file.ts";
 import { Audit } from "../../state/audit/audit.ts";
 import { HostDatabase } from "../../state/host-database.ts";
-import { BridgeError } from "../errors.ts";
 import { BridgeService } from "../service.ts";
 import { type Transport, UNCERTAIN } from "./client.ts";
 import type { Search } from "./hosts.ts";
@@ -36,7 +35,7 @@ async function isAppRunning(home: string): Promise<boolean> {
   return false;
 }
 
-/** The app's gate cannot reach this process, so input stops as soon as an app runs, even halfway through a text. */
+/** The app cannot close this process's input for a prompt, so input stops as soon as an app runs, even halfway through a text. */
 class YieldingQueue extends InputQueue {
   constructor(
     input: Input | undefined,
@@ -54,8 +53,7 @@ class YieldingQueue extends InputQueue {
   }
 
   private async requireNoApp(): Promise<void> {
-    if (await isAppRunning(this.home))
-      throw new BridgeError("serverBusy", APP_IS_RUNNING, { operationMayHaveCompleted: true });
+    if (await isAppRunning(this.home)) throw new Failure("input_closed", `${APP_IS_RUNNING} ${UNCERTAIN}`);
   }
 }
 
@@ -69,15 +67,18 @@ export async function localTransport(
   operations: readonly string[],
   held: AsyncDisposableStack,
 ): Promise<Transport> {
-  if (operations.some((name) => INPUT_OPERATIONS.includes(name)) && (await isAppRunning(profile.home)))
+  const audit = new Audit(held.adopt(new HostDatabase(profile), (database) => database.close()));
+  held.defer(() => audit.flush());
+  const command = operations.findLast((name) => INPUT_OPERATIONS.includes(name));
+  if (command && (await isAppRunning(profile.home))) {
+    audit.refused({ origin: "cli", command }, "input_closed");
     throw new Failure("input_closed", APP_IS_RUNNING);
+  }
   const desktop = await openLocalDesktop(await desktopContext());
   if (!desktop) throw new Failure("unreachable", "There is no display here. Set DISPLAY.");
   held.defer(() => desktop.close());
   const inputQueue = new YieldingQueue(desktop.input, profile.home);
   held.defer(() => inputQueue.stop());
-  const audit = new Audit(held.adopt(new HostDatabase(profile), (database) => database.close()));
-  held.defer(() => audit.flush());
   const service = new BridgeService({ desktop, inputQueue, audit, hostKind: "inProcess" });
   held.defer(() => service.close());
   return async (request, timeoutMs) => {

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import { contains } from "../../commands/screen/frame.ts";
 import { parseChord, parseModifiers } from "../../desktop/chords.ts";
 import type { Input, Point, Screen } from "../../desktop/desktop.ts";
 import {
@@ -14,7 +15,7 @@ import {
 } from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
 import { type Case, maybe, point } from "../codec.ts";
-import { clickTarget, covers, type ElementFinder, idOrQuery, type Target } from "../element-finder.ts";
+import { clickTarget, type ElementFinder, idOrQuery, type Target } from "../element-finder.ts";
 import { BridgeError } from "../errors.ts";
 import { OK, type Operation, type Operations, operation } from "../operation.ts";
 import { snapshotId } from "./snapshots.ts";
@@ -88,7 +89,7 @@ async function clearField(hands: Hands): Promise<void> {
 export function inputOperations(input: Input, screen: Screen | undefined, finder?: ElementFinder): Operations {
   /** The system would move such a point to the nearest edge, and click what is there. */
   async function onScreen({ x, y }: Point): Promise<Point> {
-    if (!screen || (await screen.displays()).some((display) => covers(display, { x, y }))) return { x, y };
+    if (!screen || (await screen.displays()).some((display) => contains(display.bounds, { x, y }))) return { x, y };
     throw new BridgeError("invalidRequest", `The point ${x},${y} lies on no display.`);
   }
 

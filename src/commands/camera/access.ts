@@ -1,40 +1,32 @@
+import * as z from "zod/mini";
 import { Queue } from "../../base/queue.ts";
-import type { Camera, Cameras } from "../../desktop/desktop.ts";
-import { type DeviceContext, requirePermission, unavailable, unavailableAs } from "../context.ts";
+import type { Camera, Cameras, Desktop } from "../../desktop/desktop.ts";
+import { requirePermission } from "../effects.ts";
+import { unavailable, unavailableAs } from "../failure.ts";
 
-export interface CameraChoice {
-  deviceId?: string | null;
-  facing?: "front" | "back" | null;
+export const choiceSchema = z.object({ facing: z.nullish(z.enum(["front", "back"])), deviceId: z.nullish(z.string()) });
+type CameraChoice = z.infer<typeof choiceSchema>;
+
+const queues = new Map<string, Queue>();
+
+export function camerasOf({ cameras }: Desktop): Cameras {
+  if (cameras) return cameras;
+  throw unavailable("CAMERA_UNAVAILABLE", "this computer cannot use cameras.");
 }
 
-/** The gates before any use of a camera. */
-export class CameraAccess {
-  private readonly queues = new Map<string, Queue>();
-
-  constructor(private readonly context: DeviceContext) {}
-
-  offered(): boolean {
-    return this.context.desktop.cameras !== undefined && this.context.settings()["camera.enabled"];
-  }
-
-  cameras(): Cameras {
-    if (!this.context.settings()["camera.enabled"]) {
-      throw unavailable("CAMERA_DISABLED", "on that computer, run: openclaw-mac settings set camera.enabled true");
-    }
-    const { cameras } = this.context.desktop;
-    if (!cameras) throw unavailable("CAMERA_UNAVAILABLE", "this computer cannot use cameras.");
-    return cameras;
-  }
-
-  /** A device serves one reader at a time, so calls for the same camera wait for each other. */
-  async use<T>(choice: CameraChoice, signal: AbortSignal, job: (camera: Camera, cameras: Cameras) => Promise<T>) {
-    const camera = choose(await this.cameras().list(signal), choice);
-    return this.queues.getOrInsert(camera.id, new Queue()).run(async () => {
-      const cameras = this.cameras();
-      await requirePermission(this.context.desktop, "camera");
-      return job(camera, cameras).catch(unavailableAs("CAMERA_UNAVAILABLE"));
-    }, signal);
-  }
+/** A device serves one reader at a time, so calls for the same camera wait for each other. */
+export async function useCamera<T>(
+  desktop: Desktop,
+  choice: CameraChoice,
+  signal: AbortSignal,
+  job: (camera: Camera, cameras: Cameras) => Promise<T>,
+): Promise<T> {
+  const cameras = camerasOf(desktop);
+  const camera = choose(await cameras.list(signal), choice);
+  return queues.getOrInsert(camera.id, new Queue()).run(async () => {
+    await requirePermission(desktop, "camera");
+    return job(camera, cameras).catch(unavailableAs("CAMERA_UNAVAILABLE"));
+  }, signal);
 }
 
 function choose(cameras: Camera[], { deviceId, facing }: CameraChoice): Camera {

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import { messageOf } from "../../base/failure.ts";
-import type { Camera, Ptz, PtzAxis, PtzRange, PtzValues } from "../../desktop/desktop.ts";
-import { type NodeCommand, nodeCommand } from "../command.ts";
-import { type DeviceContext, invalid, unavailable } from "../context.ts";
-import type { CameraAccess } from "./access.ts";
+import type { Camera, Desktop, Ptz, PtzAxis, PtzRange, PtzValues } from "../../desktop/desktop.ts";
+import { type Command, command, type DeviceContext } from "../command.ts";
+import { invalid, unavailable } from "../failure.ts";
+import { useCamera } from "./access.ts";
 
 const ARCSECONDS_PER_DEGREE = 3600;
 const FIELDS = { pan: "panDegrees", tilt: "tiltDegrees", zoom: "zoomPercent" } as const;
@@ -119,29 +119,45 @@ async function apply(ptz: Ptz, camera: Camera, before: Ranges, values: PtzValues
   throw unavailable("CAMERA_PTZ_PARTIAL", `applied=${applied.join(",")}; state=${state}; failure=${failure}`);
 }
 
-export function ptzCommands({ desktop }: DeviceContext, access: CameraAccess): NodeCommand[] {
-  const withAxes = <T>(id: string, signal: AbortSignal, job: (ranges: Ranges, ptz: Ptz, camera: Camera) => T) =>
-    access.use({ deviceId: id }, signal, async (camera, { ptz }) => {
-      const ranges = (await ptz?.read(camera, signal)) ?? {};
-      if (ptz && listed(ranges).length > 0) return job(ranges, ptz, camera);
-      throw unavailable("CAMERA_PTZ_UNSUPPORTED", `${camera.name} has no pan, tilt or zoom that can be set.`);
-    });
-
-  const status = nodeCommand("camera.ptz.status", "camera", z.object({ deviceId }), (params, { signal }) =>
-    withAxes(params.deviceId, signal, (ranges) => ({
-      deviceId: params.deviceId,
-      axes: Object.fromEntries(listed(ranges).map(([axis, range]) => [axis, describeAxis(axis, range)])),
-      canHome: canHome(ranges),
-    })),
-  );
-  const control = nodeCommand("camera.ptz.control", "camera", controlSchema, async (params, { signal }) => {
-    checkOperands(params);
-    return withAxes(params.deviceId, signal, async (ranges, ptz, camera) => {
-      const { values, adjusted } = plan(params, ranges);
-      const state = await apply(ptz, camera, ranges, values, signal);
-      return { deviceId: params.deviceId, operation: params.operation, state, adjusted };
-    });
+function withAxes<T>(
+  desktop: Desktop,
+  id: string,
+  signal: AbortSignal,
+  job: (ranges: Ranges, ptz: Ptz, camera: Camera) => T,
+) {
+  return useCamera(desktop, { deviceId: id }, signal, async (camera, { ptz }) => {
+    const ranges = (await ptz?.read(camera, signal)) ?? {};
+    if (ptz && listed(ranges).length > 0) return job(ranges, ptz, camera);
+    throw unavailable("CAMERA_PTZ_UNSUPPORTED", `${camera.name} has no pan, tilt or zoom that can be set.`);
   });
-  const offered = (): boolean => access.offered() && desktop.cameras?.ptz !== undefined;
-  return [status, control].map((command) => ({ ...command, offered }));
 }
+
+export const ptzStatus = ({ desktop }: DeviceContext): Command =>
+  command({
+    name: "camera.ptz.status",
+    effect: "uses-camera",
+    schema: z.object({ deviceId }),
+    unsupported: !desktop.cameras?.ptz,
+    run: (params, { signal }) =>
+      withAxes(desktop, params.deviceId, signal, (ranges) => ({
+        deviceId: params.deviceId,
+        axes: Object.fromEntries(listed(ranges).map(([axis, range]) => [axis, describeAxis(axis, range)])),
+        canHome: canHome(ranges),
+      })),
+  });
+
+export const ptzControl = ({ desktop }: DeviceContext): Command =>
+  command({
+    name: "camera.ptz.control",
+    effect: "uses-camera",
+    schema: controlSchema,
+    unsupported: !desktop.cameras?.ptz,
+    async run(params, { signal }) {
+      checkOperands(params);
+      return withAxes(desktop, params.deviceId, signal, async (ranges, ptz, camera) => {
+        const { values, adjusted } = plan(params, ranges);
+        const state = await apply(ptz, camera, ranges, values, signal);
+        return { deviceId: params.deviceId, operation: params.operation, state, adjusted };
+      });
+    },
+  });

@@ -3,10 +3,9 @@ import { codeOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
 import type { Canvas, CanvasView, Rect } from "../../desktop/desktop.ts";
-import type { Connection } from "../../gateway/connection.ts";
-import { type Invocation, type NodeCommand, nodeCommand } from "../command.ts";
-import { type DeviceContext, unavailable, unavailableAs } from "../context.ts";
-import { hostedView, localView, parseTarget } from "./target.ts";
+import { type Call, type Client, type Command, command, type DeviceContext } from "../command.ts";
+import { unavailable, unavailableAs } from "../failure.ts";
+import { localView, parseTarget } from "./target.ts";
 
 const MAX_TARGET_CHARACTERS = 8192;
 const MIN_SIDE = 360;
@@ -31,50 +30,50 @@ function placementOf(asked: z.infer<typeof placementSchema>): Partial<Rect> {
 
 const failed = unavailableAs("CANVAS_UNAVAILABLE");
 
-export function canvasCommands({ desktop, profile, settings }: DeviceContext): NodeCommand[] {
+/** The three commands of the one canvas window. */
+export function canvas({ desktop, profile, settings }: DeviceContext): Command[] {
   const queue = new Queue();
   let lastTarget: string | undefined;
 
   const inTurn = (signal: AbortSignal, job: (canvas: Canvas) => Promise<void>): Promise<void> =>
     queue.run(async () => {
-      if (!settings()["canvas.enabled"]) {
-        throw unavailable("CANVAS_DISABLED", "on that computer, run: openclaw-mac settings set canvas.enabled true");
-      }
       if (!desktop.canvas) throw unavailable("CANVAS_UNAVAILABLE", "this computer cannot show a canvas.");
       await job(desktop.canvas);
     }, signal);
 
-  const viewOf = async (url: string, invocation: Invocation): Promise<CanvasView> => {
+  const viewOf = async (url: string, { client, signal }: Call): Promise<CanvasView> => {
     const parsed = parseTarget(url);
-    return parsed.session ? localView(profile, parsed.session, parsed) : hostedView(parsed, invocation);
+    return parsed.session
+      ? localView(profile, parsed.session, parsed)
+      : client.hostedPage(parsed.path + parsed.suffix, signal);
   };
 
-  const present = ({ url, placement }: z.infer<typeof presentSchema>, invocation: Invocation): Promise<void> =>
-    inTurn(invocation.signal, async (canvas) => {
+  const present = ({ url, placement }: z.infer<typeof presentSchema>, call: Call): Promise<void> =>
+    inTurn(call.signal, async (canvas) => {
       const show = (view: CanvasView): Promise<void> =>
-        canvas.show({ ...view, placement: placementOf(placement ?? {}) }, invocation.signal);
-      await show(url ? await viewOf(url, invocation) : {})
+        canvas.show({ ...view, placement: placementOf(placement ?? {}) }, call.signal);
+      await show(url ? await viewOf(url, call) : {})
         .catch(async (error: unknown) => {
           if (codeOf(error) !== "page_lost" || !lastTarget) throw error;
           // Resolved afresh, since a capability lasts ten minutes.
-          await show(await viewOf(lastTarget, invocation));
+          await show(await viewOf(lastTarget, call));
         })
         .catch(failed);
       lastTarget = url || lastTarget;
     });
 
-  const hide = (_params: object, { signal }: Invocation): Promise<void> =>
+  const hide = (_params: object, { signal }: Call): Promise<void> =>
     inTurn(signal, (canvas) => canvas.hide().catch(failed));
 
-  const offered = (): boolean => desktop.canvas !== undefined && settings()["canvas.enabled"];
   // Switched off, the canvas can no longer be hidden by the agent, so its window goes now.
-  const attach = ({ signal }: Connection): void =>
+  const attach = ({ signal }: Client): void =>
     signal.addEventListener("abort", () => {
-      void Promise.try(async () => (offered() ? undefined : desktop.canvas?.hide())).catch(log.warn);
+      void Promise.try(async () => settings()["canvas.enabled"] || desktop.canvas?.hide()).catch(log.warn);
     });
+  const shared = { effect: "shows-canvas", unsupported: !desktop.canvas } as const;
   return [
-    nodeCommand("canvas.present", "canvas", presentSchema, present),
-    nodeCommand("canvas.navigate", "canvas", navigateSchema, present),
-    { ...nodeCommand("canvas.hide", "canvas", z.object({}), hide), attach },
-  ].map((command) => ({ ...command, offered }));
+    command({ ...shared, name: "canvas.present", schema: presentSchema, run: present }),
+    command({ ...shared, name: "canvas.navigate", schema: navigateSchema, run: present }),
+    command({ ...shared, name: "canvas.hide", schema: z.object({}), run: hide, attach }),
+  ];
 }

@@ -1,20 +1,12 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import * as z from "zod/mini";
-import { check } from "../../base/schema.ts";
 import type { CanvasView } from "../../desktop/desktop.ts";
-import { pinnedTlsOptions } from "../../gateway/pin.ts";
 import type { Profile } from "../../state/profile.ts";
-import type { Invocation } from "../command.ts";
-import { invalid, unavailable } from "../context.ts";
+import { invalid } from "../failure.ts";
 
 const HOSTED = /^(\/__openclaw__\/canvas(?:\/[^?#]*)?)([?#].*)?$/;
 const LOCAL = /^openclaw-canvas:\/\/([^/\\?#@:]+)(\/[^?#]*)?([?#].*)?$/i;
-const CAPABILITY = /\/__openclaw__\/cap\/[^/]+(?=\/?$)/;
-const REFRESH_TIMEOUT_MS = 8000;
-
-const surfacesSchema = z.object({ pluginSurfaceUrls: z.object({ canvas: z.string() }) });
 
 export interface CanvasTarget {
   /** Absent for a document that the Gateway hosts. */
@@ -61,28 +53,4 @@ export function localView(profile: Profile, session: string, { path, suffix }: C
   const [root, real] = [realpathSync(folder), realpathSync(file)];
   if (!real.startsWith(`${root}/`)) throw invalid(`${file} links to a place outside the session's canvas folder.`);
   return { url: pathToFileURL(real).href + suffix, root };
-}
-
-/** The capability is the Gateway's, and the address ours: the Gateway may not know of a tunnel or a proxy. */
-export function hostedUrl(gatewayUrl: string, surfaceUrl: string, { path, suffix }: CanvasTarget): string | undefined {
-  const capability = CAPABILITY.exec(URL.parse(surfaceUrl)?.pathname ?? "");
-  if (!capability) return undefined;
-  const gateway = new URL(gatewayUrl);
-  const prefix = capability.input.slice(0, capability.index) || gateway.pathname.replace(/\/$/, "");
-  return `${gateway.protocol.replace("ws", "http")}//${gateway.host}${prefix}${capability[0]}${path}${suffix}`;
-}
-
-export async function hostedView(target: CanvasTarget, { connection, endpoint, signal }: Invocation) {
-  const refreshed = await connection
-    .request("node.pluginSurface.refresh", { surface: "canvas" }, { signal, timeoutMs: REFRESH_TIMEOUT_MS })
-    .catch(() => connection.hello);
-  const surfaces = check(surfacesSchema, refreshed);
-  const url = surfaces.ok && hostedUrl(endpoint.url, surfaces.value.pluginSurfaceUrls.canvas, target);
-  if (!url) {
-    throw unavailable("CANVAS_HOST_NOT_CONFIGURED", "the Gateway hosts no canvas. Enable its canvas plugin.");
-  }
-  const { tlsFingerprint } = endpoint;
-  if (tlsFingerprint === undefined) return { url } satisfies CanvasView;
-  const { ca } = await pinnedTlsOptions(new URL(endpoint.url), tlsFingerprint, signal);
-  return { url, tlsFingerprint, tlsCertificate: String(ca) } satisfies CanvasView;
 }

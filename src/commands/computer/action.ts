@@ -2,7 +2,7 @@ import type * as z from "zod/mini";
 import { check } from "../../base/schema.ts";
 import type { Rect } from "../../desktop/desktop.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
-import { invalid } from "../context.ts";
+import { invalid } from "../failure.ts";
 
 export interface ElementRow {
   role: string;

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Apps, RunningApp } from "../../desktop/desktop.ts";
-import { invalid } from "../context.ts";
+import { invalid } from "../failure.ts";
 import { type Actions, type ActResult, action } from "./action.ts";
 import { refOfWindow, windowOf } from "./windows.ts";
 

@@ -3,8 +3,9 @@ import { codeOf, type Failure, messageOf } from "../../base/failure.ts";
 import { isRecord } from "../../base/schema.ts";
 import type { Screen } from "../../desktop/desktop.ts";
 import { warnStillHeld } from "../../desktop/input-queue.ts";
-import { type NodeCommand, nodeCommand } from "../command.ts";
-import { type DeviceContext, invalid, requirePermission, unavailable } from "../context.ts";
+import { type Command, command, type DeviceContext } from "../command.ts";
+import { requirePermission } from "../effects.ts";
+import { invalid, unavailable } from "../failure.ts";
 import { requireUnlocked } from "../screen/lock.ts";
 import type { Action, Actions, ActResult, Call } from "./action.ts";
 import { appActions } from "./app-actions.ts";
@@ -19,9 +20,9 @@ import { stale } from "./windows.ts";
 const OWNER_PREFIX = "computer.act:";
 const MAX_CLOSED_EXECUTIONS = 128;
 /** They change nothing, and their results are too large to keep for a repeat. */
-const UNRECEIPTED = ["get_window_state", "get_accessibility_tree"];
+const READ_AFRESH = ["get_window_state", "get_accessibility_tree"];
 const REFERENCES = ["windowRef", "elementRef", "observationId"];
-const PERMISSION_REASONS = { accessibility: "ACCESSIBILITY_REQUIRED", screenRecording: "PERMISSION_MISSING" };
+const PERMISSION_REASONS = { accessibility: "ACCESSIBILITY_REQUIRED", screenRecording: "PERMISSION_MISSING" } as const;
 const refused = (message: string): Failure => unavailable("COMPUTER_REFUSED_action_refused", message);
 /** The desktop's failures in upstream's words. */
 const WIRE_ERRORS: Record<string, (message: string) => Failure> = {
@@ -43,9 +44,9 @@ const requestSchema = z.looseObject({
   executionId: z.optional(z.string().check(z.minLength(1), z.maxLength(128))),
 });
 
-export function computerCommands(context: DeviceContext): NodeCommand[] {
+export function computerAct(context: DeviceContext): Command | undefined {
   const { screen, input, apps, elements } = context.desktop;
-  if (!screen || !input) return [];
+  if (!screen || !input) return undefined;
   const observations = new Observations();
   const parts = apps && { screen, apps, elements, observations };
   const actions: Actions = {
@@ -70,20 +71,18 @@ export function computerCommands(context: DeviceContext): NodeCommand[] {
   };
   const computer = new Computer(context, screen, actions, observations);
   const receipts = new Receipts<ActResult>();
-  const command = nodeCommand("computer.act", "computer", requestSchema, (request, invocation) => {
-    const { signal, endpoint, idempotencyKey } = invocation;
-    const perform = (): Promise<ActResult> => computer.perform(request, signal);
-    if (!idempotencyKey || UNRECEIPTED.includes(request.action)) return perform();
-    return receipts.once(`${endpoint.farEnd ?? endpoint.url} ${idempotencyKey}`, request, perform);
-  });
-  return [
-    {
-      ...command,
-      offered: () => context.settings()["computer.enabled"],
-      declares: () => ({ computerUse }),
-      attach: ({ signal }) => signal.addEventListener("abort", () => computer.releaseAll()),
+  return command({
+    name: "computer.act",
+    effect: "sends-input",
+    schema: requestSchema,
+    declares: { computerUse },
+    attach: ({ signal }) => signal.addEventListener("abort", () => computer.releaseAll()),
+    run(request, { signal, client, idempotencyKey }) {
+      const perform = (): Promise<ActResult> => computer.perform(request, signal);
+      if (!idempotencyKey || READ_AFRESH.includes(request.action)) return perform();
+      return receipts.once(`${client.address} ${idempotencyKey}`, request, perform);
     },
-  ];
+  });
 }
 
 /** Each screen action, which gives way to its window form when the params hold a reference. */
@@ -114,9 +113,6 @@ class Computer {
   async perform(request: z.infer<typeof requestSchema>, signal: AbortSignal): Promise<ActResult> {
     const { action: name, executionId = "" } = request;
     if (name === "__close_execution") return this.close(executionId);
-    if (!this.context.settings()["computer.enabled"]) {
-      throw unavailable("COMPUTER_DISABLED", "on that computer, run: openclaw-mac settings set computer.enabled true");
-    }
     if (this.closed.includes(executionId)) throw executionClosed();
     const action = Object.hasOwn(this.actions, name) ? this.actions[name] : undefined;
     if (!action) {

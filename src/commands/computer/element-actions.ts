@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import type { Apps, AppWindow, Elements, Screen, UiElement } from "../../desktop/desktop.ts";
 import { type ElementTree, findElements, readTree, TREE_LIMITS } from "../../desktop/elements.ts";
-import { invalid, unavailable } from "../context.ts";
+import { invalid, unavailable } from "../failure.ts";
 import { type Actions, type ActResult, action, type Call, type ElementRow } from "./action.ts";
 import type { Observations } from "./observations.ts";
 import { MAX_TEXT_LENGTH } from "./screen-actions.ts";

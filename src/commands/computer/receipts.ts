@@ -1,4 +1,4 @@
-import { invalid, unavailable } from "../context.ts";
+import { invalid, unavailable } from "../failure.ts";
 
 const MAX_RECEIPTS = 256;
 

@@ -4,10 +4,9 @@ import type { Button, Input, Point, Screen } from "../../desktop/desktop.ts";
 import * as gestures from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
 import { MODIFIERS } from "../../desktop/keys.ts";
-import { invalid } from "../context.ts";
+import { invalid } from "../failure.ts";
 import { clamp } from "../media.ts";
-import { contains, displayAt, frameId, toScreen } from "../screen/frame.ts";
-import { screenIndexSchema } from "../screen/screen.ts";
+import { contains, displayAt, frameId, screenIndexSchema, toScreen } from "../screen/frame.ts";
 import { type Action, type Actions, action, escalate } from "./action.ts";
 
 export const MAX_TEXT_LENGTH = 100_000;

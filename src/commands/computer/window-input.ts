@@ -5,7 +5,7 @@ import { parseChord, parseModifiers } from "../../desktop/chords.ts";
 import type { AppWindow, Point, Rect, UiElement } from "../../desktop/desktop.ts";
 import * as gestures from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
-import { invalid } from "../context.ts";
+import { invalid } from "../failure.ts";
 import { clamp } from "../media.ts";
 import { contains } from "../screen/frame.ts";
 import { type Action, type Actions, type ActResult, action, escalate } from "./action.ts";

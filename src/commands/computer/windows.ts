@@ -1,6 +1,6 @@
 import type { Failure } from "../../base/failure.ts";
 import type { Apps, AppWindow } from "../../desktop/desktop.ts";
-import { invalid } from "../context.ts";
+import { invalid } from "../failure.ts";
 
 /** With its owner, since window ids are used again. */
 export const refOfWindow = ({ pid, id }: AppWindow): string => `window:${pid}:${id}`;

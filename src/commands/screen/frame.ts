@@ -1,10 +1,13 @@
 // How a snapshot's pixels relate to the screen. Nothing is remembered: an action's frame id is made again and compared.
+import * as z from "zod/mini";
 import type { Display, Point, Rect, Screen, Size } from "../../desktop/desktop.ts";
-import { invalid } from "../context.ts";
+import { invalid } from "../failure.ts";
 import { clamp } from "../media.ts";
 
 /** In points: what rounding may add at an edge. */
 const EDGE_TOLERANCE = 2;
+
+export const screenIndexSchema = z.optional(z.int().check(z.minimum(0)));
 
 export async function displayAt(screen: Screen, index = 0): Promise<Display> {
   const displays = await screen.displays();

@@ -1,7 +1,7 @@
 import type { Failure } from "../../base/failure.ts";
 import type { LockState, Screen } from "../../desktop/desktop.ts";
-import type { Connection } from "../../gateway/connection.ts";
-import { unavailable } from "../context.ts";
+import type { Client } from "../command.ts";
+import { unavailable } from "../failure.ts";
 
 function refusalFor(state: LockState): Failure | undefined {
   if (state === "locked") return unavailable("COMPUTER_DESKTOP_LOCKED", "the screen is locked. Have it unlocked.");
@@ -15,23 +15,39 @@ export async function requireUnlocked(screen: Screen): Promise<void> {
   if (refusal) throw refusal;
 }
 
-/** While the connection lasts, tells the Gateway whether the screen is locked, and calls `locked` when it locks. */
-export function followLock(screen: Screen, connection: Connection, locked: (refusal: Failure) => void): void {
-  if (connection.signal.aborted) return;
-  let latest: LockState | undefined;
-  const report = (): void => {
-    const event = { event: "node.desktop.availability", payloadJSON: JSON.stringify({ state: latest }) };
-    // It is refused until the node is approved, and sent again then.
-    if (latest) connection.request("node.event", event).catch(() => {});
+/** Runs `work` on an unlocked screen, with a signal that aborts when it locks. */
+export async function whileUnlocked<T>(
+  screen: Screen | undefined,
+  work: (locked: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const lock = new AbortController();
+  const changed = (state: LockState): void => {
+    const refusal = refusalFor(state);
+    if (refusal) lock.abort(refusal);
   };
+  const unwatch = screen?.watchLock(changed);
+  try {
+    changed((await screen?.lockState()) ?? "unknown");
+    lock.signal.throwIfAborted();
+    return await work(lock.signal);
+  } finally {
+    unwatch?.();
+  }
+}
+
+/** Tells the client whether the screen is locked for as long as it is connected, and calls `locked` when it locks. */
+export function followLock(screen: Screen, client: Client, locked: (refusal: Failure) => void): void {
+  if (client.signal.aborted) return;
+  let latest: LockState | undefined;
+  const report = (): void => void (latest && client.emit("node.desktop.availability", { state: latest }));
   const changed = (state: LockState): void => {
     const refusal = refusalFor(state);
     if (refusal) locked(refusal);
     latest = state;
     report();
   };
-  connection.signal.addEventListener("abort", screen.watchLock(changed));
-  connection.onEvent((event) => event === "node.pair.resolved" && report());
+  client.signal.addEventListener("abort", screen.watchLock(changed));
+  client.onPaired(report);
   void screen
     .lockState()
     .catch((): LockState => "unknown")

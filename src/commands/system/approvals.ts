@@ -1,53 +1,53 @@
 import * as z from "zod/mini";
-import type { Failure } from "../../base/failure.ts";
+import { type Failure, messageOf } from "../../base/failure.ts";
 import { isRecord } from "../../base/schema.ts";
 import { parseReplacement } from "../../policy/document.ts";
 import { documentPolicy } from "../../policy/effective.ts";
 import { looseningOf } from "../../policy/remote-lock.ts";
-import { invalidRequest } from "../../policy/request.ts";
-import { hashOf, type StoredApprovals } from "../../state/approvals/store.ts";
+import { type ApprovalsStore, hashOf, type StoredApprovals } from "../../state/approvals/store.ts";
+import { approvalsDifference } from "../../state/audit/changes.ts";
 import type { State } from "../../state/state.ts";
-import { type NodeCommand, nodeCommand } from "../command.ts";
+import { type Command, command } from "../command.ts";
+import { invalid } from "../failure.ts";
 
 const anything = z.optional(z.unknown());
+/** Upstream's CLI and web interface match on these phrases. */
+const badParams = (phrase: string): Failure => invalid(phrase, "bad_params");
 
-/** Upstream's CLI and web interface match on these phrases, with this prefix. */
-export function badParams(phrase: string): Failure {
-  return invalidRequest(`Error: INVALID_REQUEST: ${phrase}`);
+function view(store: ApprovalsStore, stored: StoredApprovals): object {
+  const file = { ...stored.document, socket: { path: stored.document.socket.path } };
+  return { path: store.location, exists: true, file, hash: hashOf(stored) };
 }
 
-/** `system.execApprovals.get` and `.set`. */
-export function approvalsCommands({ approvals: store, settings }: State): NodeCommand[] {
-  const view = (stored: StoredApprovals): object => ({
-    path: store.location,
-    exists: true,
-    file: { ...stored.document, socket: { path: stored.document.socket.path } },
-    hash: hashOf(stored),
-  });
-
-  const getSchema = z.object({ includeResolvedDefaults: anything });
-  const get = nodeCommand(
-    "system.execApprovals.get",
-    "system",
-    getSchema,
-    async ({ includeResolvedDefaults = false }, { signal }) => {
+export const approvalsGet = ({ approvals: store }: State): Command =>
+  command({
+    name: "system.execApprovals.get",
+    effect: "reads-setup",
+    schema: z.object({ includeResolvedDefaults: anything }),
+    async run({ includeResolvedDefaults = false }, { signal }) {
       if (typeof includeResolvedDefaults !== "boolean") throw badParams("includeResolvedDefaults must be boolean");
       const stored = await store.ensure(signal);
-      if (!includeResolvedDefaults) return view(stored);
+      if (!includeResolvedDefaults) return view(store, stored);
       const { allowlist: _, ...fields } = documentPolicy({ ...stored.document, agents: {} }, undefined);
       return {
-        ...view(stored),
+        ...view(store, stored),
         resolvedDefaults: Object.fromEntries(Object.entries(fields).map(([key, { value }]) => [key, value])),
       };
     },
-  );
+  });
 
-  const setSchema = z.object({ file: anything, baseHash: z.nullish(z.string()) });
-  const set = nodeCommand(
-    "system.execApprovals.set",
-    "system",
-    setSchema,
-    async ({ file, baseHash }, { signal, source }) => {
+export const approvalsSet = ({ approvals: store, settings }: State): Command =>
+  command({
+    name: "system.execApprovals.set",
+    effect: "changes-policy",
+    schema: z.object({ file: anything, baseHash: z.nullish(z.string()) }),
+    async refusalRecord({ file }, error) {
+      const proposed = isRecord(file) ? parseReplacement(file) : undefined;
+      const stored = await store.read().catch(() => undefined);
+      const change = proposed?.ok && stored ? approvalsDifference(stored.document, proposed.value) : {};
+      return { kind: "policy", command: "approvals", reason: messageOf(error), ...change };
+    },
+    async run({ file, baseHash }, { signal, source }) {
       if (!isRecord(file)) throw badParams("exec approvals file required");
       const replacement = parseReplacement(file);
       if (!replacement.ok) throw badParams(`exec approvals file invalid: ${replacement.problem}`);
@@ -65,13 +65,10 @@ export function approvalsCommands({ approvals: store, settings }: State): NodeCo
               `exec approvals are locked on this machine (policy.remoteLock) and can only be tightened from here: ${loosening}. Nothing was changed. Make this change on the machine itself.`,
             );
           }
-          return view(save(store.withSocket(next)));
+          return view(store, save(store.withSocket(next)));
         },
         signal,
         source,
       );
     },
-  );
-
-  return [get, set];
-}
+  });

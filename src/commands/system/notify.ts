@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
 import { escapeForDisplay } from "../../base/display.ts";
-import { type NodeCommand, nodeCommand } from "../command.ts";
-import { type DeviceContext, invalid, requirePermission, unavailable, unavailableAs } from "../context.ts";
+import { type Command, command, type DeviceContext } from "../command.ts";
+import { requirePermission } from "../effects.ts";
+import { invalid, unavailable, unavailableAs } from "../failure.ts";
 
 const MAX_CHARACTERS = 8192;
 /** Emoji and several scripts need joiners and variation selectors, which cannot reorder or hide text. */
@@ -20,26 +21,30 @@ function visible(foreign: string): string {
   return foreign.replaceAll("\r\n", "\n").replace(ESCAPED_IF_UNSEEN, escapeForDisplay);
 }
 
-export function notifyCommands({ desktop }: DeviceContext): NodeCommand[] {
-  const notify = nodeCommand("system.notify", undefined, schema, async (params, { signal }) => {
-    const { notifications } = desktop;
-    if (!notifications) throw unavailable("NOTIFICATIONS_UNAVAILABLE", "this computer cannot show notifications.");
-    if (!params.title && !params.body) throw invalid("empty notification. Give a title or a body.");
-    const notice = {
-      title: visible(params.title),
-      body: visible(params.body),
-      sound: params.sound || undefined,
-      priority: params.priority ?? "active",
-    };
-    if (params.delivery === "overlay" && notifications.overlay) return notifications.overlay(notice);
-    try {
-      await requirePermission(desktop, "notifications", "NOT_AUTHORIZED");
-      await notifications.notify(notice, signal).catch(unavailableAs("NOTIFICATIONS_UNAVAILABLE"));
-    } catch (error) {
-      signal.throwIfAborted();
-      if (params.delivery !== "auto" || !notifications.overlay) throw error;
-      await notifications.overlay(notice);
-    }
+export const notify = ({ desktop }: DeviceContext): Command =>
+  command({
+    name: "system.notify",
+    effect: "notifies",
+    schema,
+    unsupported: !desktop.notifications,
+    async run(params, { signal }) {
+      const { notifications } = desktop;
+      if (!notifications) throw unavailable("NOTIFICATIONS_UNAVAILABLE", "this computer cannot show notifications.");
+      if (!params.title && !params.body) throw invalid("empty notification. Give a title or a body.");
+      const notice = {
+        title: visible(params.title),
+        body: visible(params.body),
+        sound: params.sound || undefined,
+        priority: params.priority ?? "active",
+      };
+      if (params.delivery === "overlay" && notifications.overlay) return notifications.overlay(notice);
+      try {
+        await requirePermission(desktop, "notifications", "NOT_AUTHORIZED");
+        await notifications.notify(notice, signal).catch(unavailableAs("NOTIFICATIONS_UNAVAILABLE"));
+      } catch (error) {
+        signal.throwIfAborted();
+        if (params.delivery !== "auto" || !notifications.overlay) throw error;
+        await notifications.overlay(notice);
+      }
+    },
   });
-  return [{ ...notify, offered: () => desktop.notifications !== undefined }];
-}

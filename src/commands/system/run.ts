@@ -1,23 +1,17 @@
 import * as z from "zod/mini";
 import { Failure } from "../../base/failure.ts";
-import { aboutRun, type Caller, launchFailure } from "../../exec/executor.ts";
 import { asRefusal, type Judge } from "../../exec/judge.ts";
-import { type RunError, type RunOutcome, type RunPayload, runErrorOf } from "../../exec/outcome.ts";
-import { Preparer } from "../../exec/prepare.ts";
-import { filterOverrides, rejectionOf } from "../../policy/environment.ts";
-import { Refusal } from "../../policy/refusal.ts";
 import {
-  invalidRequest,
-  type RunFields,
-  type RunRequest,
-  readRunRequest,
-  runFieldsSchema,
-} from "../../policy/request.ts";
-import { type Invocation, type NodeCommand, nodeCommand } from "../command.ts";
-import { SkillBins } from "./skill-bins.ts";
-
-/** The one failure to forward that promises that nothing ran. */
-export const APP_UNREACHABLE = "macOS app exec host unreachable";
+  aboutRun,
+  launchFailure,
+  type RunError,
+  type RunOutcome,
+  type RunPayload,
+  runErrorOf,
+} from "../../exec/outcome.ts";
+import { type RunFields, type RunRequest, runFieldsSchema } from "../../policy/request.ts";
+import { type Call, type Command, command } from "../command.ts";
+import { commonFields, invalidRunRecord, type Runner, readNodeRequest } from "./runner.ts";
 
 const MAX_EVENT_OUTPUT = 20_000;
 const EVENT_REASONS = [
@@ -28,35 +22,12 @@ const EVENT_REASONS = [
   "companion-unavailable",
 ];
 
-/** Whoever judges and runs the command: the app behind its socket, or this process. */
-export type Runner = (fields: RunFields, request: RunRequest, caller: Caller) => Promise<RunOutcome>;
-
-const commonFields = {
-  ...z.pick(runFieldsSchema, { rawCommand: true, cwd: true, env: true, agentId: true, sessionKey: true }).shape,
-  command: z.catch(z.array(z.coerce.string()), []),
-};
-
 const runSchema = z.object({
   ...z.omit(runFieldsSchema, { policySnapshot: true, skillBins: true }).shape,
   ...commonFields,
   approved: z.nullish(z.boolean()),
   suppressNotifyOnExit: z.nullish(z.boolean()),
 });
-
-const prepareSchema = z.object({
-  ...commonFields,
-  security: z.nullish(z.string()),
-  ask: z.nullish(z.string()),
-  strictInlineEval: z.nullish(z.boolean()),
-});
-
-/** Unlike the app, which drops a filtered variable, a node refuses the request. */
-function readNodeRequest(fields: RunFields): RunRequest {
-  const request = readRunRequest(fields, { approvalNeedsPlan: true });
-  const rejection = rejectionOf(filterOverrides(request.env, request.command.startsShell));
-  if (rejection) throw invalidRequest(rejection);
-  return request;
-}
 
 /** Upstream's node words a few refusals differently from its app, and the Gateway's side knows the node's. */
 function asNodeOutcome(error: RunError, cwd: string | undefined): RunOutcome {
@@ -89,77 +60,61 @@ function eventOutput({ stdout, stderr, error }: RunPayload): string {
     : output;
 }
 
-/** `system.run` and `system.run.prepare`. Without `hasOwner`, nobody on this machine can be asked. */
-export function runCommands(judge: Judge, runner: Runner, hasOwner: boolean): NodeCommand[] {
-  const preparer = new Preparer(judge, hasOwner);
-  const skillBins = new SkillBins(judge);
-
-  async function attempt(fields: RunFields, request: RunRequest, invocation: Invocation): Promise<RunOutcome> {
-    const { signal, source = { origin: "node-host" } } = invocation;
-    const refused = (error: unknown): void => judge.state.audit.refused(aboutRun(request, source), error);
+export function run(runner: Runner, judge: Judge): Command {
+  async function attempt(
+    fields: RunFields,
+    request: RunRequest,
+    { signal, source, client }: Call,
+  ): Promise<RunOutcome> {
     try {
-      const skills = { skillBins: await skillBins.trustedBy(request.agentId, invocation) };
-      preparer.checkAgainstPrepared(request);
-      const outcome = await runner({ ...fields, ...skills }, { ...request, ...skills }, { signal, source });
-      if (!outcome.ok && outcome.error.message.includes(APP_UNREACHABLE)) refused(outcome.error.message);
-      return outcome;
+      const { document } = await judge.state.approvals.read(signal);
+      const trustsSkills = judge.policy(document, request.agentId).autoAllowSkills.value;
+      const skillBins = trustsSkills ? await client.skillBins(signal) : [];
+      return await runner.run({ ...fields, skillBins }, { ...request, skillBins }, { signal, source });
     } catch (error) {
       // A cancelled call may have reached the app, which records it.
-      if (!signal.aborted) refused(asRefusal(error));
+      if (!signal.aborted) judge.state.audit.refused(aboutRun(request, source), asRefusal(error));
       return { ok: false, error: runErrorOf(asRefusal(error)) };
     }
   }
 
-  const run = nodeCommand("system.run", "system", runSchema, async (params, invocation) => {
-    const { approved, suppressNotifyOnExit, ...given } = params;
-    const decided = given.approvalDecision === "allow-always" || given.approvalDecision === "allow-once";
-    const fields: RunFields = {
-      ...given,
-      approvalDecision: decided ? given.approvalDecision : approved ? "allow-once" : undefined,
-      runId: given.runId?.trim() || crypto.randomUUID(),
-    };
-    const request = readNodeRequest(fields);
-    const answer = await attempt(fields, request, invocation);
-    invocation.signal.throwIfAborted();
-
-    const emit = (event: string, details: object): Promise<unknown> => {
-      const context = {
-        sessionKey: request.sessionKey ?? "node",
-        runId: request.runId,
-        host: "node",
-        command: request.command.text,
+  return command({
+    name: "system.run",
+    effect: "runs",
+    schema: runSchema,
+    refusalRecord: invalidRunRecord,
+    async run(params, call) {
+      const { approved, suppressNotifyOnExit, ...given } = params;
+      const decided = given.approvalDecision === "allow-always" || given.approvalDecision === "allow-once";
+      const fields: RunFields = {
+        ...given,
+        approvalDecision: decided ? given.approvalDecision : approved ? "allow-once" : undefined,
+        runId: given.runId?.trim() || crypto.randomUUID(),
       };
-      const payloadJSON = JSON.stringify({
-        ...context,
-        ...details,
-        suppressNotifyOnExit: suppressNotifyOnExit === true,
-      });
-      return invocation.connection.request("node.event", { event, payloadJSON }).catch(() => {});
-    };
-    // A denial would tell the agent that nothing ran.
-    if (!answer.ok && answer.error.reason === "cancelled")
-      throw new Failure(
-        "UNAVAILABLE",
-        `${answer.error.message}\nThe command may have run: check before you repeat it.`,
-      );
-    const outcome = answer.ok ? answer : asNodeOutcome(answer.error, request.cwd);
-    if (!outcome.ok) {
-      const { reason, message } = outcome.error;
-      // A failed result makes the Gateway forget the run, so only this event has to arrive first.
-      await emit("exec.denied", { reason });
-      throw new Failure(reason === "companion-unavailable" ? "UNAVAILABLE" : "SYSTEM_RUN_DENIED", message);
-    }
-    const { exitCode, timedOut, success, stdout, stderr, error = null } = outcome.payload;
-    void emit("exec.finished", { exitCode, timedOut, success, output: eventOutput(outcome.payload) });
-    return { exitCode, timedOut, success, stdout, stderr, error };
+      const request = readNodeRequest(fields);
+      const answer = await attempt(fields, request, call);
+      call.signal.throwIfAborted();
+
+      const { sessionKey = "node", runId } = request;
+      const about = { sessionKey, runId, host: "node", command: request.command.text };
+      const emit = (event: string, details: object): Promise<void> =>
+        call.client.emit(event, { ...about, ...details, suppressNotifyOnExit: suppressNotifyOnExit === true });
+      // A denial would tell the agent that nothing ran.
+      if (!answer.ok && answer.error.reason === "cancelled")
+        throw new Failure(
+          "UNAVAILABLE",
+          `${answer.error.message}\nThe command may have run: check before you repeat it.`,
+        );
+      const outcome = answer.ok ? answer : asNodeOutcome(answer.error, request.cwd);
+      if (!outcome.ok) {
+        const { reason, message } = outcome.error;
+        // A failed result makes the Gateway forget the run, so only this event has to arrive first.
+        await emit("exec.denied", { reason });
+        throw new Failure(reason === "companion-unavailable" ? "UNAVAILABLE" : "SYSTEM_RUN_DENIED", message);
+      }
+      const { exitCode, timedOut, success, stdout, stderr, error = null } = outcome.payload;
+      void emit("exec.finished", { exitCode, timedOut, success, output: eventOutput(outcome.payload) });
+      return { exitCode, timedOut, success, stdout, stderr, error };
+    },
   });
-
-  const prepare = nodeCommand("system.run.prepare", "system", prepareSchema, (params, { signal }) =>
-    preparer.prepare(readNodeRequest(params), params, signal).catch((cause: unknown) => {
-      const error = asRefusal(cause);
-      throw error instanceof Refusal ? new Failure("INVALID_REQUEST", error.message, { cause: error }) : error;
-    }),
-  );
-
-  return [run, prepare];
 }

@@ -1,5 +1,5 @@
 import type { Database } from "bun:sqlite";
-import { codeOf, messageOf } from "../../base/failure.ts";
+import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import type { HostDatabase } from "../host-database.ts";
@@ -10,14 +10,8 @@ const PRUNE_EVERY_RECORDS = 100;
 const PRUNE_EVERY_MS = 3_600_000;
 const END = `UPDATE audit SET outcome = ?, exitCode = ?, durationMs = ?, verdict = coalesce(?, verdict)
   WHERE id = ? AND atMs = ?`;
-const REFUSING_CODE = /disabled|permission|refused|denied|locked|paused/i;
 
 type EndRow = [outcome: string, exitCode: number | null, ms: number, verdict: "deny" | null, id: number, atMs: number];
-
-/** An error's message may quote typed text or a URL, so only its code is kept. */
-export function outcomeOfError(error: unknown): string {
-  return /^[A-Z]{2,}_\w{1,60}(?=:)/.exec(messageOf(error))?.[0] ?? codeOf(error) ?? "failed";
-}
 
 /** The local record of what was asked, decided and done. */
 export class Audit {
@@ -50,20 +44,6 @@ export class Audit {
       // The caller's reply goes first.
       setImmediate(() => this.flush());
     };
-  }
-
-  /** Records an action before it is taken, and then how it went. */
-  async around<T>(event: AuditEvent, action: () => Promise<T>): Promise<T> {
-    const end = this.begin({ ...event, verdict: "allow" });
-    try {
-      const result = await action();
-      end({ outcome: "done" });
-      return result;
-    } catch (error) {
-      const outcome = outcomeOfError(error);
-      end({ outcome, refused: REFUSING_CODE.test(outcome) });
-      throw error;
-    }
   }
 
   /** Writes the ends that wait. Those that cannot be written now go with the next one. */

@@ -1,8 +1,10 @@
 // The commands and permissions here are stand-ins, to reach what no Linux desktop can: a grant that changes, a result of any size.
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import * as z from "zod/mini";
 import { Identity } from "../../../src/app/identity.ts";
 import { AppNode } from "../../../src/app/node/app-node.ts";
 import { Primary } from "../../../src/app/primary/primary.ts";
+import { CommandTable } from "../../../src/commands/table.ts";
 import { Judge } from "../../../src/exec/judge.ts";
 import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { State } from "../../../src/state/state.ts";
@@ -33,16 +35,19 @@ beforeAll(async () => {
   state = new State(profile, env);
   const identity = new Identity(state);
   primary = new Primary({ state, identity, attachOnly: true });
-  const commands = [
+  const schema = z.any();
+  const entries = [
     {
       name: "screen.snapshot",
-      media: true,
+      effect: "reads-screen",
+      schema,
       attach: ({ signal }) => void connections.push(signal),
-      run: async ({ size }, { endpoint }) => ({ base64: "A".repeat(size), url: endpoint.url }),
+      run: async ({ size }, { client }) => ({ base64: "A".repeat(size), url: client.address }),
     },
-    { name: "canvas.hide", capability: "canvas", media: true, run: async () => undefined },
-    { name: "camera.list", offered: () => state.settings.current()["camera.enabled"], run: async () => ({}) },
+    { name: "canvas.hide", effect: "shows-canvas", schema, run: async () => undefined },
+    { name: "camera.list", effect: "uses-camera", schema, run: async () => ({}) },
   ];
+  const commands = new CommandTable(entries, { origin: "app-node", settings: state.settings.current });
   const watch = (listener: () => void) => {
     changed = listener;
     return () => {};

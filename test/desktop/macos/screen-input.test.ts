@@ -1,13 +1,11 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { computerCommands } from "../../../src/commands/computer/computer.ts";
-import { screenCommands } from "../../../src/commands/screen/screen.ts";
 import { InputQueue } from "../../../src/desktop/input-queue.ts";
 import { macosInput } from "../../../src/desktop/macos/input.ts";
 import { macosPermissions } from "../../../src/desktop/macos/permissions.ts";
 import { macosScreen } from "../../../src/desktop/macos/screen.ts";
-import { failureOf } from "../../commands/recording-desktop.ts";
+import { deviceTable, failureOf } from "../../commands/recording-desktop.ts";
 import { waitFor } from "../../support/wait.ts";
 import { standInMac } from "./stand-in-mac.ts";
 
@@ -51,9 +49,7 @@ function commandsOn(mac) {
     inputQueue: new InputQueue(desktop.input),
     settings: () => ({ "computer.enabled": true }),
   };
-  const commands = [...screenCommands(context), ...computerCommands(context)];
-  const invocation = { signal, connection: { signal }, endpoint: { url: "ws://one" } };
-  return (name, params) => commands.find((command) => command.name === name).run(params, invocation);
+  return deviceTable(context).invoke;
 }
 
 const posted = (mac) =>

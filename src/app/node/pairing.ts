@@ -1,4 +1,4 @@
-// How the Gateway regards our node. It tells the node nothing of this, so an operator has to ask.
+// What the Gateway has approved of our node. It tells the node nothing of this, so an operator has to ask.
 import * as z from "zod/mini";
 import { check } from "../../base/schema.ts";
 import { VERSION } from "../../base/version.ts";
@@ -18,14 +18,14 @@ const queueSchema = z.object({
   ),
 });
 
-export interface Standing {
+export interface Pairing {
   /** Whether it takes calls at all. It may still wait for the approval of more commands or permissions. */
   admitted: boolean;
   approveCommand?: string;
   dropped: string[];
 }
 
-export async function standingOf(operator: Connection, nodeId: string, declared: string[]): Promise<Standing> {
+export async function pairingOf(operator: Connection, nodeId: string, declared: string[]): Promise<Pairing> {
   const row = check(rowSchema, await operator.request("node.describe", { nodeId }));
   if (!row.ok) throw new Error(`its description of the node is not understood (${row.problem})`);
   const { approvalState, commands, pendingRequestId } = row.value;

@@ -1,0 +1,50 @@
+import * as z from "zod/mini";
+import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import type { Caller } from "../../exec/executor.ts";
+import type { Outcome, Query, RunOutcome } from "../../exec/outcome.ts";
+import { filterOverrides, rejectionOf } from "../../policy/environment.ts";
+import {
+  invalidRequest,
+  type RunFields,
+  type RunRequest,
+  readRunRequest,
+  runFieldsSchema,
+} from "../../policy/request.ts";
+import type { Command } from "../command.ts";
+
+/** Whoever finds, prepares, judges and runs commands: the app behind its socket, or this process. */
+export interface Runner {
+  run(fields: RunFields, request: RunRequest, caller: Required<Pick<Caller, "signal" | "source">>): Promise<RunOutcome>;
+  answer(query: Query, signal: AbortSignal): Promise<Outcome<unknown>>;
+}
+
+export const commonFields = {
+  ...z.pick(runFieldsSchema, { rawCommand: true, cwd: true, env: true, agentId: true, sessionKey: true }).shape,
+  command: z.catch(z.array(z.coerce.string()), []),
+};
+
+/** Unlike the app, which drops a filtered variable, a node refuses the request. */
+export function readNodeRequest(fields: RunFields): RunRequest {
+  const request = readRunRequest(fields, { approvalNeedsPlan: true });
+  const rejection = rejectionOf(filterOverrides(request.env, request.command.startsShell));
+  if (rejection) throw invalidRequest(rejection);
+  return request;
+}
+
+export async function answerOf(runner: Runner, query: Query, signal: AbortSignal): Promise<unknown> {
+  const outcome = await runner.answer(query, signal);
+  if (outcome.ok) return outcome.payload;
+  const { code, message, refusal, detail = message } = outcome.error;
+  if (refusal && refusal !== "cancelled")
+    throw new Failure("INVALID_REQUEST", message, { cause: `${refusal}: ${detail}` });
+  throw new Failure(code === "INVALID_REQUEST" ? "INVALID_REQUEST" : "UNAVAILABLE", message);
+}
+
+/** Any other failure of a run is recorded by whoever judged it. */
+export const invalidRunRecord: Command["refusalRecord"] = async ({ command, agentId, cwd }, error) => {
+  if (!(error instanceof Error) || codeOf(error) !== "INVALID_REQUEST") return undefined;
+  const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
+  const argv = Array.isArray(command) ? command.map((word) => textOf(word) ?? "?") : undefined;
+  const reason = messageOf(error.cause ?? error);
+  return { kind: "refusal", command: argv, agent: textOf(agentId), cwd: textOf(cwd), reason };
+};

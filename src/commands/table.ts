@@ -1,0 +1,70 @@
+import * as z from "zod/mini";
+import { Failure } from "../base/failure.ts";
+import { check, isRecord } from "../base/schema.ts";
+import type { Source } from "../state/audit/record.ts";
+import type { Call, Command, DeviceContext } from "./command.ts";
+import { EFFECTS, type Oversight, overseen, requirePermission } from "./effects.ts";
+import { invalid, unavailable } from "./failure.ts";
+import { requireUnlocked } from "./screen/lock.ts";
+
+/** Of a device command's params, only the action's name is sure to hold nothing private. */
+const actionSchema = z.object({ action: z.string().check(z.regex(/^[a-z_]{1,40}$/)) });
+const declinedSchema = z.object({ ok: z.literal(false), escalation: z.object({ reasonCode: z.string() }) });
+
+interface Machine extends Oversight, Pick<DeviceContext, "settings">, Partial<Pick<DeviceContext, "desktop">> {
+  origin: Source["origin"];
+}
+
+/** What this machine offers. Every call passes the checks of its command's effect, and the audit, here. */
+export class CommandTable {
+  constructor(
+    private readonly commands: readonly Command[],
+    private readonly machine: Machine,
+  ) {}
+
+  offered(): Command[] {
+    return this.commands.filter(({ effect, unsupported }) => {
+      const [setting] = EFFECTS[effect].switch ?? [];
+      return !unsupported && (!setting || this.machine.settings()[setting]);
+    });
+  }
+
+  find(name: string): Command {
+    const command = this.commands.find((candidate) => candidate.name === name);
+    if (command) return command;
+    throw new Failure("UNAVAILABLE", "command not supported");
+  }
+
+  async call(command: Command, params: unknown, given: Omit<Call, "source">): Promise<unknown> {
+    const { address } = given.client;
+    const source = { origin: this.machine.origin, peer: `Gateway ${URL.parse(address)?.host || address}` };
+    const perform = (signal: AbortSignal) => this.perform(command, params, { ...given, source, signal });
+    if (EFFECTS[command.effect].device) {
+      const action = actionSchema.safeParse(params).data?.action;
+      const event = { kind: "device", ...source, command: [command.name].concat(action ?? []) } as const;
+      const refusalIn = (result: unknown) => declinedSchema.safeParse(result).data?.escalation.reasonCode;
+      return overseen(this.machine, event, given.signal, perform, refusalIn);
+    }
+    // The executor pauses and records runs itself, since the exec socket reaches it too.
+    return perform(given.signal).catch(async (error: unknown) => {
+      const record = await command.refusalRecord?.(isRecord(params) ? params : {}, error);
+      if (record) this.machine.audit?.record({ ...source, verdict: "deny", ...record });
+      throw error;
+    });
+  }
+
+  private async perform(command: Command, params: unknown, call: Call): Promise<unknown> {
+    const checked = check(command.schema, command.schema instanceof z.ZodMiniObject ? (params ?? {}) : params);
+    if (!checked.ok) throw invalid(checked.problem);
+    const { desktop, settings } = this.machine;
+    const { switch: [setting, whenOff] = [], permission, unlocked } = EFFECTS[command.effect];
+    if (setting && whenOff && !settings()[setting]) {
+      throw unavailable(whenOff, `on that computer, run: openclaw-mac settings set ${setting} true`);
+    }
+    await Promise.all([
+      permission && desktop && requirePermission(desktop, permission),
+      unlocked && desktop?.screen && requireUnlocked(desktop.screen),
+    ]);
+    return command.run(checked.value, call);
+  }
+}
