@@ -45,9 +45,10 @@ const promptMessageSchema = z.object({
 const messageSchema = z.discriminatedUnion("type", [execMessageSchema, promptMessageSchema]);
 const requestSchema = z.extend(runFieldsSchema, { stream: z.optional(z.boolean()) });
 
+type ExecMessage = z.infer<typeof execMessageSchema>;
+
 const invalid = (reason: string, message: string): RunError => ({ code: "INVALID_REQUEST", reason, message });
 const unreadable = (detail: string): RunError => ({ ...invalid("json", "invalid payload"), detail });
-const BUSY: RunError = { code: "UNAVAILABLE", reason: "busy", message: "The app is busy. Nothing ran; try again." };
 
 const ERRORS: Record<
   Exclude<Verification, "ok"> | Exclude<ListenerRefusal, "foreign-user" | "not-admitted">,
@@ -58,15 +59,15 @@ const ERRORS: Record<
   replayed: invalid("replay", "replayed request"),
   "too-large": invalid("too-large", `request larger than ${MAX_EXEC_REQUEST_BYTES} bytes`),
   idle: invalid("idle", "request not completed in time"),
-  busy: BUSY,
+  busy: { code: "UNAVAILABLE", reason: "busy", message: "The app is busy. Nothing ran; try again." },
 };
 
-function execReply(id: string, outcome: Outcome<unknown>): string {
-  return JSON.stringify({ type: "exec-res", id, ...outcome });
-}
+const execReply = (id: string, outcome: Outcome<unknown>) => JSON.stringify({ type: "exec-res", id, ...outcome });
+const decisionReply = (id: string, decision: Decision) => JSON.stringify({ type: "decision", id, decision });
 
-function decisionReply(id: string, decision: Decision): string {
-  return JSON.stringify({ type: "decision", id, decision });
+function refusalReply(reason: ListenerRefusal, cause: unknown): string {
+  if (reason === "foreign-user") return decisionReply(crypto.randomUUID(), "deny");
+  return execReply("", { ok: false, error: reason === "not-admitted" ? runErrorOf(asRefusal(cause)) : ERRORS[reason] });
 }
 
 /** Serves upstream's `exec` and `request` messages, and our `query`, on the exec socket. */
@@ -89,29 +90,15 @@ export class ExecServer {
         return this.approvals.defaultSocketPath;
       },
     );
+    const { admit } = this;
+    const serve = this.serve.bind(this);
     try {
-      const listener = this.listenAt(path);
+      const listener = listen({ path, maxRequestBytes: MAX_EXEC_REQUEST_BYTES, admit, refusal: refusalReply, serve });
       log.info(`Listening on ${path}`);
       return listener;
     } catch (error) {
       throw codeOf(error) === "lease_held" ? await namingFirstCopy(path, error) : error;
     }
-  }
-
-  private listenAt(path: string): Listener {
-    return listen({
-      path,
-      maxRequestBytes: MAX_EXEC_REQUEST_BYTES,
-      admit: this.admit,
-      refusal: (reason, cause) =>
-        reason === "foreign-user"
-          ? decisionReply(crypto.randomUUID(), "deny")
-          : execReply("", {
-              ok: false,
-              error: reason === "not-admitted" ? runErrorOf(asRefusal(cause)) : ERRORS[reason],
-            }),
-      serve: (line, call) => this.serve(line, call),
-    });
   }
 
   private async serve(line: string, call: Call): Promise<string | undefined> {
@@ -122,15 +109,11 @@ export class ExecServer {
       return undefined;
     }
     const { value } = message;
-    return value.type === "request"
-      ? this.prompt(value, call.signal)
-      : execReply(value.id, await this.exec(value, call));
+    if (value.type === "request") return this.prompt(value, call.signal);
+    return execReply(value.id, await this.exec(value, call));
   }
 
-  private async exec(
-    envelope: z.infer<typeof execMessageSchema>,
-    { peer, signal, send }: Call,
-  ): Promise<Outcome<unknown>> {
+  private async exec(envelope: ExecMessage, { peer, signal, send }: Call): Promise<Outcome<unknown>> {
     let verification: Verification;
     try {
       verification = this.verifier.verify(envelope, (await this.approvals.socket(signal)).token);
@@ -146,9 +129,8 @@ export class ExecServer {
     if (verification !== "ok") return turnAway(ERRORS[verification]);
     if (envelope.type === "query") {
       const query = checkJson(querySchema, envelope.requestJson);
-      return query.ok
-        ? outcomeOf(() => this.executor.answer(query.value, signal))
-        : turnAway(unreadable(query.problem));
+      if (!query.ok) return turnAway(unreadable(query.problem));
+      return outcomeOf(() => this.executor.answer(query.value, signal));
     }
     const fields = checkJson(requestSchema, envelope.requestJson);
     if (!fields.ok) return turnAway(unreadable(fields.problem));

@@ -8,7 +8,7 @@ export class FirstCopy extends Failure {
   }
 }
 
-/** Names the process that serves `path`. The lock file stays empty, as upstream's, so the kernel is asked instead. */
+/** Names the process that serves `path`. Upstream's lock file holds no pid, so the kernel is asked. */
 export async function namingFirstCopy(path: string, leaseHeld: unknown): Promise<unknown> {
   try {
     using socket = await Bun.connect({ unix: path, socket: { data() {} } });

@@ -17,12 +17,8 @@ export interface HostOptions extends ServiceOptions {
 }
 
 /** Throws "lease_held" or "path_taken" if another host has the path. */
-export async function hostBridge({
-  path,
-  admit,
-  transferMs = TRANSFER_MS,
-  ...options
-}: HostOptions): Promise<Listener> {
+export async function hostBridge(options: HostOptions): Promise<Listener> {
+  const { path, admit, transferMs = TRANSFER_MS } = options;
   const service = new BridgeService(options);
   let loggedAt = -Infinity;
 

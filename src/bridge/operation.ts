@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
 import type { Hands } from "../desktop/input-queue.ts";
-import { type Case, decodePayload } from "./codec.ts";
+import type { Case } from "./codec.ts";
 
 export type Grant = "screenRecording" | "accessibility";
 
@@ -17,9 +17,9 @@ export interface Traits {
   since?: number;
 }
 
-export interface Operation extends Traits {
-  /** Throws "decodingFailed" before anything is done. */
-  accept(request: Case): (call: Call) => Promise<Case> | Case;
+export interface Operation<Payload = unknown> extends Traits {
+  schema: z.ZodMiniType<Payload>;
+  run(payload: Payload, call: Call): Promise<Case> | Case;
 }
 
 export type Operations = Record<string, Operation>;
@@ -27,16 +27,6 @@ export type Operations = Record<string, Operation>;
 export const OK: Case = { name: "ok" };
 export const NO_PAYLOAD = z.unknown();
 
-export function operation<Payload>(
-  traits: Traits,
-  schema: z.ZodMiniType<Payload>,
-  run: (payload: Payload, call: Call) => Promise<Case> | Case,
-): Operation {
-  return {
-    ...traits,
-    accept(request) {
-      const payload = decodePayload(schema, request);
-      return (call) => run(payload, call);
-    },
-  };
+export function operation<T>(traits: Traits, schema: z.ZodMiniType<T>, run: Operation<T>["run"]): Operation {
+  return { ...traits, schema, run };
 }

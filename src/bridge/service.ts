@@ -8,11 +8,16 @@ import { whileUnlocked } from "../commands/screen/lock.ts";
 import type { Desktop, PermissionMap } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
 import { settlesWithin } from "../process/timer.ts";
-import { type Case, decodeCase, encodeCase } from "./codec.ts";
+import { type Case, decodeCase, decodePayload, encodeCase } from "./codec.ts";
+import { ElementFinder } from "./element-finder.ts";
 import { BridgeError, errorReply } from "./errors.ts";
 import { KNOWN_CASES } from "./known-cases.ts";
 import { type Call, NO_PAYLOAD, type Operation, operation } from "./operation.ts";
-import { desktopOperations } from "./operations/all.ts";
+import { appOperations } from "./operations/apps.ts";
+import { captureOperations } from "./operations/capture.ts";
+import { elementOperations } from "./operations/elements.ts";
+import { inputOperations } from "./operations/input.ts";
+import { snapshotOperations } from "./operations/snapshots.ts";
 import { MAX_MESSAGE_BYTES, NEWEST_MINOR, PROTOCOL_MAJOR } from "./protocol.ts";
 import { SnapshotStore } from "./snapshots.ts";
 
@@ -35,11 +40,17 @@ export class BridgeService {
   private readonly greeting = operation({}, handshakeSchema, ({ protocolVersion }) => this.handshake(protocolVersion));
 
   constructor(private readonly options: ServiceOptions) {
-    this.operations = new Map(Object.entries(desktopOperations(options.desktop, this.snapshots)));
-    this.operations.set(
-      "permissionsStatus",
-      operation({}, NO_PAYLOAD, () => this.permissionsStatus()),
-    );
+    const { screen, apps, input, elements } = options.desktop;
+    const finder = elements && apps && new ElementFinder(elements, apps, this.snapshots);
+    const possibleHere: Record<string, Operation> = {
+      permissionsStatus: operation({}, NO_PAYLOAD, () => this.permissionsStatus()),
+      ...snapshotOperations(this.snapshots),
+      ...(screen && captureOperations(screen, apps)),
+      ...(apps && appOperations(apps)),
+      ...(input && inputOperations(input, screen, finder)),
+      ...(finder && elementOperations(finder, this.snapshots)),
+    };
+    this.operations = new Map(Object.entries(possibleHere));
   }
 
   /** One JSON document in, one out. It never rejects, and never raises a permission prompt. */
@@ -74,21 +85,19 @@ export class BridgeService {
       if (KNOWN_CASES.has(name)) throw new BridgeError("operationNotSupported", `This host does not offer ${name}.`);
       throw new Failure("decodingFailed", `${JSON.stringify(name.slice(0, 60))} is not a request of this protocol.`);
     }
-    const run = found.accept(request);
+    const payload = decodePayload(found.schema, request);
     const granted = found.needs && (await this.options.desktop.permissions.check());
     const permission = found.needs?.find((needed) => !granted?.[needed]);
     if (permission) {
-      const advice = `Run "openclaw-mac permissions request ${permission}".`;
-      throw new BridgeError("permissionDenied", `${name} needs the ${permission} permission. ${advice}`, {
-        permission,
-      });
+      const message = `${name} needs the ${permission} permission. Run "openclaw-mac permissions request ${permission}".`;
+      throw new BridgeError("permissionDenied", message, { permission });
     }
     const { desktop, inputQueue } = this.options;
     const act: Call["act"] = (action) =>
       whileUnlocked(desktop.screen, (locked) =>
         inputQueue.run({ signal: AbortSignal.any([signal, locked]), owner: "bridge" }, action),
       );
-    return run({ signal, act });
+    return found.run(payload, { signal, act });
   }
 
   /** A host does not negotiate down: the client asks again with a lower version. */

@@ -1,5 +1,6 @@
 // Finding the app or the window that a request names, and describing it in a reply.
 import * as z from "zod/mini";
+import { appsNamed, frontOf } from "../commands/computer/windows.ts";
 import type { Apps, AppWindow, RunningApp } from "../desktop/desktop.ts";
 import { encodeRect } from "./codec.ts";
 import { BridgeError } from "./errors.ts";
@@ -17,14 +18,6 @@ export const windowTarget = z.discriminatedUnion("kind", [
 
 export type WindowTarget = z.infer<typeof windowTarget>;
 
-/** By name, bundle id or "PID:123", in any letter case. */
-export async function appsNamed(apps: Apps, identifier: string): Promise<RunningApp[]> {
-  const wanted = identifier.toLowerCase();
-  return (await apps.list()).filter(({ pid, name, bundleId }) =>
-    [`pid:${pid}`, name, bundleId].some((known) => known?.toLowerCase() === wanted),
-  );
-}
-
 export async function findApp(apps: Apps, identifier: string): Promise<RunningApp> {
   const [app, ...others] = await appsNamed(apps, identifier);
   if (!app) throw new BridgeError("notFound", `No running application is named ${JSON.stringify(identifier)}.`);
@@ -37,10 +30,7 @@ export async function findApp(apps: Apps, identifier: string): Promise<RunningAp
 export async function findWindows(apps: Apps, target: WindowTarget): Promise<AppWindow[]> {
   let windows = await apps.windows();
   if (target.kind === "windowId") return windows.filter(({ id }) => id === target.windowId);
-  if (target.kind === "frontmost") {
-    const front = windows.find(({ focused }) => focused) ?? windows.find(({ onScreen }) => onScreen);
-    return front ? [front] : [];
-  }
+  if (target.kind === "frontmost") return [frontOf(windows) ?? []].flat();
   if ("app" in target) {
     const app = await findApp(apps, target.app);
     windows = windows.filter(({ pid }) => pid === app.pid);

@@ -24,7 +24,7 @@ export interface Call {
   readonly signal: AbortSignal;
   readonly client: Client;
   readonly source: Source;
-  readonly idempotencyKey?: string;
+  readonly idempotencyKey?: string | null;
 }
 
 export interface Command<Params = unknown> {

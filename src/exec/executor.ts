@@ -115,13 +115,8 @@ function endOf({ exitCode, timedOut, signal, launchError, error }: RunPayload): 
 
 async function spawn({ argv, cwd, env }: Launch, timeoutMs: number | undefined, caller: Caller): Promise<RunPayload> {
   try {
-    const { exitCode, signal, timedOut, cancelled, stdout, stderr } = await runCommand({
-      argv,
-      cwd,
-      env,
-      timeoutMs,
-      ...caller,
-    });
+    const ended = await runCommand({ argv, cwd, env, timeoutMs, ...caller });
+    const { exitCode, signal, timedOut, cancelled, stdout, stderr } = ended;
     if (timedOut) return { exitCode: TIMEOUT_EXIT_CODE, timedOut, success: false, stdout, stderr };
     // It did run, so this is no refusal, and the caller gets what it printed.
     if (cancelled) return { timedOut, success: false, stdout, stderr, signal: signal ?? "SIGTERM", error: CANCELLED };

@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { check, checkJson } from "../base/schema.ts";
-import type { Call } from "../commands/command.ts";
+import type { Client } from "../commands/command.ts";
 import { EFFECTS } from "../commands/effects.ts";
 import { CommandFailure, invalid, unavailable } from "../commands/failure.ts";
 import type { CommandTable } from "../commands/table.ts";
@@ -51,15 +51,17 @@ export class Dispatcher {
       for (const call of calls.values()) call.abort(reason);
     });
     connection.onEvent((event, payload) => {
-      if (event === "node.invoke.cancel") {
-        const cancel = check(cancelSchema, payload);
-        if (cancel.ok)
-          calls.get(cancel.value.invokeId)?.abort(new Failure("cancelled", "The Gateway cancelled the call."));
-      } else if (event === "node.invoke.request") {
-        const invoke = check(invokeSchema, payload);
-        if (!invoke.ok) log.warn(`Ignored a call from the Gateway: ${invoke.problem}`);
-        else if (!calls.has(invoke.value.id)) this.start(connection, client, invoke.value, calls);
-      }
+      const cancelled = event === "node.invoke.cancel" && cancelSchema.safeParse(payload).data?.invokeId;
+      if (cancelled) calls.get(cancelled)?.abort(new Failure("cancelled", "The Gateway cancelled the call."));
+      if (event !== "node.invoke.request") return;
+      const invoke = check(invokeSchema, payload);
+      if (!invoke.ok) return log.warn(`Ignored a call from the Gateway: ${invoke.problem}`);
+      const { id, command } = invoke.value;
+      if (calls.has(id)) return;
+      const work = this.serve(connection, client, invoke.value, calls.getOrInsert(id, new AbortController()))
+        .catch((error: unknown) => log.warn(`Could not answer ${command}: ${messageOf(error)}`))
+        .finally(() => calls.delete(id) && this.running.delete(work));
+      this.running.add(work);
     });
   }
 
@@ -68,29 +70,10 @@ export class Dispatcher {
     while (this.running.size > 0) await Promise.all(this.running);
   }
 
-  private start(
-    connection: Connection,
-    client: Call["client"],
-    invoke: Invoke,
-    calls: Map<string, AbortController>,
-  ): void {
-    const call = new AbortController();
-    calls.set(invoke.id, call);
+  private async serve(connection: Connection, client: Client, invoke: Invoke, call: AbortController): Promise<void> {
     const expire = (): void => call.abort(new Failure("cancelled", "The Gateway's deadline passed."));
     const stopTimer = invoke.timeoutMs && invoke.timeoutMs > 0 ? startTimer(invoke.timeoutMs, expire) : undefined;
-    const idempotencyKey = invoke.idempotencyKey ?? undefined;
-    const work = this.serve(connection, invoke, { signal: call.signal, client, idempotencyKey })
-      .catch((error: unknown) => log.warn(`Could not answer ${invoke.command}: ${messageOf(error)}`))
-      .finally(() => {
-        stopTimer?.();
-        calls.delete(invoke.id);
-        this.running.delete(work);
-      });
-    this.running.add(work);
-  }
-
-  private async serve(connection: Connection, invoke: Invoke, call: Omit<Call, "source">): Promise<void> {
-    const answer = await this.answer(invoke, call).catch(failed);
+    const answer = await this.answer(invoke, client, call.signal).catch(failed).finally(stopTimer);
     if (call.signal.aborted) return;
     const send = (result: Answer): Promise<unknown> =>
       connection.request("node.invoke.result", { id: invoke.id, nodeId: invoke.nodeId, ...result });
@@ -100,11 +83,12 @@ export class Dispatcher {
     });
   }
 
-  private async answer({ command: name, paramsJSON }: Invoke, call: Omit<Call, "source">): Promise<Answer> {
-    const command = this.table.find(name);
+  private async answer(invoke: Invoke, client: Client, signal: AbortSignal): Promise<Answer> {
+    const { paramsJSON, idempotencyKey } = invoke;
+    const command = this.table.find(invoke.command);
     const params = paramsJSON ? checkJson(z.unknown(), paramsJSON) : undefined;
     if (params?.ok === false) throw invalid("paramsJSON is not valid JSON");
-    const payload = await this.table.call(command, params?.value, call);
+    const payload = await this.table.call(command, params?.value, { signal, client, idempotencyKey });
     // The Gateway passes `payloadJSON` on twice, which a picture cannot afford.
     return EFFECTS[command.effect].device ? { ok: true, payload } : { ok: true, payloadJSON: JSON.stringify(payload) };
   }

@@ -1,11 +1,11 @@
 // Which host serves the client, and why the others do not.
 import { join, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
-import type { DesktopContext } from "../../desktop/context.ts";
-import { expandHome, type Profile } from "../../state/profile.ts";
+import { expandHome } from "../../state/profile.ts";
 import { SettingsFile } from "../../state/settings.ts";
 import { bridgeSocketPath } from "../protocol.ts";
 import { BridgeClient, socketTransport } from "./client.ts";
+import type { LocalOptions } from "./local.ts";
 
 export const LOCAL = "local";
 const ALLOW_CLI = '"openclaw-mac settings set bridge.allowOwnCli true"';
@@ -16,15 +16,12 @@ const UNANSWERED: Record<string, string> = {
   reply_too_large: "Its reply is too large.",
 };
 
-export interface Search {
-  profile: Profile;
+export interface Search extends LocalOptions {
   /** The one socket to use. */
   only?: string;
   /** False leaves only local execution. */
   remote: boolean;
   timeoutMs: number;
-  signal: AbortSignal;
-  desktopContext(): Promise<DesktopContext>;
 }
 
 export interface Host {

@@ -11,9 +11,9 @@ import { openDesktop } from "../../desktop/open.ts";
 import { MAX_SOCKET_PATH_BYTES } from "../../ipc/socket-file.ts";
 import { Audit } from "../../state/audit/audit.ts";
 import { HostDatabase } from "../../state/host-database.ts";
+import type { Profile } from "../../state/profile.ts";
 import { BridgeService } from "../service.ts";
 import { type Transport, UNCERTAIN } from "./client.ts";
-import type { Search } from "./hosts.ts";
 
 const INPUT_OPERATIONS = ["click", "type", "hotkey", "focusWindow"];
 const APP_IS_RUNNING =
@@ -62,8 +62,14 @@ async function openLocalDesktop(context: DesktopContext): Promise<Desktop | unde
   return (await import("../../desktop/macos/cli-desktop.ts")).cliDesktop(context);
 }
 
+export interface LocalOptions {
+  profile: Profile;
+  signal: AbortSignal;
+  desktopContext(): Promise<DesktopContext>;
+}
+
 export async function localTransport(
-  { profile, signal, desktopContext }: Search,
+  { profile, signal, desktopContext }: LocalOptions,
   operations: readonly string[],
   held: AsyncDisposableStack,
 ): Promise<Transport> {

@@ -1,19 +1,11 @@
 import * as z from "zod/mini";
+import { appsNamed } from "../../commands/computer/windows.ts";
 import type { Apps, RunningApp } from "../../desktop/desktop.ts";
 import type { Case } from "../codec.ts";
 import { BridgeError } from "../errors.ts";
 import { lookFor } from "../look-for.ts";
 import { NO_PAYLOAD, OK, type Operations, operation } from "../operation.ts";
-import {
-  appName,
-  appsNamed,
-  describeApp,
-  describeWindow,
-  findApp,
-  findWindow,
-  findWindows,
-  windowTarget,
-} from "../targets.ts";
+import { appName, describeApp, describeWindow, findApp, findWindow, findWindows, windowTarget } from "../targets.ts";
 
 /** Both end within the ten seconds that a client waits. */
 const LAUNCH_WAIT_MS = 8000;

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
-import type { Apps, Display, Rect, Screen } from "../../desktop/desktop.ts";
+import { overlap } from "../../commands/screen/frame.ts";
+import type { Apps, Rect, Screen } from "../../desktop/desktop.ts";
 import { settlesWithin } from "../../process/timer.ts";
 import { type Case, encodeData, encodeDate, encodeRect, encodeSize, maybe, rect, unitEnum } from "../codec.ts";
 import { BridgeError } from "../errors.ts";
@@ -60,7 +61,7 @@ export function captureOperations(screen: Screen, apps: Apps | undefined): Opera
       return { bounds, metadata: { displayInfo: { index, name, bounds: encodeRect(bounds), scaleFactor } } };
     }),
     captureArea: capturing("area", areaSchema, async ({ rect: area }) => {
-      const bounds = (await screen.displays()).map((display) => overlap(area, display)).filter((part) => !!part);
+      const bounds = (await screen.displays()).flatMap((display) => overlap(area, display.bounds, Math.round) ?? []);
       if (bounds.length === 0) throw new BridgeError("invalidRequest", "The area is empty, or lies on no display.");
       return { bounds: bounds.reduce(union) };
     }),
@@ -97,13 +98,6 @@ async function capture(
   }
   const metadata = { size: encodeSize(size), mode, timestamp: encodeDate(Date.now()), ...subject.metadata };
   return { name: "capture", payload: { imageData: encodeData(await image.png().bytes()), metadata } };
-}
-
-function overlap(area: Rect, { bounds }: Display): Rect | undefined {
-  const [x, y] = [Math.round(Math.max(area.x, bounds.x)), Math.round(Math.max(area.y, bounds.y))];
-  const width = Math.round(Math.min(area.x + area.width, bounds.x + bounds.width)) - x;
-  const height = Math.round(Math.min(area.y + area.height, bounds.y + bounds.height)) - y;
-  return width > 0 && height > 0 ? { x, y, width, height } : undefined;
 }
 
 function union(a: Rect, b: Rect): Rect {

@@ -2,17 +2,7 @@ import * as z from "zod/mini";
 import { contains } from "../../commands/screen/frame.ts";
 import { parseChord, parseModifiers } from "../../desktop/chords.ts";
 import type { Input, Point, Screen } from "../../desktop/desktop.ts";
-import {
-  click,
-  drag,
-  glide,
-  holding,
-  pause,
-  SCROLL_DIRECTIONS,
-  scroll,
-  typeText,
-  UNTYPABLE,
-} from "../../desktop/gestures.ts";
+import * as gestures from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
 import { type Case, maybe, point } from "../codec.ts";
 import { clickTarget, type ElementFinder, idOrQuery, type Target } from "../element-finder.ts";
@@ -28,7 +18,7 @@ const milliseconds = upTo(60_000);
 /** Checked on arrival, so that a field is not cleared for a text that is then refused. */
 const text = z.string().check(
   z.maxLength(100_000),
-  z.refine((typed) => !UNTYPABLE.test(typed), "has a character that cannot be typed"),
+  z.refine((typed) => !gestures.UNTYPABLE.test(typed), "has a character that cannot be typed"),
 );
 const keyNames = z.string().check(z.maxLength(256));
 const aimed = { target: maybe(z.string()), snapshotId: maybe(snapshotId) };
@@ -58,7 +48,7 @@ const typingActions = z.object({
 });
 const scrolling = z.object({
   request: z.object({
-    direction: z.enum(SCROLL_DIRECTIONS),
+    direction: z.enum(gestures.SCROLL_DIRECTIONS),
     amount: upTo(1000),
     smooth: z.boolean(),
     delay: milliseconds,
@@ -83,7 +73,7 @@ function acting<Payload>(
 }
 
 async function clearField(hands: Hands): Promise<void> {
-  for (const chord of ["cmdorctrl+a", "backspace"]) await holding(hands, parseChord(chord));
+  for (const chord of ["cmdorctrl+a", "backspace"]) await gestures.holding(hands, parseChord(chord));
 }
 
 export function inputOperations(input: Input, screen: Screen | undefined, finder?: ElementFinder): Operations {
@@ -101,20 +91,20 @@ export function inputOperations(input: Input, screen: Screen | undefined, finder
 
   const dragOperation = acting(dragging, async ({ from, to, duration, steps, modifiers = "", button }, hands) => {
     const path = { from: await onScreen(from), to: await onScreen(to), steps: steps || 1, durationMs: duration };
-    await holding(hands, parseModifiers(modifiers), () => drag(hands, path, button ?? "left"));
+    await gestures.holding(hands, parseModifiers(modifiers), () => gestures.drag(hands, path, button ?? "left"));
   });
 
   return {
     click: acting(clicking, async ({ target, clickType, snapshotId }, hands) => {
       const at = await locate(target, snapshotId, hands);
       if (clickType === "longPress")
-        await drag(hands, { from: at, to: at, steps: 1, durationMs: LONG_PRESS_MS }, "left");
-      else await click(hands, at, clickType === "right" ? "right" : "left", clickType === "double" ? 2 : 1);
+        await gestures.drag(hands, { from: at, to: at, steps: 1, durationMs: LONG_PRESS_MS }, "left");
+      else await gestures.click(hands, at, clickType === "right" ? "right" : "left", clickType === "double" ? 2 : 1);
     }),
     type: acting(typing, async ({ text, target, clearExisting, typingDelay, snapshotId }, hands) => {
-      if (target) await click(hands, await locate(idOrQuery(target), snapshotId, hands), "left", 1);
+      if (target) await gestures.click(hands, await locate(idOrQuery(target), snapshotId, hands), "left", 1);
       if (clearExisting) await clearField(hands);
-      await typeText(hands, text, typingDelay);
+      await gestures.typeText(hands, text, typingDelay);
     }),
     typeActions: acting(typingActions, async ({ actions, cadence }, hands) => {
       const gapMs =
@@ -124,28 +114,28 @@ export function inputOperations(input: Input, screen: Screen | undefined, finder
       let [totalCharacters, keys] = [0, 0];
       for (const action of actions) {
         if (action.kind === "text") {
-          await typeText(hands, action.text, gapMs);
+          await gestures.typeText(hands, action.text, gapMs);
           totalCharacters += [...new Intl.Segmenter().segment(action.text)].length;
           continue;
         }
-        await (action.kind === "key" ? holding(hands, parseChord(action.key)) : clearField(hands));
+        await (action.kind === "key" ? gestures.holding(hands, parseChord(action.key)) : clearField(hands));
         keys += action.kind === "key" ? 1 : 2;
-        await pause(hands, gapMs);
+        await gestures.pause(hands, gapMs);
       }
       return { name: "typeResult", payload: { totalCharacters, keyPresses: totalCharacters + keys } };
     }),
     hotkey: acting(z.object({ keys: keyNames, holdDuration: milliseconds }), async ({ keys, holdDuration }, hands) => {
-      await holding(hands, parseChord(keys), () => pause(hands, holdDuration));
+      await gestures.holding(hands, parseChord(keys), () => gestures.pause(hands, holdDuration));
     }),
     scroll: acting(scrolling, async ({ request: { direction, amount, delay, target, snapshotId } }, hands) => {
       if (target) await hands.post({ kind: "move", to: await locate(idOrQuery(target), snapshotId, hands) });
       for (let tick = 0; tick < amount; tick++) {
-        await scroll(hands, direction, 1);
-        await pause(hands, delay);
+        await gestures.scroll(hands, direction, 1);
+        await gestures.pause(hands, delay);
       }
     }),
     moveMouse: acting(z.object({ to: point, ...motion }), async ({ to, duration, steps }, hands) => {
-      await glide(hands, {
+      await gestures.glide(hands, {
         from: await input.cursor(),
         to: await onScreen(to),
         steps: steps || 1,

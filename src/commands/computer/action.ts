@@ -1,15 +1,10 @@
 import type * as z from "zod/mini";
 import { check } from "../../base/schema.ts";
-import type { Rect } from "../../desktop/desktop.ts";
+import type { UiElement } from "../../desktop/desktop.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
 import { invalid } from "../failure.ts";
 
-export interface ElementRow {
-  role: string;
-  label?: string;
-  value?: string;
-  bounds: Rect;
-}
+export type ElementRow = Pick<UiElement, "role" | "label" | "value" | "bounds">;
 
 /** Upstream's schema for it is closed: anything of our own goes in `details`. */
 export interface ActResult {

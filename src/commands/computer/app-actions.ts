@@ -1,8 +1,7 @@
 import * as z from "zod/mini";
 import type { Apps, RunningApp } from "../../desktop/desktop.ts";
-import { invalid } from "../failure.ts";
 import { type Actions, type ActResult, action } from "./action.ts";
-import { refOfWindow, windowOf } from "./windows.ts";
+import { appsNamed, malformed, refOfWindow, windowOf } from "./windows.ts";
 
 const MAX_LISTED = 500;
 /** The system takes the request, and an app may still ignore it or ask its user first. */
@@ -44,7 +43,7 @@ export function appActions(apps: Apps): Actions {
     kill_app: action(appSchema, ({ app: name }, call) =>
       call.act(async ({ signal }) => {
         const { pid } = await runningApp(apps, name);
-        if (pid === process.pid) throw invalid("OpenClaw does not quit itself.", "COMPUTER_INVALID_REQUEST");
+        if (pid === process.pid) throw malformed("OpenClaw does not quit itself.");
         signal.throwIfAborted();
         await apps.quit(pid, false);
         return REQUESTED;
@@ -62,13 +61,11 @@ export function appActions(apps: Apps): Actions {
 }
 
 async function runningApp(apps: Apps, name: string): Promise<RunningApp> {
-  const matches = (await apps.list()).filter((app) =>
-    [refOfApp(app), app.name, app.bundleId].some((known) => known?.toLowerCase() === name.toLowerCase()),
-  );
+  const matches = await appsNamed(apps, name);
   const [app] = matches;
   if (app && matches.length === 1) return app;
   const problem = app
     ? `several running apps have that name. Give one of: ${matches.map(refOfApp).join(", ")}.`
     : "no running app has that name. See list_apps.";
-  throw invalid(problem, "COMPUTER_INVALID_REQUEST");
+  throw malformed(problem);
 }

@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import { codeOf, type Failure, messageOf } from "../../base/failure.ts";
 import { isRecord } from "../../base/schema.ts";
-import type { Screen } from "../../desktop/desktop.ts";
 import { warnStillHeld } from "../../desktop/input-queue.ts";
 import { type Command, command, type DeviceContext } from "../command.ts";
 import { requirePermission } from "../effects.ts";
@@ -14,7 +13,7 @@ import { Observations } from "./observations.ts";
 import { Receipts } from "./receipts.ts";
 import { screenActions } from "./screen-actions.ts";
 import { windowInput } from "./window-input.ts";
-import { stale } from "./windows.ts";
+import { malformed, stale } from "./windows.ts";
 
 /** On the input queue, an execution's name is this and its id. */
 const OWNER_PREFIX = "computer.act:";
@@ -24,6 +23,7 @@ const READ_AFRESH = ["get_window_state", "get_accessibility_tree"];
 const REFERENCES = ["windowRef", "elementRef", "observationId"];
 const PERMISSION_REASONS = { accessibility: "ACCESSIBILITY_REQUIRED", screenRecording: "PERMISSION_MISSING" } as const;
 const refused = (message: string): Failure => unavailable("COMPUTER_REFUSED_action_refused", message);
+const executionClosed = () => unavailable("COMPUTER_EXECUTION_CLOSED", "this execution has ended. Start another.");
 /** The desktop's failures in upstream's words. */
 const WIRE_ERRORS: Record<string, (message: string) => Failure> = {
   input_closed: refused,
@@ -31,7 +31,7 @@ const WIRE_ERRORS: Record<string, (message: string) => Failure> = {
   invalid_key: invalid,
   invalid_text: invalid,
   unsupported_key: invalid,
-  app_not_found: (message) => invalid(message, "COMPUTER_INVALID_REQUEST"),
+  app_not_found: malformed,
   window_not_found: stale,
   element_stale: stale,
   element_unsupported: refused,
@@ -44,9 +44,11 @@ const requestSchema = z.looseObject({
   executionId: z.optional(z.string().check(z.minLength(1), z.maxLength(128))),
 });
 
-export function computerAct(context: DeviceContext): Command | undefined {
-  const { screen, input, apps, elements } = context.desktop;
+export function computerAct({ desktop, inputQueue }: DeviceContext): Command | undefined {
+  const { screen, input, apps, elements } = desktop;
   if (!screen || !input) return undefined;
+  const need: Call["need"] = (permission) => requirePermission(desktop, permission, PERMISSION_REASONS[permission]);
+  const unlocked = (): Promise<void> => requireUnlocked(screen);
   const observations = new Observations();
   const parts = apps && { screen, apps, elements, observations };
   const actions: Actions = {
@@ -69,18 +71,49 @@ export function computerAct(context: DeviceContext): Command | undefined {
     observations: hasElements ? ["image", "accessibility"] : ["image"],
     features: { recording: false, agentCursor: false, multiDisplay: true },
   };
-  const computer = new Computer(context, screen, actions, observations);
   const receipts = new Receipts<ActResult>();
+  /** An execution is one run of the agent. */
+  let closedExecutions: string[] = [];
+
+  async function perform(request: z.infer<typeof requestSchema>, signal: AbortSignal): Promise<ActResult> {
+    const { action: name, executionId = "" } = request;
+    const owner = OWNER_PREFIX + executionId;
+    if (name === "__close_execution") {
+      // Calls without an id share one execution, which stays open.
+      if (executionId) closedExecutions = [executionId, ...closedExecutions].slice(0, MAX_CLOSED_EXECUTIONS);
+      observations.close(executionId);
+      await inputQueue.release(executionClosed(), (other) => other === owner);
+      return { ok: true };
+    }
+    if (closedExecutions.includes(executionId)) throw executionClosed();
+    const action = Object.hasOwn(actions, name) && actions[name];
+    if (!action)
+      throw invalid(`the actions here are ${Object.keys(actions).join(", ")}.`, "COMPUTER_UNSUPPORTED_ACTION");
+    const act: Call["act"] = (work) =>
+      inputQueue.run({ signal, owner }, (hands) =>
+        Promise.all([need("accessibility"), unlocked()]).then(() => work(hands)),
+      );
+    const call: Call = { executionId, signal, need, act, look: (work) => unlocked().then(work) };
+    return action(request, call).catch((error: unknown) => {
+      throw WIRE_ERRORS[codeOf(error) ?? ""]?.(messageOf(error)) ?? error;
+    });
+  }
+
+  function releaseAll(): void {
+    observations.replace(undefined);
+    const reason = unavailable("COMPUTER_STALE_OBSERVATION", "the connection ended. Take a new screenshot.");
+    inputQueue.release(reason, (owner) => owner.startsWith(OWNER_PREFIX)).catch(warnStillHeld);
+  }
+
   return command({
     name: "computer.act",
     effect: "sends-input",
     schema: requestSchema,
     declares: { computerUse },
-    attach: ({ signal }) => signal.addEventListener("abort", () => computer.releaseAll()),
+    attach: ({ signal }) => signal.addEventListener("abort", releaseAll),
     run(request, { signal, client, idempotencyKey }) {
-      const perform = (): Promise<ActResult> => computer.perform(request, signal);
-      if (!idempotencyKey || READ_AFRESH.includes(request.action)) return perform();
-      return receipts.once(`${client.address} ${idempotencyKey}`, request, perform);
+      if (!idempotencyKey || READ_AFRESH.includes(request.action)) return perform(request, signal);
+      return receipts.once(`${client.address} ${idempotencyKey}`, request, () => perform(request, signal));
     },
   });
 }
@@ -97,63 +130,4 @@ function byTarget(onScreen: Actions, inWindow: Actions): Actions {
     },
   ]);
   return Object.fromEntries(routed);
-}
-
-/** Runs actions for executions, each of which is one run of the agent. */
-class Computer {
-  private closed: string[] = [];
-
-  constructor(
-    private readonly context: DeviceContext,
-    private readonly screen: Screen,
-    private readonly actions: Actions,
-    private readonly observations: Observations,
-  ) {}
-
-  async perform(request: z.infer<typeof requestSchema>, signal: AbortSignal): Promise<ActResult> {
-    const { action: name, executionId = "" } = request;
-    if (name === "__close_execution") return this.close(executionId);
-    if (this.closed.includes(executionId)) throw executionClosed();
-    const action = Object.hasOwn(this.actions, name) ? this.actions[name] : undefined;
-    if (!action) {
-      throw invalid(`the actions here are ${Object.keys(this.actions).join(", ")}.`, "COMPUTER_UNSUPPORTED_ACTION");
-    }
-    return action(request, this.callFor(executionId, signal)).catch((error: unknown) => {
-      throw WIRE_ERRORS[codeOf(error) ?? ""]?.(messageOf(error)) ?? error;
-    });
-  }
-
-  releaseAll(): void {
-    this.observations.replace(undefined);
-    const reason = unavailable("COMPUTER_STALE_OBSERVATION", "the connection ended. Take a new screenshot.");
-    this.context.inputQueue.release(reason, (owner) => owner.startsWith(OWNER_PREFIX)).catch(warnStillHeld);
-  }
-
-  private async close(executionId: string): Promise<ActResult> {
-    // Calls without an id share one execution, which stays open.
-    if (executionId) this.closed = [executionId, ...this.closed].slice(0, MAX_CLOSED_EXECUTIONS);
-    this.observations.close(executionId);
-    await this.context.inputQueue.release(executionClosed(), (owner) => owner === OWNER_PREFIX + executionId);
-    return { ok: true };
-  }
-
-  private callFor(executionId: string, signal: AbortSignal): Call {
-    const { desktop, inputQueue } = this.context;
-    const need: Call["need"] = (permission) => requirePermission(desktop, permission, PERMISSION_REASONS[permission]);
-    return {
-      executionId,
-      signal,
-      need,
-      look: (work) => requireUnlocked(this.screen).then(work),
-      act: (work) =>
-        inputQueue.run({ signal, owner: OWNER_PREFIX + executionId }, async (hands) => {
-          await Promise.all([need("accessibility"), requireUnlocked(this.screen)]);
-          return work(hands);
-        }),
-    };
-  }
-}
-
-function executionClosed(): Failure {
-  return unavailable("COMPUTER_EXECUTION_CLOSED", "this execution has ended. Start another.");
 }

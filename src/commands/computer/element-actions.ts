@@ -2,11 +2,11 @@ import * as z from "zod/mini";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import type { Apps, AppWindow, Elements, Screen, UiElement } from "../../desktop/desktop.ts";
 import { type ElementTree, findElements, readTree, TREE_LIMITS } from "../../desktop/elements.ts";
-import { invalid, unavailable } from "../failure.ts";
+import { unavailable } from "../failure.ts";
 import { type Actions, type ActResult, action, type Call, type ElementRow } from "./action.ts";
 import type { Observations } from "./observations.ts";
 import { MAX_TEXT_LENGTH } from "./screen-actions.ts";
-import { windowOf } from "./windows.ts";
+import { frontOf, malformed, windowOf } from "./windows.ts";
 
 const WARNINGS: Record<keyof ElementTree["truncated"], string> = {
   depth: "Elements below the depth limit were left out.",
@@ -55,7 +55,8 @@ export function elementActions(parts: WindowParts): Actions {
     get_window_state: windowState,
     get_accessibility_tree: action(treeSchema, (params, call) =>
       call.look(async () => {
-        const window = await (params.windowRef ? windowOf(apps, params.windowRef) : frontWindow(apps));
+        const window = params.windowRef ? await windowOf(apps, params.windowRef) : frontOf(await apps.windows());
+        if (!window) throw malformed("no window is on the screen. Give a windowRef from list_windows.");
         await using held = new AsyncDisposableStack();
         const { shown, details } = await read(elements, window, params, call, held);
         return { ok: true, details: { elements: shown.map(rowOf), ...details } };
@@ -81,13 +82,6 @@ export function requireEnabled({ enabled }: UiElement): void {
 
 function holds({ role, value }: UiElement, wanted: string): boolean {
   return role === "slider" ? Number(value) === Number(wanted) : value === wanted;
-}
-
-async function frontWindow(apps: Apps): Promise<AppWindow> {
-  const windows = await apps.windows();
-  const window = windows.find(({ focused }) => focused) ?? windows.find(({ onScreen }) => onScreen);
-  if (window) return window;
-  throw invalid("no window is on the screen. Give a windowRef from list_windows.", "COMPUTER_INVALID_REQUEST");
 }
 
 function rowOf({ role, label, value, bounds: { x, y, width, height } }: UiElement): ElementRow {

@@ -1,17 +1,16 @@
 // Clicks, keys and scrolling for one window. They are ordinary events, so the window is first brought to the front.
 import * as z from "zod/mini";
-import { codeOf, type Failure } from "../../base/failure.ts";
+import { codeOf } from "../../base/failure.ts";
 import { parseChord, parseModifiers } from "../../desktop/chords.ts";
 import type { AppWindow, Point, Rect, UiElement } from "../../desktop/desktop.ts";
 import * as gestures from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
-import { invalid } from "../failure.ts";
 import { clamp } from "../media.ts";
-import { contains } from "../screen/frame.ts";
+import { contains, overlap } from "../screen/frame.ts";
 import { type Action, type Actions, type ActResult, action, escalate } from "./action.ts";
 import { requireEnabled, type WindowParts } from "./element-actions.ts";
 import { CLICKS, keySchema, pointerSchema, requireButtonFree, scrollSchema, typeSchema } from "./screen-actions.ts";
-import { stale, windowAmong, windowOf } from "./windows.ts";
+import { malformed, stale, windowAmong, windowOf } from "./windows.ts";
 
 const FRONT_TIMEOUT_MS = 2000;
 const FRONT_CHECK_MS = 25;
@@ -85,10 +84,6 @@ export function windowInput(parts: WindowParts): Actions {
   };
 }
 
-function malformed(message: string): Failure {
-  return invalid(message, "COMPUTER_INVALID_REQUEST");
-}
-
 /** Undefined if the window does not get the keyboard, or another one stays over the target. */
 async function bringForward(parts: WindowParts, target: Target, hands: Hands): Promise<Aim | undefined> {
   const { apps } = parts;
@@ -119,10 +114,11 @@ async function locate(
   if (elementRef !== undefined) {
     const { handle } = observations.element(target, elementRef);
     const element = await elements?.read(handle, signal);
-    const at = element && middleOfOverlap(element.bounds, window.bounds);
-    if (!at) throw malformed("that element is outside its window. Scroll to it first.");
+    // A long page's own middle may be far below its window.
+    const visible = element && overlap(element.bounds, window.bounds);
+    if (!visible) throw malformed("that element is outside its window. Scroll to it first.");
     requireEnabled(element);
-    return { at, element };
+    return { at: middleOf(visible), element };
   }
   if (x === undefined && y === undefined) {
     if (target.observationId !== undefined) observations.current(target);
@@ -138,11 +134,4 @@ async function locate(
 
 function middleOf({ x, y, width, height }: Rect): Point {
   return { x: Math.floor(x + width / 2), y: Math.floor(y + height / 2) };
-}
-
-/** A long page's own middle may be far below its window. */
-function middleOfOverlap(a: Rect, b: Rect): Point | undefined {
-  const [x, y] = [Math.max(a.x, b.x), Math.max(a.y, b.y)];
-  const [width, height] = [Math.min(a.x + a.width, b.x + b.width) - x, Math.min(a.y + a.height, b.y + b.height) - y];
-  return width > 0 && height > 0 ? middleOf({ x, y, width, height }) : undefined;
 }

@@ -1,13 +1,23 @@
 import type { Failure } from "../../base/failure.ts";
-import type { Apps, AppWindow } from "../../desktop/desktop.ts";
+import type { Apps, AppWindow, RunningApp } from "../../desktop/desktop.ts";
 import { invalid } from "../failure.ts";
 
 /** With its owner, since window ids are used again. */
 export const refOfWindow = ({ pid, id }: AppWindow): string => `window:${pid}:${id}`;
 
-export function stale(message: string): Failure {
-  return invalid(message, "COMPUTER_STALE_OBSERVATION");
+export const stale = (message: string): Failure => invalid(message, "COMPUTER_STALE_OBSERVATION");
+export const malformed = (message: string): Failure => invalid(message, "COMPUTER_INVALID_REQUEST");
+
+/** By name, bundle id or "PID:123", in any letter case. */
+export async function appsNamed(apps: Apps, identifier: string): Promise<RunningApp[]> {
+  const wanted = identifier.toLowerCase();
+  return (await apps.list()).filter(({ pid, name, bundleId }) =>
+    [`pid:${pid}`, name, bundleId].some((known) => known?.toLowerCase() === wanted),
+  );
 }
+
+export const frontOf = (windows: AppWindow[]): AppWindow | undefined =>
+  windows.find(({ focused }) => focused) ?? windows.find(({ onScreen }) => onScreen);
 
 export function windowAmong(windows: AppWindow[], windowRef: string): AppWindow {
   const window = windows.find((candidate) => refOfWindow(candidate) === windowRef);

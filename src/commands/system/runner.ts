@@ -31,18 +31,20 @@ export function readNodeRequest(fields: RunFields): RunRequest {
   return request;
 }
 
+/** The `cause` of its failure is the reason for the audit. */
 export async function answerOf(runner: Runner, query: Query, signal: AbortSignal): Promise<unknown> {
   const outcome = await runner.answer(query, signal);
   if (outcome.ok) return outcome.payload;
-  const { code, message, refusal, detail = message } = outcome.error;
+  const { code, message, reason, refusal, detail = message } = outcome.error;
   if (refusal && refusal !== "cancelled")
     throw new Failure("INVALID_REQUEST", message, { cause: `${refusal}: ${detail}` });
+  if (reason === "companion-unavailable") throw new Failure("UNAVAILABLE", message, { cause: message });
   throw new Failure(code === "INVALID_REQUEST" ? "INVALID_REQUEST" : "UNAVAILABLE", message);
 }
 
 /** Any other failure of a run is recorded by whoever judged it. */
 export const invalidRunRecord: Command["refusalRecord"] = async ({ command, agentId, cwd }, error) => {
-  if (!(error instanceof Error) || codeOf(error) !== "INVALID_REQUEST") return undefined;
+  if (!(error instanceof Error) || (codeOf(error) !== "INVALID_REQUEST" && !error.cause)) return undefined;
   const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
   const argv = Array.isArray(command) ? command.map((word) => textOf(word) ?? "?") : undefined;
   const reason = messageOf(error.cause ?? error);

@@ -69,7 +69,7 @@ export function approvalsDifference(before: ApprovalsDocument, after: ApprovalsD
   );
 }
 
-/** Records changes of policy. What was last seen is in the database, so that of several processes only one tells. */
+/** Records changes of policy. What was last seen is in the database, so only one process records each. */
 export class PolicyChanges {
   private readonly lastSeen = new Map<string, string>();
   /** Unset in a process that only reads. */
@@ -89,7 +89,7 @@ export class PolicyChanges {
     return { [Symbol.dispose]: () => watcher.close() };
   }
 
-  /** Puts an edit of the settings or the rules down to `origin`, and whatever came before it to others. */
+  /** Records an edit of the settings or the rules as by `origin`, and any earlier change as from outside. */
   async edit(origin: Source["origin"], change: () => Promise<void>): Promise<void> {
     this.noticeFiles(OUTSIDE);
     await change();

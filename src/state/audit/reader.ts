@@ -1,5 +1,5 @@
 import type { Database } from "bun:sqlite";
-import { existsSync, type FSWatcher, watch } from "node:fs";
+import { existsSync, watch } from "node:fs";
 import type { HostDatabase } from "../host-database.ts";
 import type { AuditRecord } from "./record.ts";
 
@@ -52,14 +52,12 @@ export class AuditReader {
     for (;;) {
       const { promise: written, resolve } = Promise.withResolvers<void>();
       using watchers = new DisposableStack();
-      const close = (watcher: FSWatcher): void => watcher.close();
       // Opening makes the log. macOS reports writes to an open file only to a watcher of the file itself.
       this.database.read(() => {});
-      for (const path of [directory, log].filter(existsSync))
-        watchers.adopt(
-          watch(path, () => resolve()),
-          close,
-        );
+      for (const path of [directory, log].filter(existsSync)) {
+        const watcher = watch(path, () => resolve());
+        watchers.defer(() => watcher.close());
+      }
       // A write is reported before it is committed. Taking the lock waits for that, and writes nothing.
       if (existsSync(this.database.path)) this.database.write(() => {});
       yield* this.pages();
@@ -75,7 +73,7 @@ export class AuditReader {
   private ended(db: Database): AuditRecord[] {
     const byId = db.query<Row, [number]>("SELECT * FROM audit WHERE id = ?");
     if (this.last && byId.get(this.last.id)?.atMs !== this.last.atMs) {
-      // The file was replaced, or retention has passed us: all that it holds is new.
+      // The file was replaced, or our last record was pruned: all that it holds is new.
       this.last = undefined;
       this.open.clear();
     }
