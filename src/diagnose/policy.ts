@@ -3,9 +3,10 @@ import { callApp } from "../api/operation-client.ts";
 import { codeOf } from "../base/failure.ts";
 import { type Explanation, explain } from "../exec/explain.ts";
 import { Judge } from "../exec/judge.ts";
-import { type PolicyWarning, policyWarnings } from "../exec/policy-warnings.ts";
+import { checkedGrants, type PolicyWarning, policyWarnings } from "../exec/policy-warnings.ts";
 import type { Sourced } from "../policy/effective.ts";
 import { binds, type Rule } from "../policy/rules/rule-set.ts";
+import type { ListedGrant } from "../state/grants/grants.ts";
 import type { TimedGrant } from "../state/grants/timed.ts";
 import { State } from "../state/state.ts";
 
@@ -72,4 +73,9 @@ export async function viewPolicy(caller: Caller, agent: string): Promise<PolicyV
     grants: state.timedGrants.live().filter(({ agentId }) => agentId === agent),
     warnings: await policyWarnings(judge, agent),
   };
+}
+
+export async function viewGrants(caller: Caller): Promise<ListedGrant[]> {
+  using state = await stateAsTheAppSeesIt(caller);
+  return await checkedGrants(new Judge(state));
 }
