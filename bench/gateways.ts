@@ -1,4 +1,3 @@
-import { Failure } from "../src/base/failure.ts";
 import { RealGateway } from "../test/support/harness/upstream/gateway.ts";
 import type { NodeRow } from "../test/support/harness/upstream/operator.ts";
 import { scratchDir } from "../test/support/scratch.ts";
@@ -65,7 +64,7 @@ const instant: Provider = async (running) => () => {
     pair: async () => ({ nodeId: "node" }),
     async invoke<T>(_: string, command: string, params: object) {
       const { ok, payload, error } = await standIn.invoke(command, params);
-      if (!ok) throw new Failure("invoke_failed", `${error?.code}: ${error?.message}`);
+      if (!ok) throw new Error(`${error?.code}: ${error?.message}`);
       return payload as T;
     },
   };

@@ -1,4 +1,3 @@
-import { Failure } from "../src/base/failure.ts";
 import type { RunResult } from "../test/support/harness/upstream/operator.ts";
 import { INSTALL, type Launched, type Launcher, SIDES, type Side } from "./contenders.ts";
 import { type BenchGateway, GATEWAYS, type GatewayKind } from "./gateways.ts";
@@ -37,7 +36,7 @@ export class Contender {
   async run(command: string[], params: object = {}): Promise<RunResult> {
     const result = await this.invoke<RunResult>("system.run", { command, suppressNotifyOnExit: true, ...params });
     if (result.success) return result;
-    throw new Failure("run_failed", `${command.join(" ")} failed on ${this.side}: ${JSON.stringify(result)}`);
+    throw new Error(`${command.join(" ")} failed on ${this.side}: ${JSON.stringify(result)}`);
   }
 
   async stop(): Promise<void> {

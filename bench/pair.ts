@@ -1,4 +1,3 @@
-import { Failure } from "../src/base/failure.ts";
 import type { RunPayload } from "../src/exec/outcome.ts";
 import { Product } from "../test/support/harness/product.ts";
 import { scratchDir } from "../test/support/scratch.ts";
@@ -25,7 +24,7 @@ export async function startPair(): Promise<Pair> {
     async run(command = TRUE) {
       const { payload, error } = await standIn.invoke("system.run", { command });
       if ((payload as RunPayload | undefined)?.success) return payload as RunPayload;
-      throw new Failure("run_failed", `${command.join(" ")} failed: ${JSON.stringify(error ?? payload)}`);
+      throw new Error(`${command.join(" ")} failed: ${JSON.stringify(error ?? payload)}`);
     },
     [Symbol.asyncDispose]: () => running.disposeAsync(),
   };

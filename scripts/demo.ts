@@ -88,7 +88,7 @@ async function runThroughGateway(argv: string[], scratch: string): Promise<RunRe
     () => {
       const host = product.startNodeHost({ gateway, displayName: NODE_NAME });
       const ended = host.exited.then(() => {
-        throw new Failure("node_host_ended", `The node host ended:\n${host.output()}`);
+        throw new Failure("operation_failed", `The node host ended:\n${host.output()}`);
       });
       return unlessInterrupted(Promise.race([gateway.operator.waitForNode(NODE_NAME), ended]));
     },

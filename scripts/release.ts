@@ -7,7 +7,7 @@ import { type Archive, cask, formula } from "../packaging/homebrew.ts";
 import { isMac, parseTarget, TARGETS, type Target } from "../packaging/targets.ts";
 import { Failure, messageOf } from "../src/base/failure.ts";
 import { VERSION } from "../src/base/version.ts";
-import { run } from "../test/support/harness/setup-upstream.ts";
+import { run } from "./install-once.ts";
 
 const ROOT = join(import.meta.dir, "..");
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { runInApp } from "../src/api/exec-client.ts";
 import { callApp } from "../src/api/operation-client.ts";
 import { SOCKETS } from "../src/api/operations.ts";
-import { codeOf, Failure, messageOf } from "../src/base/failure.ts";
+import { codeOf, messageOf, relayed } from "../src/base/failure.ts";
 import { bridgeSocketPath } from "../src/bridge/protocol.ts";
 import { exchange } from "../src/ipc/client.ts";
 import { SettingsFile } from "../src/state/settings.ts";
@@ -50,7 +50,7 @@ export async function crowdSockets(): Promise<{ crowdings: Crowding[]; peakMiB: 
       async ask() {
         const call = { socket, promptSeconds: 0, signal: AbortSignal.timeout(PATIENCE_MS) };
         const outcome = await runInApp({ command: ["/bin/true"], cwd: product.home, agentId: "main" }, call);
-        if (!outcome.ok) throw new Failure(outcome.error.reason ?? outcome.error.code, outcome.error.message);
+        if (!outcome.ok) throw relayed(outcome.error.reason ?? outcome.error.code, outcome.error.message);
       },
     },
     { name: "control", path: control.path, ask: () => callApp(product, "status", {}, { timeoutMs: PATIENCE_MS }) },
@@ -65,7 +65,7 @@ export async function crowdSockets(): Promise<{ crowdings: Crowding[]; peakMiB: 
       async ask() {
         const reply = await exchange({ ...bridge, request: '{"permissionsStatus":{}}' });
         if (!("permissionsStatus" in JSON.parse(reply)))
-          throw new Failure(reply.includes("serverBusy") ? "busy" : "refused", reply);
+          throw relayed(reply.includes("serverBusy") ? "busy" : "refused", reply);
       },
     },
   ];

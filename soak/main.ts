@@ -1,7 +1,7 @@
 // Starts run.ts with a clock and, as root, mounts of its own, so that neither the real disk nor the real clock is touched.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Failure, messageOf } from "../src/base/failure.ts";
+import { messageOf } from "../src/base/failure.ts";
 import { spawnSupervised } from "../src/process/supervisor.ts";
 import { installCommand, missingPackages } from "../test/support/harness/debian-packages.ts";
 import { binaryPath } from "../test/support/harness/product.ts";
@@ -16,9 +16,9 @@ const MOUNT_THEN_RUN =
 
 async function main(args: string[]): Promise<number> {
   readOptions(args);
-  if (process.platform !== "linux") throw new Failure("unsupported", "The soak needs Linux.");
+  if (process.platform !== "linux") throw new Error("The soak needs Linux.");
   const missing = missingPackages(PROGRAMS);
-  if (missing.length > 0) throw new Failure("missing", `First run: sudo ${installCommand(missing).join(" ")}`);
+  if (missing.length > 0) throw new Error(`First run: sudo ${installCommand(missing).join(" ")}`);
   binaryPath("OpenClaw");
   await setupUpstream();
 

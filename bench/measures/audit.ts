@@ -1,4 +1,3 @@
-import { Failure } from "../../src/base/failure.ts";
 import type { AuditEvent } from "../../src/state/audit/record.ts";
 import { insertRecord } from "../../src/state/audit/table.ts";
 import { State } from "../../src/state/state.ts";
@@ -54,7 +53,7 @@ function listing(product: Product, records: number): () => void {
     const { stdout, stderr } = Bun.spawnSync([binaryPath("openclaw-mac"), "audit", "--since", "1h"], {
       env: product.env,
     });
-    if (stdout.toString().split("\n").length !== RECENT + 1) throw new Failure("run_failed", `audit failed: ${stderr}`);
+    if (stdout.toString().split("\n").length !== RECENT + 1) throw new Error(`audit failed: ${stderr}`);
   };
 }
 

@@ -1,5 +1,4 @@
 import { type ExecCall, runInApp } from "../../src/api/exec-client.ts";
-import { Failure } from "../../src/base/failure.ts";
 import { newProduct, withApprovals } from "../../test/support/product.ts";
 import type { Measure } from "../measure.ts";
 
@@ -24,7 +23,7 @@ async function msToEnd(socket: ExecCall["socket"]): Promise<number> {
   };
   const call = { socket, promptSeconds: 0, signal: leave.signal, onOutput };
   const ended = await runInApp({ command: SLEEPER }, call).catch(String);
-  if (!pid) throw new Failure("run_failed", `The command did not start: ${JSON.stringify(ended)}`);
+  if (!pid) throw new Error(`The command did not start: ${JSON.stringify(ended)}`);
   while (exists(pid)) await Bun.sleep(1);
   return performance.now() - closedAt;
 }

@@ -1,4 +1,4 @@
-import { Failure, messageOf } from "../../src/base/failure.ts";
+import { messageOf } from "../../src/base/failure.ts";
 import type { Contender } from "../lab.ts";
 import { latency, type Measure } from "../measure.ts";
 
@@ -16,7 +16,7 @@ async function enforceAllowlist(contender: Contender): Promise<void> {
   await contender.invoke("system.execApprovals.set", { baseHash: hash, file: POLICY });
   const answer = await runShell(contender, `${CHAIN} && /usr/bin/whoami`).then(() => "it ran", messageOf);
   if (!answer.includes("SYSTEM_RUN_DENIED"))
-    throw new Failure("not_enforced", `An unlisted program was not refused by ${contender.side}: ${answer}`);
+    throw new Error(`An unlisted program was not refused by ${contender.side}: ${answer}`);
 }
 
 const chain: Measure = async (lab) => {

@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { Failure } from "../../src/base/failure.ts";
 import { binaryPath, Product } from "../../test/support/harness/product.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { type Comparison, type Measure, sideBySide } from "../measure.ts";
@@ -18,7 +17,7 @@ const cli: Measure = async () => {
   const empty = await emptyProgram();
   const running = (argv: string[]) => (): void => {
     const { success, stderr } = Bun.spawnSync(argv, { env: product.env });
-    if (!success) throw new Failure("run_failed", `${argv.join(" ")} failed: ${stderr}`);
+    if (!success) throw new Error(`${argv.join(" ")} failed: ${stderr}`);
   };
   const compare = async (args: string[], atMost: number): Promise<Comparison> => ({
     title: `\`openclaw-mac ${args.join(" ")}\``,

@@ -1,4 +1,3 @@
-import { Failure } from "../../src/base/failure.ts";
 import { binaryPath, Product, Running } from "../../test/support/harness/product.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import type { Measure, Row } from "../measure.ts";
@@ -13,7 +12,7 @@ async function peakMegabytes(script: string, expected: string): Promise<number> 
   const app = await product.startApp();
   const caller = new Running(["/bin/sh", "-c", script, binaryPath("openclaw-mac")], { env: product.env });
   const { stdout, stderr } = await caller.finished();
-  if (!stdout.includes(expected)) throw new Failure("run_failed", `${script} did not print ${expected}: ${stderr}`);
+  if (!stdout.includes(expected)) throw new Error(`${script} did not print ${expected}: ${stderr}`);
   return megabytes(app.pid, "VmHWM");
 }
 

@@ -1,6 +1,5 @@
 import { watch } from "node:fs";
 import { hostname } from "node:os";
-import { Failure } from "../../src/base/failure.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { newProduct } from "../../test/support/product.ts";
 import { type Comparison, type Measure, TRUE } from "../measure.ts";
@@ -41,7 +40,7 @@ function children(roots: number[]): () => Comparison {
 const rest: Measure = async (lab) => {
   if (!HAS_PROC) return [];
   const gateway = (await lab.contenders("real"))[0]?.gateway;
-  if (!gateway) throw new Failure("run_failed", "The lab has no Gateway.");
+  if (!gateway) throw new Error("The lab has no Gateway.");
   await using product = newProduct();
   const remote = { transport: "direct", url: `ws://127.0.0.1:${gateway.port}`, token: gateway.token };
   writePrivateFile(product.profile.configPath, JSON.stringify({ gateway: { mode: "remote", remote } }));

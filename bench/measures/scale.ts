@@ -1,4 +1,3 @@
-import { Failure } from "../../src/base/failure.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { EMPTY_DOCUMENT } from "../../src/policy/document.ts";
 import { describeReasons } from "../../src/policy/reasons.ts";
@@ -16,7 +15,7 @@ type Job = (size: number, running: AsyncDisposableStack) => Promise<() => unknow
 
 async function cli(product: Product, args: string[], stdin?: string): Promise<string> {
   const { exitCode, stdout, stderr } = await product.cli(args, { stdin });
-  if (exitCode !== 0) throw new Failure("run_failed", `${args.join(" ")} failed: ${stderr}`);
+  if (exitCode !== 0) throw new Error(`${args.join(" ")} failed: ${stderr}`);
   return stdout;
 }
 
@@ -33,7 +32,7 @@ const output: Job = async (megabytes, running) => {
   return async () => {
     const caller = new Running(["/bin/sh", "-c", script, binaryPath("openclaw-mac")], { env: product.env });
     const { stdout, stderr } = await caller.finished();
-    if (Number(stdout) !== bytes) throw new Failure("run_failed", `${script} printed ${stdout}: ${stderr}`);
+    if (Number(stdout) !== bytes) throw new Error(`${script} printed ${stdout}: ${stderr}`);
   };
 };
 
@@ -43,7 +42,7 @@ const rules: Job = async (count) => {
   return () => {
     using state = new State(profile, env);
     const { verdict } = new Judge(state).judge(readRunRequest({ command: ["id", "-u"], cwd: home }), EMPTY_DOCUMENT);
-    if (verdict.kind !== "allow") throw new Failure("run_failed", `id -u: ${describeReasons(verdict.reasons)}`);
+    if (verdict.kind !== "allow") throw new Error(`id -u: ${describeReasons(verdict.reasons)}`);
   };
 };
 
@@ -57,7 +56,7 @@ const gateways: Job = async (count, running) => {
   return async () => {
     await add(0);
     const listed = (JSON.parse(await cli(product, ["gateway", "list", "--json"])) as unknown[]).length;
-    if (listed !== count) throw new Failure("run_failed", `${listed} of ${count} Gateways were listed.`);
+    if (listed !== count) throw new Error(`${listed} of ${count} Gateways were listed.`);
   };
 };
 

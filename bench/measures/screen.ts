@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { Failure } from "../../src/base/failure.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { startDisplay, type TestDisplay } from "../../test/support/display.ts";
 import { Product } from "../../test/support/harness/product.ts";
@@ -31,12 +30,12 @@ const screen: Measure = async () => {
 
   async function invoke(command: string, params: object): Promise<void> {
     const { ok, error } = await gateway.invoke(command, params);
-    if (!ok) throw new Failure("invoke_failed", `${error?.code}: ${error?.message}`);
+    if (!ok) throw new Error(`${error?.code}: ${error?.message}`);
   }
 
   async function status(): Promise<void> {
     const { exitCode, stderr } = await product.cli(["status", "--json"]);
-    if (exitCode !== 0) throw new Failure("run_failed", `status failed: ${stderr}`);
+    if (exitCode !== 0) throw new Error(`status failed: ${stderr}`);
   }
 
   async function slowestStatusWhileRecording(): Promise<number> {

@@ -1,4 +1,3 @@
-import { Failure } from "../../src/base/failure.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { type AllowlistEntry, EMPTY_DOCUMENT } from "../../src/policy/document.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
@@ -28,7 +27,7 @@ const verdict: Measure = async () => {
   const measure = async (what: string, command: string[]): Promise<Comparison> => {
     const judged = (): void => {
       const { kind, reasons } = judge.judge(readRunRequest({ command, cwd: home, agentId: "main" }), document).verdict;
-      if (kind !== "allow") throw new Failure("run_failed", `${command.join(" ")}: ${reasons.join("; ")}`);
+      if (kind !== "allow") throw new Error(`${command.join(" ")}: ${reasons.join("; ")}`);
     };
     const rounds: number[] = [];
     while (rounds.length <= 5) rounds.push(await medianMs(judged, 200));

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { codeOf, Failure, messageOf } from "../base/failure.ts";
+import { codeOf, Failure, messageOf, relayed } from "../base/failure.ts";
 import { check, checkJson, isRecord } from "../base/schema.ts";
 import { exchange } from "../ipc/client.ts";
 import { readControlToken } from "../ipc/control-token.ts";
@@ -38,11 +38,6 @@ const UPSTREAM_CODES = new Map<unknown, Failure["code"]>([
   ["reply_too_large", "invalid_response"],
   ["path_too_long", "unreachable"],
 ]);
-
-/** The one place where a code from another process becomes a Failure of this one. */
-export function failureFromApp(code: string, message: string): Failure {
-  return new Failure(code, message);
-}
 
 /** Has the app perform one operation. */
 export async function callApp<Name extends OperationName>(
@@ -87,7 +82,7 @@ export async function callApp<Name extends OperationName>(
     throw socket === "control" && codeOf(error) === "reply_lost" ? new Failure("unreachable", messageOf(error)) : error;
   });
   const answer = understood(replySchema, reply);
-  if (!answer.ok) throw failureFromApp(answer.error.code, answer.error.message);
+  if (!answer.ok) throw relayed(answer.error.code, answer.error.message);
   return understood(result, answer.result) as ResultOf<Name>;
 }
 

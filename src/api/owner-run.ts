@@ -1,4 +1,4 @@
-import { Failure } from "../base/failure.ts";
+import { Failure, relayed } from "../base/failure.ts";
 import { asRefusal } from "../exec/judge.ts";
 import type { RunError, RunPayload } from "../exec/outcome.ts";
 import { filterOverrides, isBlockedOverride, type Variables } from "../policy/environment.ts";
@@ -8,7 +8,6 @@ import { parseCommand } from "../shell/command.ts";
 import { State } from "../state/state.ts";
 import { type ExecCall, runInApp } from "./exec-client.ts";
 import { type Caller, withApp } from "./launch.ts";
-import { failureFromApp } from "./operation-client.ts";
 
 /** The app drops some variables in silence. A person who typed one is told instead. */
 function checkVariables(requested: Variables, startsShell: boolean): void {
@@ -28,7 +27,7 @@ function failureOf({ code, reason, refusal, message, detail }: RunError, assigne
   const ours = reason === "cwd-unavailable" || reason === "cancelled" || refusal === "store-unavailable";
   // Upstream calls it an invalid request when a command line sets a blocked variable.
   const refused = refusal ? !ours : code === "INVALID_REQUEST" && assigned.some(isBlockedOverride);
-  return refused ? new Failure("refused", text) : failureFromApp(reason ?? code, text);
+  return refused ? new Failure("refused", text) : relayed(reason ?? code, text);
 }
 
 /** Has the app run a command that a person typed. Whatever policy does not allow fails as "refused". */

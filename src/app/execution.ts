@@ -1,6 +1,6 @@
 import type { Desktop } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
-import type { Abilities } from "../exec/clearance.ts";
+import type { Abilities } from "../exec/authorizer.ts";
 import { Executor } from "../exec/executor.ts";
 import { Judge } from "../exec/judge.ts";
 import type { AskOwner } from "../exec/prompt.ts";

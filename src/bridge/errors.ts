@@ -19,7 +19,7 @@ interface Particulars {
   operationMayHaveCompleted?: true;
 }
 
-export class BridgeError extends Failure {
+export class BridgeError extends Failure<ErrorCode> {
   constructor(
     code: ErrorCode,
     message: string,

@@ -17,7 +17,7 @@ export type Unavailable =
   | "CANVAS_HOST_NOT_CONFIGURED";
 
 /** A front door puts `kind` and `code` into its own wire's words. */
-export class CommandFailure extends Failure {
+export class CommandFailure extends Failure<Invalid | Unavailable> {
   constructor(
     readonly kind: "INVALID_REQUEST" | "UNAVAILABLE",
     code: Invalid | Unavailable,

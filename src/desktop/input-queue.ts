@@ -61,7 +61,7 @@ export class InputQueue {
   }
 
   /** Fails the running and queued actions of the owners that match with `reason`, and releases what they hold. */
-  release(reason: Failure, matches: (owner: string) => boolean = () => true): Promise<void> {
+  release(reason: Error, matches: (owner: string) => boolean = () => true): Promise<void> {
     for (const [turn, owner] of this.turns) if (matches(owner)) turn.abort(reason);
     return this.queue.run(async () => {
       if (this.holder === undefined || matches(this.holder)) await this.held.release();

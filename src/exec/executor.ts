@@ -8,7 +8,7 @@ import { type RunRequest, readRunRequest } from "../policy/request.ts";
 import { type OutputStream, type RunOptions, runCommand } from "../process/run.ts";
 import type { Audit } from "../state/audit/audit.ts";
 import type { AuditEnd, Source } from "../state/audit/record.ts";
-import { type Abilities, Clearance, type Launch } from "./clearance.ts";
+import { type Abilities, Authorizer, type Launch } from "./authorizer.ts";
 import { asRefusal, type Judge } from "./judge.ts";
 import { aboutRun, launchFailure, type Query, type RunPayload } from "./outcome.ts";
 import { Preparer } from "./prepare.ts";
@@ -16,7 +16,7 @@ import { Preparer } from "./prepare.ts";
 const TIMEOUT_EXIT_CODE = 124;
 const CANCELLED = "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
 
-export type Caller = Pick<RunOptions, "signal" | "onOutput" | "onSpawn"> & { source?: Source };
+export type Caller = Pick<RunOptions, "signal" | "onOutput"> & { source?: Source };
 
 /** Told of each command just before its spawn. `cancel` ends its group, and is false if it had already exited. */
 export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): Promise<boolean> }) => {
@@ -26,10 +26,10 @@ export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): 
   end(result: RunPayload | undefined): void;
 };
 
-/** Prepares, clears and runs requests, all with the search path of this one process. */
+/** Prepares, authorizes and runs requests, all with the search path of this one process. */
 export class Executor {
   readonly audit: Audit;
-  private readonly clearance: Clearance;
+  private readonly authorizer: Authorizer;
   private readonly preparer: Preparer;
 
   constructor(
@@ -38,7 +38,7 @@ export class Executor {
     private readonly watch?: RunWatcher,
   ) {
     this.audit = judge.state.audit;
-    this.clearance = new Clearance(judge, abilities);
+    this.authorizer = new Authorizer(judge, abilities);
     this.preparer = new Preparer(judge, abilities.ask !== undefined);
   }
 
@@ -56,7 +56,7 @@ export class Executor {
     try {
       const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
       this.preparer.checkAgainstPrepared(request);
-      const launch = await this.clearance.clear(request, signal);
+      const launch = await this.authorizer.authorize(request, signal);
       const reason = launch.reasons.join("; ");
       end = this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
       const result = await this.watched(request, launch, { ...caller, signal });
@@ -67,7 +67,8 @@ export class Executor {
       if (end) end({ outcome: codeOf(error) ?? "failed" });
       else this.audit.refused(about, error);
       // A pause has ended a command that had started, which is no denial.
-      if (end && codeOf(error) === "paused") throw new Refusal("cancelled", CANCELLED, { tellCaller: true });
+      if (end && error instanceof Refusal && error.code === "paused")
+        throw new Refusal("cancelled", CANCELLED, { tellCaller: true });
       // The arguments may hold a secret, so only the program is logged.
       if (error instanceof Refusal)
         log.info(`Refused ${request.command.words[0]?.value} (${error.code}): ${error.detail}`);
@@ -76,9 +77,8 @@ export class Executor {
   }
 
   private async watched(request: RunRequest, launch: Launch, caller: Caller): Promise<RunPayload> {
-    if (!this.watch) return spawn(launch, request.timeoutMs, caller);
     let cancel = async (): Promise<boolean> => false;
-    const watcher = this.watch({ request, launch, cancel: () => cancel() });
+    const watcher = this.watch?.({ request, launch, cancel: () => cancel() });
     let result: RunPayload | undefined;
     try {
       result = await spawn(launch, request.timeoutMs, {
@@ -87,13 +87,13 @@ export class Executor {
           cancel = cancelGroup;
         },
         async onOutput(stream, bytes) {
-          watcher.output(stream, bytes);
+          watcher?.output(stream, bytes);
           await caller.onOutput?.(stream, bytes);
         },
       });
       return result;
     } finally {
-      watcher.end(result);
+      watcher?.end(result);
     }
   }
 }
@@ -113,7 +113,11 @@ function endOf({ exitCode, timedOut, signal, launchError, error }: RunPayload): 
   return { outcome: timedOut ? "timed out" : (launchError ?? signal ?? "exited"), exitCode: exitCode ?? undefined };
 }
 
-async function spawn({ argv, cwd, env }: Launch, timeoutMs: number | undefined, caller: Caller): Promise<RunPayload> {
+async function spawn(
+  { argv, cwd, env }: Launch,
+  timeoutMs: number | undefined,
+  caller: Pick<RunOptions, "signal" | "onOutput" | "onSpawn">,
+): Promise<RunPayload> {
   try {
     const ended = await runCommand({ argv, cwd, env, timeoutMs, ...caller });
     const { exitCode, signal, timedOut, cancelled, stdout, stderr } = ended;

@@ -29,7 +29,10 @@ type Answer =
 export function wireErrorOf(error: unknown): { code: string; message: string } {
   const [code, message] = [codeOf(error), messageOf(error)];
   if (error instanceof CommandFailure) {
-    return { code: error.kind, message: `${code === "bad_params" ? "Error: INVALID_REQUEST" : code}: ${message}` };
+    return {
+      code: error.kind,
+      message: `${error.code === "bad_params" ? "Error: INVALID_REQUEST" : code}: ${message}`,
+    };
   }
   return { code: code === "INVALID_REQUEST" || code === "SYSTEM_RUN_DENIED" ? code : "UNAVAILABLE", message };
 }

@@ -31,8 +31,7 @@ const REFUSALS = {
 
 export type RefusalName = keyof typeof REFUSALS;
 
-export class Refusal extends Failure {
-  declare readonly code: RefusalName;
+export class Refusal extends Failure<RefusalName> {
   readonly reason: string;
 
   /** `detail` is for the owner. It joins the message, which the agent reads, only with `tellCaller`. */

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { installOnce } from "../support/harness/setup-upstream.ts";
+import { installOnce } from "../../scripts/install-once.ts";
 import { describeWith } from "../support/programs.ts";
 import { output, ROOT, run } from "./support.ts";
 

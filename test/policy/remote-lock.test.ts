@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { AnsweredHere } from "../../src/app/prompts/answered-here.ts";
-import { Clearance } from "../../src/exec/clearance.ts";
+import { Authorizer } from "../../src/exec/authorizer.ts";
 import { Judge } from "../../src/exec/judge.ts";
 import { resolveCommand } from "../../src/exec/resolve.ts";
 import { commandMarker } from "../../src/policy/allowlist/entries.ts";
@@ -147,7 +147,7 @@ test("an allow-always that is answered at this machine's prompt lasts under the 
   const judge = new Judge(state);
   const request = readRunRequest({ command: ["uname"], cwd: product.home, agentId: "main" });
   // A stand-in for the person.
-  await new Clearance(judge, { ask: async () => "allow-always" }).clear(request, new AbortController().signal);
+  await new Authorizer(judge, { ask: async () => "allow-always" }).authorize(request, new AbortController().signal);
   expect(judge.judge(request, (await storedIn(product)).document).verdict.kind).toBe("allow");
 });
 

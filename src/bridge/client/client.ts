@@ -1,5 +1,5 @@
 import type * as z from "zod/mini";
-import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { codeOf, Failure, messageOf, relayed } from "../../base/failure.ts";
 import { exchange } from "../../ipc/client.ts";
 import { decodeCase, decodePayload, encodeCase } from "../codec.ts";
 import { MAX_MESSAGE_BYTES, NEWEST_MINOR, PROTOCOL_MAJOR } from "../protocol.ts";
@@ -46,7 +46,7 @@ export class BridgeClient {
   }
 
   /** Why this host cannot do one of these operations, if so. */
-  obstacle(operations: readonly string[]): Failure | undefined {
+  unfit(operations: readonly string[]): Failure | undefined {
     const { supportedOperations, enabledOperations = supportedOperations, permissionTags } = this.handshake;
     const unknown = operations.find((name) => !supportedOperations.includes(name));
     if (unknown) return new Failure("operation_not_supported", `It does not offer ${unknown}.`);
@@ -82,5 +82,5 @@ function decode<Case extends ReplyCase>(text: string, expected: Case): Reply<Cas
   const code = (refusal.kind ?? refusal.code).replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
   // A line from another program could pass for one of ours.
   const line = refusal.message.replaceAll("\n", " ");
-  throw new Failure(code, refusal.operationMayHaveCompleted ? line + caution : line);
+  throw relayed(code, refusal.operationMayHaveCompleted ? line + caution : line);
 }

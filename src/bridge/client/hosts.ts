@@ -1,6 +1,6 @@
 // Which host serves the client, and why the others do not.
 import { join, resolve } from "node:path";
-import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { codeOf, Failure, messageOf, relayed } from "../../base/failure.ts";
 import { expandHome } from "../../state/profile.ts";
 import { SettingsFile } from "../../state/settings.ts";
 import { bridgeSocketPath } from "../protocol.ts";
@@ -31,7 +31,7 @@ export interface Host {
   ours?: boolean;
 }
 
-export type Probe = { client: BridgeClient; obstacle?: undefined } | { client?: BridgeClient; obstacle: Failure };
+export type Probe = { client: BridgeClient; unfit?: undefined } | { client?: BridgeClient; unfit: Failure };
 
 /** In the order in which they are tried. */
 export function hostsOf({ profile, only, remote }: Search): Host[] {
@@ -63,11 +63,11 @@ export async function probe(
       ? socketTransport(host.socket, search.signal)
       : await (await import("./local.ts")).localTransport(search, operations, held);
     const client = await BridgeClient.connect(transport, search.timeoutMs);
-    const obstacle = client.obstacle(operations);
-    return obstacle ? { client, obstacle } : { client };
+    const unfit = client.unfit(operations);
+    return unfit ? { client, unfit } : { client };
   } catch (error) {
     search.signal.throwIfAborted();
-    return { obstacle: explain(host, error) };
+    return { unfit: explain(host, error) };
   }
 }
 
@@ -78,7 +78,7 @@ function explain({ ours }: Host, error: unknown): Failure {
     return new Failure("unreachable", `Nothing is listening.${ours ? advice : ""}`);
   }
   const message = UNANSWERED[code] ?? messageOf(error);
-  if (code !== "unauthorized_client") return new Failure(code, message);
+  if (code !== "unauthorized_client") return relayed(code, message);
   const advice = ` To let in this CLI, and so any program of yours that runs it: ${ALLOW_CLI}.`;
   return new Failure(code, `It refuses this CLI (${message.replace(/\.$/, "")}).${ours ? advice : ""}`);
 }
@@ -90,12 +90,12 @@ export async function takeHost(
   held: AsyncDisposableStack,
 ): Promise<{ name: string; client: BridgeClient }> {
   const reasons: string[] = [];
-  let code = "unreachable";
+  let code: Failure["code"] = "unreachable";
   for (const host of hostsOf(search)) {
-    const { client, obstacle } = await probe(host, search, operations, held);
-    if (!obstacle) return { name: host.name, client };
-    reasons.push(`${search.only ? host.socket : host.name}: ${obstacle.message}`);
-    if (code === "unreachable") code = obstacle.code;
+    const { client, unfit } = await probe(host, search, operations, held);
+    if (!unfit) return { name: host.name, client };
+    reasons.push(`${search.only ? host.socket : host.name}: ${unfit.message}`);
+    if (code === "unreachable") code = unfit.code;
   }
   throw new Failure(code, ["No bridge host can do that.", ...reasons].join("\n"));
 }

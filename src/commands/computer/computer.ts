@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { codeOf, type Failure, messageOf } from "../../base/failure.ts";
+import { codeOf, messageOf } from "../../base/failure.ts";
 import { isRecord } from "../../base/schema.ts";
 import { warnStillHeld } from "../../desktop/input-queue.ts";
 import { type Command, command, type DeviceContext } from "../command.ts";
@@ -22,10 +22,10 @@ const MAX_CLOSED_EXECUTIONS = 128;
 const READ_AFRESH = ["get_window_state", "get_accessibility_tree"];
 const REFERENCES = ["windowRef", "elementRef", "observationId"];
 const PERMISSION_REASONS = { accessibility: "ACCESSIBILITY_REQUIRED", screenRecording: "PERMISSION_MISSING" } as const;
-const refused = (message: string): Failure => unavailable("COMPUTER_REFUSED_action_refused", message);
+const refused = (message: string): Error => unavailable("COMPUTER_REFUSED_action_refused", message);
 const executionClosed = () => unavailable("COMPUTER_EXECUTION_CLOSED", "this execution has ended. Start another.");
 /** The desktop's failures in upstream's words. */
-const WIRE_ERRORS: Record<string, (message: string) => Failure> = {
+const WIRE_ERRORS: Record<string, (message: string) => Error> = {
   input_closed: refused,
   input_busy: (message) => unavailable("COMPUTER_HOST_BUSY", message),
   invalid_key: invalid,

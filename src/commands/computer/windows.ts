@@ -1,12 +1,11 @@
-import type { Failure } from "../../base/failure.ts";
 import type { Apps, AppWindow, RunningApp } from "../../desktop/desktop.ts";
 import { invalid } from "../failure.ts";
 
 /** With its owner, since window ids are used again. */
 export const refOfWindow = ({ pid, id }: AppWindow): string => `window:${pid}:${id}`;
 
-export const stale = (message: string): Failure => invalid(message, "COMPUTER_STALE_OBSERVATION");
-export const malformed = (message: string): Failure => invalid(message, "COMPUTER_INVALID_REQUEST");
+export const stale = (message: string): Error => invalid(message, "COMPUTER_STALE_OBSERVATION");
+export const malformed = (message: string): Error => invalid(message, "COMPUTER_INVALID_REQUEST");
 
 /** By name, bundle id or "PID:123", in any letter case. */
 export async function appsNamed(apps: Apps, identifier: string): Promise<RunningApp[]> {

@@ -1,9 +1,8 @@
-import type { Failure } from "../../base/failure.ts";
 import type { LockState, Screen } from "../../desktop/desktop.ts";
 import type { Client } from "../command.ts";
 import { unavailable } from "../failure.ts";
 
-function refusalFor(state: LockState): Failure | undefined {
+function refusalFor(state: LockState): Error | undefined {
   if (state === "locked") return unavailable("COMPUTER_DESKTOP_LOCKED", "the screen is locked. Have it unlocked.");
   // Many Linux desktops have no locker to ask.
   if (state === "unlocked" || process.platform === "linux") return undefined;
@@ -36,7 +35,7 @@ export async function whileUnlocked<T>(
 }
 
 /** Tells the client whether the screen is locked for as long as it is connected, and calls `locked` when it locks. */
-export function followLock(screen: Screen, client: Client, locked: (refusal: Failure) => void): void {
+export function followLock(screen: Screen, client: Client, locked: (refusal: Error) => void): void {
   if (client.signal.aborted) return;
   let latest: LockState | undefined;
   const report = (): void => void (latest && client.emit("node.desktop.availability", { state: latest }));

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { type Failure, messageOf } from "../../base/failure.ts";
+import { messageOf } from "../../base/failure.ts";
 import { isRecord } from "../../base/schema.ts";
 import { parseReplacement } from "../../policy/document.ts";
 import { documentPolicy } from "../../policy/effective.ts";
@@ -12,7 +12,7 @@ import { invalid } from "../failure.ts";
 
 const anything = z.optional(z.unknown());
 /** Upstream's CLI and web interface match on these phrases. */
-const badParams = (phrase: string): Failure => invalid(phrase, "bad_params");
+const badParams = (phrase: string): Error => invalid(phrase, "bad_params");
 
 function view(store: ApprovalsStore, stored: StoredApprovals): object {
   const file = { ...stored.document, socket: { path: stored.document.socket.path } };

@@ -5,7 +5,7 @@ import type { SshTarget } from "./target.ts";
 const QUOTED_CHARS = 300;
 
 interface Cause {
-  code: string;
+  code: Failure["code"];
   /** Matches the line of ssh's output that is worth quoting. */
   line: RegExp;
   /** `login` is the command with which a person would log in. */

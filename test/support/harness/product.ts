@@ -1,7 +1,6 @@
 // Drives the compiled binaries in a scratch home, for the demo, the benchmark and the tests.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Failure } from "../../../src/base/failure.ts";
 import type { Binary } from "../../../src/cli/grammar/command.ts";
 import { type Exit, type Supervised, spawnSupervised } from "../../../src/process/supervisor.ts";
 import { type Profile, resolveProfile } from "../../../src/state/profile.ts";
@@ -30,7 +29,7 @@ export interface NodeHostLaunch extends Launch {
 
 export function binaryPath(binary: Binary): string {
   const path = join(DIST, binary);
-  if (!existsSync(path)) throw new Failure("not_built", `There is no ${path}. Run "bun run build".`);
+  if (!existsSync(path)) throw new Error(`There is no ${path}. Run "bun run build".`);
   return path;
 }
 
@@ -62,7 +61,7 @@ export class Running {
       const match = pattern.exec(this.output());
       if (match) resolve(match);
     };
-    const giveUp = (): void => reject(new Failure("not_printed", `${pattern} was not printed:\n${this.output()}`));
+    const giveUp = (): void => reject(new Error(`${pattern} was not printed:\n${this.output()}`));
     const timer = setTimeout(giveUp, OUTPUT_TIMEOUT_MS);
     void this.exited.then(giveUp);
     this.watchers.add(look);

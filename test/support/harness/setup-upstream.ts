@@ -1,9 +1,11 @@
 // Installs the real OpenClaw, and a Node that can run it, into .cache/ for the tests, the demo and the benchmark.
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { basename, delimiter, join } from "node:path";
-import { codeOf, Failure, messageOf } from "../../../src/base/failure.ts";
+
+import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { installOnce, installPackage, run } from "../../../scripts/install-once.ts";
+import { Failure, messageOf } from "../../../src/base/failure.ts";
 import { UPSTREAM_VERSION } from "../../../src/base/version.ts";
-import { CACHE_DIR, freePort, offlineEnvironment } from "./upstream/environment.ts";
+import { freePort, offlineEnvironment } from "./upstream/environment.ts";
 
 export interface Upstream {
   /** A Node binary that OpenClaw accepts. */
@@ -26,24 +28,6 @@ async function install(): Promise<Upstream> {
   const node = nodeOnPath() ?? join(await installOnce("node", installNode), "bin/node");
   const dir = await installOnce(`openclaw-${UPSTREAM_VERSION}`, (into) => installOpenClaw(into, node));
   return { node, packageDir: join(dir, "node_modules/openclaw") };
-}
-
-/** The link to a directory is made last, so an interrupted install never looks finished and two at once cannot mix. */
-export async function installOnce(name: string, fill: (dir: string) => Promise<void>): Promise<string> {
-  const link = join(CACHE_DIR, name);
-  if (existsSync(link)) return realpathSync(link);
-  console.error(`Installing ${name} into .cache/ (first run only)`);
-  mkdirSync(CACHE_DIR, { recursive: true });
-  const dir = realpathSync(mkdtempSync(`${link}.`));
-  try {
-    await fill(dir);
-    if (!existsSync(link)) rmSync(link, { force: true }); // Its directory may have been deleted by hand.
-    symlinkSync(basename(dir), link);
-  } catch (error) {
-    rmSync(dir, { recursive: true, force: true });
-    if (codeOf(error) !== "EEXIST") throw error;
-  }
-  return realpathSync(link);
 }
 
 function fits(node: string): boolean {
@@ -78,7 +62,7 @@ async function installNode(dir: string): Promise<void> {
     symlinkSync(`node_modules/${name}/bin`, join(dir, "bin"));
   }
   if (!fits(node))
-    throw new Failure("setup_failed", `The installed Node does not run. Put Node ${FITTING_NODE} on PATH.`);
+    throw new Failure("operation_failed", `The installed Node does not run. Put Node ${FITTING_NODE} on PATH.`);
 }
 
 async function installOpenClaw(dir: string, node: string): Promise<void> {
@@ -88,17 +72,6 @@ async function installOpenClaw(dir: string, node: string): Promise<void> {
   const env = offlineEnvironment(node, stateDir, freePort());
   await run([node, join(dir, "node_modules/openclaw/openclaw.mjs"), "node", "--help"], dir, env);
   rmSync(stateDir, { recursive: true });
-}
-
-async function installPackage(dir: string, name: string, version: string): Promise<void> {
-  writeFileSync(join(dir, "package.json"), JSON.stringify({ private: true, dependencies: { [name]: version } }));
-  await run([process.execPath, "install", "--ignore-scripts"], dir);
-}
-
-export async function run(argv: string[], cwd: string, env = process.env): Promise<void> {
-  const child = Bun.spawn(argv, { cwd, env, stdout: "ignore", stderr: "pipe" });
-  const [stderr, exitCode] = await Promise.all([child.stderr.text(), child.exited]);
-  if (exitCode !== 0) throw new Failure("setup_failed", `${argv.join(" ")} exited with ${exitCode}:\n${stderr}`);
 }
 
 if (import.meta.main) {

@@ -2,7 +2,7 @@
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import type * as z from "zod/mini";
-import { Failure } from "../../../base/failure.ts";
+import { Failure, relayed } from "../../../base/failure.ts";
 import { Capture } from "../../../process/capture.ts";
 import { type Supervised, spawnSupervised } from "../../../process/supervisor.ts";
 import type { DesktopContext } from "../../context.ts";
@@ -41,7 +41,7 @@ class Child {
     if (deadline.aborted) throw new Failure("camera_failed", `The camera did not answer within ${timeoutMs} ms.`);
     if (line.done) throw await this.death();
     const reply = replySchema.parse(JSON.parse(line.value));
-    if ("error" in reply) throw new Failure(reply.error.code, reply.error.message);
+    if ("error" in reply) throw relayed(reply.error.code, reply.error.message);
     return result.parse(reply.result);
   }
 

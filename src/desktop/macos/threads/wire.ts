@@ -1,6 +1,6 @@
 // What the main thread and the service's thread say to each other.
 import type { MessagePort } from "node:worker_threads";
-import { codeOf, Failure, messageOf } from "../../../base/failure.ts";
+import { codeOf, type Failure, messageOf, relayed } from "../../../base/failure.ts";
 import type { Id } from "../../../ffi/objc/types.ts";
 
 export interface Problem {
@@ -28,5 +28,5 @@ export function problemOf(error: unknown): Problem {
 }
 
 export function failureOf({ code, message }: Problem): Failure {
-  return new Failure(code, message);
+  return relayed(code, message);
 }

@@ -1,7 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-
-export const CACHE_DIR = join(import.meta.dir, "../../../../.cache/upstream");
+import { CACHE_DIR } from "../../../../scripts/install-once.ts";
 
 const SWITCHES = [
   "DO_NOT_TRACK",

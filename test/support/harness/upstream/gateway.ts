@@ -73,7 +73,7 @@ export class RealGateway {
 
   /** An administrator's connection. A restart replaces it. */
   get operator(): Operator {
-    if (!this.admin) throw new Failure("gateway_stopped", "The Gateway is not running.");
+    if (!this.admin) throw new Error("The Gateway is not running.");
     return this.admin;
   }
 

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Failure } from "../../../../src/base/failure.ts";
 import { writePrivateFile } from "../../../../src/state/files/text.ts";
 import { setupUpstream } from "../setup-upstream.ts";
 import { OFFLINE_CONFIG, type RealGateway } from "./gateway.ts";
@@ -58,6 +57,6 @@ export async function callUpstreamSocketClient({ signal, kind = "exec", ...call 
   signal?.addEventListener("abort", cancel);
   const [stdout, stderr, exitCode] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
   signal?.removeEventListener("abort", cancel);
-  if (exitCode !== 0) throw new Failure("upstream_failed", `Upstream's socket client failed:\n${stderr}`);
+  if (exitCode !== 0) throw new Error(`Upstream's socket client failed:\n${stderr}`);
   return JSON.parse(stdout);
 }

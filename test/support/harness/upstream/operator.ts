@@ -1,4 +1,4 @@
-import { Failure, messageOf } from "../../../../src/base/failure.ts";
+import { messageOf } from "../../../../src/base/failure.ts";
 import { VERSION } from "../../../../src/base/version.ts";
 import type { EventListener, RequestOptions } from "../../../../src/gateway/channel.ts";
 import { type Connection, connectGateway } from "../../../../src/gateway/connection.ts";
@@ -104,7 +104,7 @@ export class Operator {
       if (node && (await this.isRecorded(node))) return node;
       await Bun.sleep(50);
     }
-    throw new Failure("node_not_found", `No node matching ${match} connected within ${timeoutMs} ms.`);
+    throw new Error(`No node matching ${match} connected within ${timeoutMs} ms.`);
   }
 
   /** The Gateway records each connection just after its hello, and fails calls meanwhile. The node need not answer. */
@@ -176,6 +176,6 @@ export class Operator {
     const { runId } = await this.request<{ runId: string }>("agent", turn, { timeoutMs });
     const wait = { timeoutMs: timeoutMs + MARGIN_MS };
     const outcome = await this.request<{ status: string }>("agent.wait", { runId, timeoutMs }, wait);
-    if (outcome.status !== "ok") throw new Failure("agent_failed", `The turn ended with ${JSON.stringify(outcome)}`);
+    if (outcome.status !== "ok") throw new Error(`The turn ended with ${JSON.stringify(outcome)}`);
   }
 }

@@ -27,14 +27,14 @@ export type Launch = { kind: "launch"; argv: string[]; cwd: string; env: Variabl
 type Question = { kind: "question"; prompt: Prompt; snapshot: PolicySnapshot; binding: Binding; reasons: Reason[] };
 
 /** Judges a request, and asks the owner if the verdict says so. */
-export class Clearance {
+export class Authorizer {
   constructor(
     private readonly judge: Judge,
     private readonly abilities: Abilities,
   ) {}
 
   /** What may be started now. Anything else is a Refusal. */
-  async clear(request: RunRequest, signal: AbortSignal): Promise<Launch> {
+  async authorize(request: RunRequest, signal: AbortSignal): Promise<Launch> {
     const { plan, approval } = request;
     if (request.needsScreenRecording && !(await this.abilities.canRecordScreen?.())) {
       throw new Refusal("screen-recording", "the screen cannot be recorded here");
