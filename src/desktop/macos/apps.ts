@@ -5,7 +5,7 @@ import { itemsOf, textOf, withPool } from "../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../ffi/objc/types.ts";
 import type { Apps, RunningApp } from "../desktop.ts";
 import { ToolFailure } from "../tool.ts";
-import { elementOf, makeFrontmost, raiseElement, windowElements } from "./accessibility.ts";
+import { elementOf, makeFrontmost, raiseElement, windowElements } from "./accessibility/accessibility.ts";
 import type { RunProgram } from "./programs.ts";
 import { listWindows } from "./windows.ts";
 

@@ -1,8 +1,8 @@
 import type { DesktopContext } from "../context.ts";
 import type { Desktop } from "../desktop.ts";
+import { macosElements } from "./accessibility/elements.ts";
 import { macosApps } from "./apps.ts";
 import { macCameras } from "./camera/cameras.ts";
-import { macosElements } from "./elements.ts";
 import { macosInput } from "./input.ts";
 import { notify } from "./notifications.ts";
 import { macosPermissions } from "./permissions.ts";

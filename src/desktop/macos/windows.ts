@@ -4,7 +4,7 @@ import { Foundation } from "../../ffi/frameworks/foundation.ts";
 import { itemsOf, pooled, textOf, withPool } from "../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../ffi/objc/types.ts";
 import type { AppWindow } from "../desktop.ts";
-import { elementOf, isMinimized, windowElements } from "./accessibility.ts";
+import { elementOf, isMinimized, windowElements } from "./accessibility/accessibility.ts";
 
 const { ExcludeDesktopElements, OptionOnScreenOnly } = CoreGraphics.CGWindowListOption;
 const ORDINARY_LAYER = 0;

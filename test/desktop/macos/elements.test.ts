@@ -1,7 +1,7 @@
 // The AX back end against the recorder, with a small app behind it. None of this has met a real Mac.
 import { expect, test } from "bun:test";
 import { readTree } from "../../../src/desktop/elements.ts";
-import { macosElements } from "../../../src/desktop/macos/elements.ts";
+import { macosElements } from "../../../src/desktop/macos/accessibility/elements.ts";
 import { failureOf } from "../../commands/recording-desktop.ts";
 import { standInMac } from "./stand-in-mac.ts";
 

@@ -1,11 +1,11 @@
 // One element of another app, as Accessibility describes it. Call these inside a pool.
-import { Failure } from "../../base/failure.ts";
-import { ApplicationServices as AX } from "../../ffi/frameworks/application-services.ts";
-import { CoreFoundation } from "../../ffi/frameworks/core-foundation.ts";
-import { Foundation } from "../../ffi/frameworks/foundation.ts";
-import { isKindOf, itemsOf, nsArray, nsString, pooled, textOf } from "../../ffi/objc/objects.ts";
-import { type Id, NIL } from "../../ffi/objc/types.ts";
-import type { ElementRole, UiElement } from "../desktop.ts";
+import { Failure } from "../../../base/failure.ts";
+import { ApplicationServices as AX } from "../../../ffi/frameworks/application-services.ts";
+import { CoreFoundation } from "../../../ffi/frameworks/core-foundation.ts";
+import { Foundation } from "../../../ffi/frameworks/foundation.ts";
+import { isKindOf, itemsOf, nsArray, nsString, pooled, textOf } from "../../../ffi/objc/objects.ts";
+import { type Id, NIL } from "../../../ffi/objc/types.ts";
+import type { ElementRole, UiElement } from "../../desktop.ts";
 
 const { NSNumber, NSString } = Foundation;
 const { AXError, AXValueType } = AX;

@@ -1,10 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { codeOf, Failure } from "../../base/failure.ts";
-import { ApplicationServices as AX } from "../../ffi/frameworks/application-services.ts";
-import { Foundation } from "../../ffi/frameworks/foundation.ts";
-import { nsString, release, retain, withPool } from "../../ffi/objc/objects.ts";
-import type { Id } from "../../ffi/objc/types.ts";
-import type { ElementHandle, Elements, UiElement } from "../desktop.ts";
+import { codeOf, Failure } from "../../../base/failure.ts";
+import { ApplicationServices as AX } from "../../../ffi/frameworks/application-services.ts";
+import { Foundation } from "../../../ffi/frameworks/foundation.ts";
+import { nsString, release, retain, withPool } from "../../../ffi/objc/objects.ts";
+import type { Id } from "../../../ffi/objc/types.ts";
+import type { ElementHandle, Elements, UiElement } from "../../desktop.ts";
 import { elementOf, windowElements } from "./accessibility.ts";
 import { childrenOf, describe, elementGone, notTrusted, succeeded } from "./element-attributes.ts";
 

@@ -1,10 +1,10 @@
 // Other apps' windows, as Accessibility shows them. Call these inside a pool, and never on our own process, where AppKit
 // would answer on the calling thread.
-import { ApplicationServices as AX } from "../../ffi/frameworks/application-services.ts";
-import { Foundation } from "../../ffi/frameworks/foundation.ts";
-import { isKindOf, itemsOf, nsString, pooled, textOf } from "../../ffi/objc/objects.ts";
-import { type Id, NIL } from "../../ffi/objc/types.ts";
-import type { AppWindow, Rect } from "../desktop.ts";
+import { ApplicationServices as AX } from "../../../ffi/frameworks/application-services.ts";
+import { Foundation } from "../../../ffi/frameworks/foundation.ts";
+import { isKindOf, itemsOf, nsString, pooled, textOf } from "../../../ffi/objc/objects.ts";
+import { type Id, NIL } from "../../../ffi/objc/types.ts";
+import type { AppWindow, Rect } from "../../desktop.ts";
 
 const { NSArray, NSNumber, NSString } = Foundation;
 const SUCCESS = 0;
