@@ -21,6 +21,8 @@ const promptFields = {
   agentId: text,
   sessionKey: text,
   variables: z.readonly(z.array(z.string())),
+  why: z.optional(z.readonly(z.array(z.string()))),
+  openEnded: z.optional(z.boolean()),
   rule: text,
   choices: z.readonly(z.array(decision)),
   offers: z._default(z.readonly(z.array(offer)), []),

@@ -16,6 +16,10 @@ export interface Prompt {
   sessionKey?: string;
   /** The names of the variables that the request sets. */
   variables: readonly string[];
+  /** Why it asks, in a few words each: "sed is not listed", "writes docs/index.md". */
+  why?: readonly string[];
+  /** Part of what it will run is known only at run time. */
+  openEnded?: boolean;
   /** The owner's rule that asks. */
   rule?: string;
   choices: readonly Decision[];

@@ -105,7 +105,7 @@ export const PROGRAM_ROWS: readonly [names: string, program: Program][] = [
   ["uv poetry pipenv pipx pdm conda", { starts: "launcher", valued: "-n -p --package --group", after: /^run$/ }],
   ["bundle rbenv pyenv asdf", { starts: "launcher", after: /^exec$/ }],
   ["direnv", { starts: "launcher", operands: 1, after: /^exec$/ }],
-  ["xargs", { starts: "launcher", interpreter: {}, valued: "-a -d -E -I -J -L -n -P -R -S -s --max-args --max-procs", switches: /^--(null|no-run-if-empty)$/ }],
+  ["xargs", { starts: "launcher", interpreter: {}, valued: "-a -d -E -I -J -L -n -P -R -S -s --max-args --max-procs", switches: /^(-[0rt]+|--(null|no-run-if-empty))$/ }],
 
   ["node", { interpreter: { script: "first", inline: JS_INLINE, loads: /^(-r|--(require|import|(experimental-)?loader|env-file))/ } }],
   ["bun", { interpreter: { script: "any", inline: JS_INLINE, loads: /^(-r|-c|--(bunfig|config|cwd|env-file|loader|preload|tsconfig-override))/ }, starts: "launcher", valued: "-p --package", after: /^x$/, packages: true }],
