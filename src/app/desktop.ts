@@ -1,4 +1,4 @@
-import type { DesktopContext } from "../desktop/context.ts";
+import type { DesktopContext } from "../desktop/desktop.ts";
 import { Judge } from "../exec/judge.ts";
 import { inheritedEnvironment } from "../policy/environment.ts";
 import type { State } from "../state/state.ts";

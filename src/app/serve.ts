@@ -26,7 +26,7 @@ export async function serveApp(launch: AppLaunch, main: MainThread | undefined, 
     if (codeOf(error) !== "lease_held") throw error;
     const name =
       main && error instanceof FirstCopy
-        ? (await import("../desktop/macos/app-name.ts")).describeApplication(error.pid)
+        ? (await import("../desktop/macos/apps.ts")).describeApplication(error.pid)
         : undefined;
     log.info(`The app is already running for profile ${profile.name}${name ? `: ${name}` : ""}. ${messageOf(error)}`);
   }

@@ -1,9 +1,9 @@
 // From a request's target to an element as it is now, and to the point at which to click it.
 import * as z from "zod/mini";
 import { codeOf } from "../base/failure.ts";
-import { contains } from "../commands/screen/frame.ts";
 import type { Apps, AppWindow, Elements, Point, UiElement } from "../desktop/desktop.ts";
 import { findElements, readTree, rereadElement, type TreeLimits } from "../desktop/elements.ts";
+import { contains } from "../desktop/geometry.ts";
 import { BridgeError } from "./errors.ts";
 import { lookFor } from "./look-for.ts";
 import type { Reading, SnapshotStore } from "./snapshots.ts";
@@ -30,7 +30,7 @@ export interface Found {
 
 export const elementId = (index: number): string => `elem_${index}`;
 
-/** Where the protocol has one string for both. */
+/** For requests whose one string holds either an element id or a text to find. */
 export function idOrQuery(value: string): Target {
   return { kind: ELEMENT_ID.test(value) ? "elementId" : "query", value };
 }

@@ -2,7 +2,7 @@ import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { type Admit, type Listener, listen, type Refusal } from "../ipc/listener.ts";
 import { BridgeError, errorReply } from "./errors.ts";
-import { clearRecord, lockPathOf, recordSocket, requireReplaceable } from "./lease-record.ts";
+import { lockPathOf, recordOf, requireReplaceable, writeRecord } from "./lease-record.ts";
 import { MAX_MESSAGE_BYTES, TRANSFER_MS } from "./protocol.ts";
 import { BridgeService, type ServiceOptions } from "./service.ts";
 
@@ -47,7 +47,7 @@ export async function hostBridge(options: HostOptions): Promise<Listener> {
     serve: (request, { signal, peer }) => service.handle(request, signal, peer.pid),
   });
   try {
-    recordSocket(path);
+    writeRecord(path, recordOf(path));
   } catch (error) {
     await listener.stop();
     throw error;
@@ -58,7 +58,7 @@ export async function hostBridge(options: HostOptions): Promise<Listener> {
     // The socket goes at once, and the lease only after the drain.
     const drained = listener.stop();
     try {
-      clearRecord(path);
+      writeRecord(path, "");
     } catch (error) {
       log.warn(`Cannot clear ${lockPathOf(path)}: ${messageOf(error)}`);
     }

@@ -1,23 +1,15 @@
 // Peekaboo's hosts write the identity of their socket into its lock file. All of this needs the lease to be held.
-import { closeSync, constants, lstatSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { constants, lstatSync, readFileSync, writeFileSync } from "node:fs";
 import { uptime } from "node:os";
 import { Failure } from "../base/failure.ts";
 
 export const lockPathOf = (socketPath: string): string => `${socketPath}.lock`;
 
-export function recordSocket(socketPath: string): void {
-  write(socketPath, recordOf(socketPath));
-}
-
-export function clearRecord(socketPath: string): void {
-  write(socketPath, "");
-}
-
 /** Older hosts take no lease, so holding it does not show that a socket found there is dead. */
 export function requireReplaceable(socketPath: string): void {
   const found = lstatSync(socketPath, { throwIfNoEntry: false });
   if (!found?.isSocket()) return;
-  // A restart can renumber the device, but no listener outlives one.
+  // A socket made before the last boot has no listener, and its recorded device number may have changed.
   if (found.ctimeMs < Date.now() - uptime() * 1000) return;
   if (readFileSync(lockPathOf(socketPath), "utf8") === recordOf(socketPath)) return;
   throw new Failure(
@@ -26,16 +18,13 @@ export function requireReplaceable(socketPath: string): void {
   );
 }
 
-function recordOf(socketPath: string): string {
+export function recordOf(socketPath: string): string {
   const { dev, ino } = lstatSync(socketPath, { bigint: true });
   return `peekaboo-bridge-lease-v1 ${dev} ${ino}\n`;
 }
 
-function write(socketPath: string, record: string): void {
-  const fd = openSync(lockPathOf(socketPath), constants.O_WRONLY | constants.O_TRUNC | constants.O_NOFOLLOW);
-  try {
-    writeFileSync(fd, record);
-  } finally {
-    closeSync(fd);
-  }
+export function writeRecord(socketPath: string, record: string): void {
+  const flag = constants.O_WRONLY | constants.O_TRUNC | constants.O_NOFOLLOW;
+  // The type of `flag` leaves out numbers, which the runtime takes.
+  writeFileSync(lockPathOf(socketPath), record, { flag: flag as never });
 }

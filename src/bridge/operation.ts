@@ -19,12 +19,12 @@ export interface Traits {
 
 export interface Operation<Payload = unknown> extends Traits {
   schema: z.ZodMiniType<Payload>;
-  run(payload: Payload, call: Call): Promise<Case> | Case;
+  /** Giving no case replies "ok". */
+  run(payload: Payload, call: Call): Promise<Case | undefined> | Promise<void> | Case | undefined;
 }
 
 export type Operations = Record<string, Operation>;
 
-export const OK: Case = { name: "ok" };
 export const NO_PAYLOAD = z.unknown();
 
 export function operation<T>(traits: Traits, schema: z.ZodMiniType<T>, run: Operation<T>["run"]): Operation {

@@ -97,7 +97,7 @@ export class BridgeService {
       whileUnlocked(desktop.screen, (locked) =>
         inputQueue.run({ signal: AbortSignal.any([signal, locked]), owner: "bridge" }, action),
       );
-    return found.run(payload, { signal, act });
+    return (await found.run(payload, { signal, act })) ?? { name: "ok" };
   }
 
   /** A host does not negotiate down: the client asks again with a lower version. */

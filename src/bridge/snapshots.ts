@@ -15,7 +15,7 @@ export interface Contents {
   detection?: string;
   reading?: Reading;
   bundleId?: string;
-  /** Labels to give back. These files are never opened. */
+  /** Only stored and returned to the client. The host never opens these files. */
   screenshotPath?: string;
   annotatedScreenshotPath?: string;
 }

@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempDisposable } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { unavailable } from "./failure.ts";
@@ -19,17 +19,13 @@ export function clampDuration(durationMs: number): number {
 export async function recordVideo<Facts extends { hasAudio: boolean }>(
   record: (path: string) => Promise<Facts>,
 ): Promise<{ format: "mp4"; base64: string } & Facts> {
-  const directory = await mkdtemp(join(tmpdir(), "openclaw-video-"));
-  try {
-    const path = join(directory, "video.mp4");
-    const facts = await record(path);
-    const file = Bun.file(path);
-    if (file.size > MAX_VIDEO_BYTES) {
-      const problem = `the video has ${file.size} bytes, and at most ${MAX_VIDEO_BYTES} can be sent.`;
-      throw unavailable("PAYLOAD_TOO_LARGE", `${problem} Ask for a shorter one.`);
-    }
-    return { format: "mp4", base64: (await file.bytes()).toBase64(), ...facts };
-  } finally {
-    await rm(directory, { recursive: true, force: true });
+  await using directory = await mkdtempDisposable(join(tmpdir(), "openclaw-video-"));
+  const path = join(directory.path, "video.mp4");
+  const facts = await record(path);
+  const file = Bun.file(path);
+  if (file.size > MAX_VIDEO_BYTES) {
+    const problem = `the video has ${file.size} bytes, and at most ${MAX_VIDEO_BYTES} can be sent.`;
+    throw unavailable("PAYLOAD_TOO_LARGE", `${problem} Ask for a shorter one.`);
   }
+  return { format: "mp4", base64: (await file.bytes()).toBase64(), ...facts };
 }

@@ -1,5 +1,7 @@
 // What a platform lends the agent. A back end only translates: defaults, clamps, queues and permission checks live
 // above it. Methods are async and take and return plain data, since on macOS some cross a thread or a process.
+import type { Environment, Profile } from "../state/profile.ts";
+import type { Settings } from "../state/settings.ts";
 import type { Key, Modifier } from "./keys.ts";
 
 /** In global points, with the origin at the main display's top left. */
@@ -75,14 +77,14 @@ export interface Display {
 
 export type LockState = "locked" | "unlocked" | "unknown";
 
-export interface Recording {
-  display: Display;
+interface Video {
   durationMs: number;
-  fps: number;
   includeAudio: boolean;
   /** An MP4 file to make, in a private directory that the caller removes. */
   path: string;
 }
+
+export type Recording = Video & { display: Display; fps: number };
 
 export interface Screen {
   /** Sorted by id. */
@@ -216,13 +218,7 @@ export interface Camera {
   deviceType: string;
 }
 
-export interface Clip {
-  camera: Camera;
-  durationMs: number;
-  includeAudio: boolean;
-  /** An MP4 file to make, in a private directory that the caller removes. */
-  path: string;
-}
+export type Clip = Video & { camera: Camera };
 
 export type PtzAxis = "pan" | "tilt" | "zoom";
 /** In the device's own units: arcseconds for pan and tilt. */
@@ -300,4 +296,12 @@ export interface Desktop {
   canvas?: Canvas;
   menuBar?: MenuBar;
   close(): Promise<void>;
+}
+
+/** What a back end is opened with. */
+export interface DesktopContext {
+  profile: Profile;
+  /** The whole environment for the programs that it runs: the session's, with our search path and no secret. */
+  env: Environment;
+  settings(): Settings;
 }

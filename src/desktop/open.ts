@@ -1,5 +1,4 @@
-import type { DesktopContext } from "./context.ts";
-import type { Desktop } from "./desktop.ts";
+import type { Desktop, DesktopContext } from "./desktop.ts";
 import type { MainThread } from "./macos/threads/main-thread.ts";
 
 /** This platform's desktop. Without a display there is none, and no back end is loaded. */

@@ -1,8 +1,9 @@
-import { Failure, messageOf } from "../base/failure.ts";
+import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { checkJson } from "../base/schema.ts";
-import { GatewayError } from "./errors.ts";
-import { type Heartbeat, watchHeartbeat } from "./heartbeat.ts";
+import { unlessAborted } from "../process/timer.ts";
+import { callListener, GatewayError } from "./errors.ts";
+import { watchHeartbeat } from "./heartbeat.ts";
 import { frameSchema, type Hello } from "./protocol.ts";
 import { type Endpoint, unreachable } from "./socket.ts";
 
@@ -30,11 +31,12 @@ export class Channel {
   private readonly waiting = new Map<string, Waiting>();
   private readonly listeners = new Set<EventListener>();
   private maxFrameBytes = HANDSHAKE_FRAME_BYTES;
-  private heartbeat: Heartbeat | undefined;
+  private beat: (() => void) | undefined;
   /** Events that arrived right after the hello, kept until the caller has added its listeners. */
   private held: [string, unknown][] | undefined;
   private lastId = 0;
 
+  /** Aborted when the connection ends, with the Failure that says why. `closed` resolves with the same one. */
   readonly signal = this.ending.signal;
   readonly closed = new Promise<Failure>((resolve) => {
     this.signal.addEventListener("abort", () => resolve(this.signal.reason));
@@ -63,6 +65,7 @@ export class Channel {
     };
   }
 
+  /** Resolves with the payload. A refusal is a GatewayError. */
   async request(method: string, params: unknown = {}, options: RequestOptions = {}): Promise<unknown> {
     const { signal, timeoutMs = REQUEST_TIMEOUT_MS } = options;
     this.signal.throwIfAborted();
@@ -77,20 +80,18 @@ export class Channel {
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const giveUp = (): void =>
       reject(new Failure("gateway_timeout", `The Gateway did not answer ${method} within ${timeoutMs} ms.`));
-    const abort = (): void => reject(signal?.reason);
     const timer = timeoutMs > 0 ? setTimeout(giveUp, timeoutMs) : undefined;
-    signal?.addEventListener("abort", abort);
     this.waiting.set(id, { method, resolve, reject });
     try {
       this.socket.send(frame);
-      return await promise;
+      return await (signal ? unlessAborted(promise, signal) : promise);
     } finally {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", abort);
       this.waiting.delete(id);
     }
   }
 
+  /** A listener added as soon as the connection is handed over misses nothing. Returns the function that removes it. */
   onEvent(listener: EventListener): () => void {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);
@@ -104,7 +105,7 @@ export class Channel {
   establish({ maxPayload, tickIntervalMs }: Hello["policy"]): void {
     if (this.signal.aborted) return;
     this.maxFrameBytes = maxPayload;
-    this.heartbeat = watchHeartbeat(tickIntervalMs, () =>
+    this.beat = watchHeartbeat(tickIntervalMs, this.signal, () =>
       this.fail(new Failure("gateway_silent", "The Gateway missed two heartbeats, so the connection was given up.")),
     );
     setImmediate(() => {
@@ -126,14 +127,13 @@ export class Channel {
 
   private end(reason: unknown): boolean {
     if (this.signal.aborted) return false;
-    this.heartbeat?.stop();
     this.ending.abort(reason);
     for (const { reject } of this.waiting.values()) reject(reason);
     return true;
   }
 
   private receive(text: string): void {
-    this.heartbeat?.beat();
+    this.beat?.();
     const checked = checkJson(frameSchema, text);
     if (!checked.ok) {
       log.warn(`Ignored a frame from the Gateway: ${checked.problem}`);
@@ -158,12 +158,7 @@ export class Channel {
       this.held.push([event, payload]);
       return;
     }
-    for (const listener of this.listeners) {
-      try {
-        listener(event, payload);
-      } catch (error) {
-        log.error(`Could not handle the Gateway's ${event}: ${messageOf(error)}`);
-      }
-    }
+    for (const listener of this.listeners)
+      callListener(`handle the Gateway's ${event}`, () => listener(event, payload));
   }
 }

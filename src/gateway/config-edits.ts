@@ -5,10 +5,9 @@ import { type GatewayConfig, gatewayConfigSchema, parsePort } from "../state/con
 import { cleanSecret, variableIn } from "../state/config/gateway-secret.ts";
 import { configReader } from "../state/config/reader.ts";
 import type { Environment, Profile } from "../state/profile.ts";
-import { directUrl, remoteTransport } from "./configured.ts";
 import { normalizeFingerprint } from "./pin.ts";
 import { parseSshTarget } from "./ssh/target.ts";
-import { DEFAULT_GATEWAY_PORT } from "./url.ts";
+import { DEFAULT_GATEWAY_PORT, directUrl, remoteTransport } from "./url.ts";
 
 type TextField = Exclude<(typeof FIELDS)[keyof typeof FIELDS][number], "remotePort" | "localPort">;
 /** The Gateway that a user asks for, not yet checked. */

@@ -1,7 +1,7 @@
 import type * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
 import { check } from "../base/schema.ts";
-import { Channel, type EventListener, type RequestOptions } from "./channel.ts";
+import { Channel } from "./channel.ts";
 import { secretRemover } from "./errors.ts";
 import type { Device } from "./identity.ts";
 import {
@@ -28,18 +28,10 @@ export interface ConnectOptions {
   handshakeTimeoutMs?: number;
 }
 
-export interface Connection {
-  readonly hello: Hello;
-  /** Aborted when the connection ends, with the Failure that says why. */
-  readonly signal: AbortSignal;
-  /** Resolves with that same Failure. */
-  readonly closed: Promise<Failure>;
-  /** Resolves with the payload. A refusal is a GatewayError. */
-  request(method: string, params?: unknown, options?: RequestOptions): Promise<unknown>;
-  /** A listener added as soon as the connection is handed over misses nothing. Returns the function that removes it. */
-  onEvent(listener: EventListener): () => void;
-  close(): void;
-}
+export type Connection = { readonly hello: Hello } & Pick<
+  Channel,
+  "signal" | "closed" | "request" | "onEvent" | "close"
+>;
 
 /** One attempt. See `GatewayLink` for a connection that comes back by itself. */
 export async function connectGateway(options: ConnectOptions): Promise<Connection> {

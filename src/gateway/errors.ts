@@ -1,4 +1,5 @@
-import { Failure } from "../base/failure.ts";
+import { Failure, messageOf } from "../base/failure.ts";
+import { log } from "../base/log.ts";
 import { isRecord } from "../base/schema.ts";
 import type { Auth, RemoteError } from "./protocol.ts";
 
@@ -39,4 +40,13 @@ export class GatewayError extends Failure {
 export function secretRemover(auth: Auth, headers: Record<string, string> = {}): (text: string) => string {
   const secrets = [...Object.values(auth), ...Object.values(headers)].filter((secret): secret is string => !!secret);
   return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, "***"), text);
+}
+
+/** Logs what a listener throws, so that its bug does not end the connection. */
+export function callListener(purpose: string, listener: () => void): void {
+  try {
+    listener();
+  } catch (error) {
+    log.error(`Could not ${purpose}: ${messageOf(error)}`);
+  }
 }

@@ -1,12 +1,7 @@
 const SILENT_TICKS = 2;
 
-export interface Heartbeat {
-  beat(): void;
-  stop(): void;
-}
-
-/** Calls `onSilence` once nothing has been heard for two of the Gateway's ticks. */
-export function watchHeartbeat(tickMs: number, onSilence: () => void): Heartbeat {
+/** Calls `onSilence` once nothing has been heard for two of the Gateway's ticks. Returns the function to call at each frame. */
+export function watchHeartbeat(tickMs: number, stop: AbortSignal, onSilence: () => void): () => void {
   let wallAt = Date.now();
   let steadyAt = performance.now();
   const look = (): void => {
@@ -17,11 +12,9 @@ export function watchHeartbeat(tickMs: number, onSilence: () => void): Heartbeat
     else timer = setTimeout(look, Math.min(leftMs, tickMs));
   };
   let timer = setTimeout(look, tickMs);
-  return {
-    beat() {
-      wallAt = Date.now();
-      steadyAt = performance.now();
-    },
-    stop: () => clearTimeout(timer),
+  stop.addEventListener("abort", () => clearTimeout(timer));
+  return () => {
+    wallAt = Date.now();
+    steadyAt = performance.now();
   };
 }

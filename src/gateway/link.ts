@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { type Connection, type ConnectOptions, connectGateway } from "./connection.ts";
-import { GatewayError } from "./errors.ts";
+import { callListener, GatewayError } from "./errors.ts";
 import { type LinkState, stateAfter } from "./link-state.ts";
 import type { Auth } from "./protocol.ts";
 import { Backoff, type RetryDelays } from "./retry.ts";
@@ -80,7 +80,7 @@ export class GatewayLink {
     const connection = await connectWithBestCredential(target, signal);
     const connectedAt = performance.now();
     this.current = connection;
-    notify(() => this.options.onConnection?.(connection));
+    callListener("follow a change of the Gateway connection", () => this.options.onConnection?.(connection));
     const token = connection.hello.auth?.deviceToken;
     if (token) await device?.saveToken(endpoint.farEnd ?? endpoint.url, params.role, token).catch(warnOfTokenStore);
     if (!connection.signal.aborted)
@@ -93,11 +93,11 @@ export class GatewayLink {
   private enter(state: LinkState): void {
     if (Bun.deepEquals(state, this.currentState)) return;
     this.currentState = state;
-    notify(() => this.options.onState?.(state));
+    callListener("follow a change of the Gateway connection", () => this.options.onState?.(state));
   }
 }
 
-/** A shared secret goes alone, so a wrong one is noticed. A device token is preferred to a setup code, which works once. */
+/** A shared secret is sent without the device token, which would hide a wrong one. A device token is preferred to a setup code, which works once. */
 async function connectWithBestCredential(target: LinkTarget, signal: AbortSignal): Promise<Connection> {
   const { device, endpoint, params, auth: { token, password, bootstrapToken } = {} } = target;
   const connect = (auth: Auth): Promise<Connection> => connectGateway({ ...target, auth, signal });
@@ -119,13 +119,4 @@ async function connectWithBestCredential(target: LinkTarget, signal: AbortSignal
 
 function warnOfTokenStore(error: unknown): void {
   log.warn(`Could not update the stored device token: ${messageOf(error)}`);
-}
-
-/** A listener's bug must not end the link. */
-function notify(listener: () => void): void {
-  try {
-    listener();
-  } catch (error) {
-    log.error(`Could not follow a change of the Gateway connection: ${messageOf(error)}`);
-  }
 }

@@ -4,12 +4,12 @@ import { type GatewayConfig, gatewayMode } from "../state/config/gateway.ts";
 import type { SharedSecret } from "../state/config/gateway-secret.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 import { openSecretStore } from "../state/secrets.ts";
-import { directUrl, remoteTransport } from "./configured.ts";
 import { type Connection, connectGateway } from "./connection.ts";
 import { Device } from "./identity.ts";
 import { stateAfter } from "./link-state.ts";
 import type { ConnectParams } from "./protocol.ts";
 import { GatewayResolver, isSameAddress, type Mode, pinnedEndpoint } from "./resolver.ts";
+import { directUrl, remoteTransport } from "./url.ts";
 
 export interface Target {
   mode: Mode;

@@ -2,6 +2,7 @@ import type { X509Certificate } from "node:crypto";
 import type { PeerCertificate } from "node:tls";
 import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
+import { unlessAborted } from "../process/timer.ts";
 import { addressOf, redactUrl } from "./url.ts";
 
 /** The SHA-256 of a certificate as 64 lower-case hex digits, from any of the ways in which tools print it. */
@@ -51,13 +52,6 @@ async function fetchCertificate(url: URL, signal: AbortSignal): Promise<X509Cert
     if (certificate) resolve(certificate);
     else reject(new Error("it showed no certificate"));
   });
-  const abort = (): void => reject(signal.reason);
   socket.on("error", reject).on("close", () => reject(new Error("the TLS handshake was cut short")));
-  signal.addEventListener("abort", abort);
-  try {
-    return await promise;
-  } finally {
-    signal.removeEventListener("abort", abort);
-    socket.destroy();
-  }
+  return unlessAborted(promise, signal).finally(() => socket.destroy());
 }

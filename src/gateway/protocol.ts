@@ -1,4 +1,6 @@
+import { hostname } from "node:os";
 import * as z from "zod/mini";
+import { VERSION } from "../base/version.ts";
 
 export const PROTOCOL_VERSION = 4;
 
@@ -87,3 +89,15 @@ export const helloSchema = z.object({
   }),
 });
 export type Hello = z.infer<typeof helloSchema>;
+
+export interface OperatorRequest {
+  scopes: string[];
+  caps?: string[];
+  displayName?: string;
+}
+
+/** What the app says of itself as an operator. Without a device's signature the Gateway empties these scopes. */
+export function operatorParams({ scopes, caps, displayName = hostname() }: OperatorRequest): ConnectParams {
+  const id = PLATFORM.platform === "macos" ? "openclaw-macos" : "openclaw-linux";
+  return { role: "operator", client: { id, mode: "ui", version: VERSION, displayName, ...PLATFORM }, scopes, caps };
+}

@@ -7,12 +7,18 @@ import { resolveSecret, type SecretSources, type SharedSecret } from "../state/c
 import { configReader } from "../state/config/reader.ts";
 import { readText } from "../state/files/text.ts";
 import { type Environment, expandHome, type Profile } from "../state/profile.ts";
-import { directUrl, remoteTransport } from "./configured.ts";
 import { normalizeFingerprint } from "./pin.ts";
 import type { Endpoint } from "./socket.ts";
 import { parseSshTarget } from "./ssh/target.ts";
 import type { TunnelOptions } from "./ssh/tunnel.ts";
-import { addressOf, DEFAULT_GATEWAY_PORT, formatGatewayUrl, isLoopbackHost } from "./url.ts";
+import {
+  addressOf,
+  DEFAULT_GATEWAY_PORT,
+  directUrl,
+  formatGatewayUrl,
+  isLoopbackHost,
+  remoteTransport,
+} from "./url.ts";
 
 /** Which of the two Gateways that openclaw.json can describe. */
 export type Mode = "local" | "remote";

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { contains, toScreen } from "../../src/commands/screen/frame.ts";
+import { toScreen } from "../../src/commands/screen/frame.ts";
 import { parseChord } from "../../src/desktop/chords.ts";
+import { contains } from "../../src/desktop/geometry.ts";
 import { rounds } from "../support/properties/rounds.ts";
 import { failureOf, recordingDesktop } from "./recording-desktop.ts";
 

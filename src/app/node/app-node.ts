@@ -23,20 +23,20 @@ export interface AppNodeOptions {
 
 /** The app as a node of its primary Gateway. It follows the primary, the settings and the permissions. */
 export class AppNode {
-  private readonly stopWatchingSettings: () => void;
-  private readonly stopFollowing: () => void;
+  private readonly following = new DisposableStack();
   private stopWatchingPermissions: (() => void) | undefined;
   private readonly listeners = new Set<() => void>();
   private session: NodeSession | undefined;
   private retired: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly options: AppNodeOptions) {
-    this.stopFollowing = options.primary.onChange(({ kind }) => {
+    const stopFollowing = options.primary.onChange(({ kind }) => {
       if (kind === "route") this.follow();
       else if (kind === "connection") this.session?.onOperator();
       else if (options.primary.linkState?.kind === "pairing") void this.session?.review();
     });
-    this.stopWatchingSettings = options.judge.state.settings.onChange(() => this.onSettings());
+    this.following.defer(stopFollowing);
+    this.following.defer(options.judge.state.settings.onChange(() => this.onSettings()));
     this.onSettings();
     this.follow();
   }
@@ -60,8 +60,7 @@ export class AppNode {
   };
 
   async stop(): Promise<void> {
-    this.stopFollowing();
-    this.stopWatchingSettings();
+    this.following.dispose();
     this.stopWatchingPermissions?.();
     await Promise.all([this.retired, this.session?.stop()]);
   }

@@ -49,12 +49,9 @@ export async function approveOwn(
   const client = { id: "gateway-client", mode: "backend", version: VERSION, ...PLATFORM } as const;
   const params = { role: "operator" as const, client, scopes: ["operator.admin"] };
   const administrator = await connectGateway({ ...route, params, signal });
-  try {
-    const { pending } = queueSchema.parse(await administrator.request(`${queue}.pair.list`, {}));
-    const own = pending.find((request) => request[`${queue}Id`] === id);
-    if (own) await administrator.request(`${queue}.pair.approve`, { requestId: own.requestId });
-    return own !== undefined;
-  } finally {
-    administrator.close();
-  }
+  using _open = { [Symbol.dispose]: administrator.close };
+  const { pending } = queueSchema.parse(await administrator.request(`${queue}.pair.list`, {}));
+  const own = pending.find((request) => request[`${queue}Id`] === id);
+  if (own) await administrator.request(`${queue}.pair.approve`, { requestId: own.requestId });
+  return own !== undefined;
 }

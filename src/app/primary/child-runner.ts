@@ -22,15 +22,11 @@ export class ChildRunner implements Runner {
     const { argv, env, cwd } = gatewayCall(program, ["run", "--port", String(port), "--allow-unconfigured"]);
     mkdirSync(program.profile.hostDir, { recursive: true, mode: 0o700 });
     const logPath = join(program.profile.hostDir, "gateway.log");
-    const output = openSync(logPath, "w", 0o600);
-    let child: Supervised;
-    try {
-      // It restarts in place when asked to, and not as a new process that we would lose sight of.
-      const inPlace = { ...env, OPENCLAW_NO_RESPAWN: "1" };
-      child = spawnSupervised(argv, { env: inPlace, cwd, stdout: output, stderr: output, graceMs: STOP_GRACE_MS });
-    } finally {
-      closeSync(output);
-    }
+    using files = new DisposableStack();
+    const output = files.adopt(openSync(logPath, "w", 0o600), closeSync);
+    // Otherwise a restart would spawn a new process, which we would not supervise.
+    const inPlace = { ...env, OPENCLAW_NO_RESPAWN: "1" };
+    const child = spawnSupervised(argv, { env: inPlace, cwd, stdout: output, stderr: output, graceMs: STOP_GRACE_MS });
     this.child = child;
     const ended = new AbortController();
     void child.exited.then(async ({ exitCode, signal }) => {

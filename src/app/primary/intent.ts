@@ -1,9 +1,8 @@
 import type * as z from "zod/mini";
 import type { PrimaryStatus } from "../../api/control-wire.ts";
 import { messageOf } from "../../base/failure.ts";
-import { remoteTransport } from "../../gateway/configured.ts";
 import { type Destination, GatewayResolver, type Mode } from "../../gateway/resolver.ts";
-import { shownUrl } from "../../gateway/url.ts";
+import { remoteTransport, shownUrl } from "../../gateway/url.ts";
 import { gatewayConfigSchema, gatewayMode } from "../../state/config/gateway.ts";
 import { secretFromEnvironment } from "../../state/config/gateway-secret.ts";
 import { configReader } from "../../state/config/reader.ts";

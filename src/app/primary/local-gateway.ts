@@ -119,12 +119,8 @@ export class LocalGateway {
   }
 }
 
-function isListening(port: number): Promise<boolean> {
-  return Bun.connect({ hostname: "127.0.0.1", port, socket: { data() {} } }).then(
-    (socket) => {
-      socket.end();
-      return true;
-    },
-    () => false,
-  );
+async function isListening(port: number): Promise<boolean> {
+  const socket = await Bun.connect({ hostname: "127.0.0.1", port, socket: { data() {} } }).catch(() => undefined);
+  socket?.end();
+  return socket !== undefined;
 }

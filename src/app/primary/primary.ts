@@ -10,6 +10,7 @@ import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
 import { changesToClear, changesToSet } from "../../gateway/config-edits.ts";
 import type { Connection } from "../../gateway/connection.ts";
+import { callListener } from "../../gateway/errors.ts";
 import type { LinkState } from "../../gateway/link-state.ts";
 import { settlesWithin, unlessAborted } from "../../process/timer.ts";
 import { editConfig } from "../../state/config/edit.ts";
@@ -245,12 +246,6 @@ export class Primary {
   }
 
   private emit(change: PrimaryChange): void {
-    for (const listener of this.listeners) {
-      try {
-        listener(change);
-      } catch (error) {
-        log.error(`Could not follow a change of the primary: ${messageOf(error)}`);
-      }
-    }
+    for (const listener of this.listeners) callListener("follow a change of the primary", () => listener(change));
   }
 }

@@ -4,24 +4,19 @@ import { log } from "../../base/log.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { GatewayLink } from "../../gateway/link.ts";
 import { describeLinkState } from "../../gateway/link-state.ts";
-import { type OperatorRequest, operatorParams } from "../../gateway/operator-params.ts";
+import { type OperatorRequest, operatorParams } from "../../gateway/protocol.ts";
 import { type Destination, pinnedEndpoint } from "../../gateway/resolver.ts";
 import { RETRY_DELAYS } from "../../gateway/retry.ts";
-import type { Endpoint } from "../../gateway/socket.ts";
 import { Tunnel } from "../../gateway/ssh/tunnel.ts";
 import { addressOf, formatGatewayUrl, shownUrl } from "../../gateway/url.ts";
 import { unlessAborted } from "../../process/timer.ts";
-import type { SharedSecret } from "../../state/config/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { Identity } from "../identity.ts";
 
 /** A local Gateway reads an edited secret a moment after we do. */
 const LOCAL_RETRY_DELAYS = { ...RETRY_DELAYS, refusedMs: 5000 };
 
-export interface Route {
-  endpoint: Endpoint;
-  auth: SharedSecret;
-}
+export type Route = Pick<Destination, "endpoint" | "auth">;
 
 export interface SessionOptions {
   /** For the log. */

@@ -1,7 +1,7 @@
 import type { ConnectionStatus } from "../../api/control-wire.ts";
 import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
 import { describeLinkState, type LinkState } from "../../gateway/link-state.ts";
-import { operatorParams } from "../../gateway/operator-params.ts";
+import { operatorParams } from "../../gateway/protocol.ts";
 import { settlesWithin, startTimer, unlessAborted } from "../../process/timer.ts";
 import type { SavedEntry } from "../../state/saved-gateway-table.ts";
 import type { Attempt } from "../attempt.ts";

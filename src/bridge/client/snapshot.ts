@@ -19,6 +19,7 @@ const noteSchema = z.object({
   marks: z.array(z.string()),
 });
 
+export type Aim = { snapshotId?: string; elementId?: string };
 type Detection = Reply<"elementDetection">;
 
 const notePath = (profile: Profile): string => join(profile.hostDir, "bridge-snapshot.json");
@@ -43,12 +44,8 @@ export function noteSnapshot(profile: Profile, seen: Detection): void {
   writePrivateFile(notePath(profile), JSON.stringify(note));
 }
 
-/** Gives the id of a new snapshot in which `elementId` means what it did in the noted one. A text needs none. */
-export async function renewSnapshot(
-  client: BridgeClient,
-  profile: Profile,
-  wanted: { snapshotId?: string; elementId?: string },
-): Promise<string | undefined> {
+/** Gives the id of a new snapshot in which `elementId` means what it did in the noted one. A target given by its text needs no snapshot. */
+export async function renewSnapshot(client: BridgeClient, profile: Profile, wanted: Aim): Promise<string | undefined> {
   const id = wanted.elementId && idOrQuery(wanted.elementId).kind === "elementId" ? wanted.elementId : undefined;
   if (!id && !wanted.snapshotId) return undefined;
   const read = checkJson(noteSchema, readText(notePath(profile)) ?? "");

@@ -4,7 +4,7 @@ import type { Apps, RunningApp } from "../../desktop/desktop.ts";
 import type { Case } from "../codec.ts";
 import { BridgeError } from "../errors.ts";
 import { lookFor } from "../look-for.ts";
-import { NO_PAYLOAD, OK, type Operations, operation } from "../operation.ts";
+import { NO_PAYLOAD, type Operations, operation } from "../operation.ts";
 import { appName, describeApp, describeWindow, findApp, findWindow, findWindows, windowTarget } from "../targets.ts";
 
 /** Both end within the ten seconds that a client waits. */
@@ -53,14 +53,12 @@ export function appOperations(apps: Apps): Operations {
     activateApplication: operation({}, named, async ({ identifier }, { act }) => {
       const { pid } = await findApp(apps, identifier);
       await act(() => apps.activate(pid));
-      return OK;
     }),
     quitApplication: operation({}, z.extend(named, { force: z.boolean() }), async ({ identifier, force }, call) => {
       const { pid } = await findApp(apps, identifier);
       if (pid === process.pid) throw new BridgeError("invalidRequest", "The host does not quit itself.");
       await call.act(() => apps.quit(pid, force));
-      const gone = async (): Promise<true | undefined> =>
-        (await apps.list()).every((app) => app.pid !== pid) || undefined;
+      const gone = async (): Promise<boolean> => (await apps.list()).every((app) => app.pid !== pid);
       return { name: "bool", payload: (await lookFor(gone, QUIT_WAIT_MS, call.signal)) ?? false };
     }),
     listWindows: operation({ needs: ["accessibility"] }, targeted, async ({ target }) => {
@@ -75,7 +73,6 @@ export function appOperations(apps: Apps): Operations {
     focusWindow: operation({ needs: ["accessibility"] }, targeted, async ({ target }, { act }) => {
       const window = await findWindow(apps, target);
       await act(() => apps.raise(window));
-      return OK;
     }),
   };
 }

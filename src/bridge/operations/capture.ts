@@ -1,13 +1,14 @@
 import * as z from "zod/mini";
-import { overlap } from "../../commands/screen/frame.ts";
+import { snapshotSize } from "../../commands/screen/frame.ts";
 import type { Apps, Rect, Screen } from "../../desktop/desktop.ts";
+import { overlap } from "../../desktop/geometry.ts";
 import { settlesWithin } from "../../process/timer.ts";
 import { type Case, encodeData, encodeDate, encodeRect, encodeSize, maybe, rect, unitEnum } from "../codec.ts";
 import { BridgeError } from "../errors.ts";
 import { type Operation, type Operations, operation } from "../operation.ts";
 import { appName, describeApp, describeWindow, findWindow, type WindowTarget } from "../targets.ts";
 
-/** A capture that has stalled keeps its place, so that more of them cannot pile up on the system. */
+/** A capture that timed out still counts until it ends, so that stalled ones cannot pile up. */
 const MAX_CAPTURES = 4;
 /** Within the ten seconds that a client waits. */
 const CAPTURE_MS = 9000;
@@ -92,8 +93,7 @@ async function capture(
   const image = new Bun.Image(await screen.capture(windowId === undefined ? { area: bounds } : { windowId }, signal));
   let size: { width: number; height: number } = await image.metadata();
   if (scale === "logical1x" && size.width > bounds.width) {
-    const width = Math.max(1, Math.round(bounds.width));
-    size = { width, height: Math.max(1, Math.round((size.height * width) / size.width)) };
+    size = snapshotSize(size, Math.max(1, bounds.width));
     image.resize(size.width, size.height);
   }
   const metadata = { size: encodeSize(size), mode, timestamp: encodeDate(Date.now()), ...subject.metadata };

@@ -110,7 +110,7 @@ export function elementOperations(finder: ElementFinder, snapshots: SnapshotStor
   };
 }
 
-/** The element, its window or the window's tree may yet appear. A snapshot will not come back. */
+/** Keeps waiting for an element, window or tree, which may yet appear, but not for an expired snapshot. */
 function unlessAbsent(error: unknown): undefined {
   if (error instanceof BridgeError && error.particulars.kind === "snapshotNotFound") throw error;
   if (["notFound", "accessibility_unavailable", "element_stale"].includes(codeOf(error) ?? "")) return undefined;

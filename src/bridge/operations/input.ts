@@ -1,13 +1,13 @@
 import * as z from "zod/mini";
-import { contains } from "../../commands/screen/frame.ts";
 import { parseChord, parseModifiers } from "../../desktop/chords.ts";
 import type { Input, Point, Screen } from "../../desktop/desktop.ts";
+import { contains } from "../../desktop/geometry.ts";
 import * as gestures from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
 import { type Case, maybe, point } from "../codec.ts";
 import { clickTarget, type ElementFinder, idOrQuery, type Target } from "../element-finder.ts";
 import { BridgeError } from "../errors.ts";
-import { OK, type Operation, type Operations, operation } from "../operation.ts";
+import { type Operation, type Operations, operation } from "../operation.ts";
 import { snapshotId } from "./snapshots.ts";
 
 const LONG_PRESS_MS = 1200;
@@ -67,9 +67,7 @@ function acting<Payload>(
   schema: z.ZodMiniType<Payload>,
   action: (payload: Payload, hands: Hands) => Promise<Case | undefined>,
 ): Operation {
-  return operation({ needs: ["accessibility"] }, schema, (payload, { act }) =>
-    act(async (hands) => (await action(payload, hands)) ?? OK),
-  );
+  return operation({ needs: ["accessibility"] }, schema, (payload, { act }) => act((hands) => action(payload, hands)));
 }
 
 async function clearField(hands: Hands): Promise<void> {

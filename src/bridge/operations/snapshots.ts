@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { encodeDate, maybe, referenceDate } from "../codec.ts";
 import { BridgeError } from "../errors.ts";
-import { NO_PAYLOAD, OK, type Operations, operation } from "../operation.ts";
+import { NO_PAYLOAD, type Operations, operation } from "../operation.ts";
 import type { SnapshotStore } from "../snapshots.ts";
 
 const DAY_MS = 24 * 60 * 60_000;
@@ -32,11 +32,10 @@ export function snapshotOperations(store: SnapshotStore): Operations {
     })),
     invalidateImplicitLatestSnapshot: operation({ since: 9 }, invalidation, (request) => {
       const overtaken = store.invalidate(request.cutoffReferenceDateSeconds, request.preservingSnapshotId);
-      return overtaken ? { name: "snapshotId", payload: overtaken.id } : OK;
+      return overtaken && { name: "snapshotId", payload: overtaken.id };
     }),
     storeDetectionResult: operation({}, detection, (request) => {
       store.store(request.snapshotId, { detection: JSON.stringify(request.result) });
-      return OK;
     }),
     getDetectionResult: operation({}, identified, (request) => {
       const { detection, screenshotPath, annotatedScreenshotPath } = store.get(request.snapshotId);
@@ -47,11 +46,9 @@ export function snapshotOperations(store: SnapshotStore): Operations {
     }),
     storeScreenshot: operation({}, screenshot, ({ snapshotId: id, screenshotPath, applicationBundleId: bundleId }) => {
       store.store(id, { screenshotPath, ...(bundleId && { bundleId }) });
-      return OK;
     }),
     storeAnnotatedScreenshot: operation({}, annotated, ({ snapshotId: id, annotatedScreenshotPath }) => {
       store.store(id, { annotatedScreenshotPath });
-      return OK;
     }),
     listSnapshots: operation({}, NO_PAYLOAD, () => ({
       name: "snapshots",
@@ -67,7 +64,6 @@ export function snapshotOperations(store: SnapshotStore): Operations {
     })),
     cleanSnapshot: operation({}, identified, (request) => {
       store.remove(({ id }) => id === request.snapshotId);
-      return OK;
     }),
     cleanSnapshotsOlderThan: operation({}, z.object({ days: z.int().check(z.gte(0)) }), ({ days }) => ({
       name: "int",

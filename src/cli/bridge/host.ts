@@ -1,6 +1,8 @@
 // What every bridge command shares: its host, and the flags that name a window.
+
 import type { BridgeClient } from "../../bridge/client/client.ts";
 import { type Search, takeHost } from "../../bridge/client/hosts.ts";
+import type { WindowChoice } from "../../bridge/client/windows.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
 import { type Context, type Flags, option } from "../grammar/command.ts";
 import { stopSignal } from "../signals.ts";
@@ -20,8 +22,6 @@ export const WINDOW_FLAGS = {
   "window-id": option("id", "The same as --window"),
 } as const satisfies Flags;
 
-export type WindowChoice = { app: string } | { windowId: number };
-
 /** The one of these flags that is given, with its value. */
 export function oneOf<Args, Name extends keyof Args & string>(
   args: Args,
@@ -39,7 +39,7 @@ export function chosenWindow(args: Context<typeof WINDOW_FLAGS>["args"]): Window
   return name === "app" ? { app: value.trim() } : { windowId: integerFlag(name, value, 0, 2 ** 32 - 1) ?? 0 };
 }
 
-/** An empty one stands for the front window. */
+/** Without a choice the context is empty, which means the front window. */
 export function windowContext(choice: WindowChoice | undefined): object {
   if (!choice) return {};
   if ("windowId" in choice) return { windowID: choice.windowId };

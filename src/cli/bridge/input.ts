@@ -1,16 +1,15 @@
 // The bridge commands that click and type.
-import { Failure, messageOf } from "../../base/failure.ts";
+import { messageOf } from "../../base/failure.ts";
 import type { BridgeClient } from "../../bridge/client/client.ts";
 import { LOCAL } from "../../bridge/client/hosts.ts";
-import { renewSnapshot } from "../../bridge/client/snapshot.ts";
-import { lookFor } from "../../bridge/look-for.ts";
+import { type Aim, renewSnapshot } from "../../bridge/client/snapshot.ts";
+import { bringForward } from "../../bridge/client/windows.ts";
 import { parseChord } from "../../desktop/chords.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
 import { type Context, command, type Flags, option, toggle } from "../grammar/command.ts";
 import { jsonLine } from "../output.ts";
-import { chosenWindow, HOST_FLAGS, numbersIn, oneOf, WINDOW_FLAGS, type WindowChoice, withHost } from "./host.ts";
+import { chosenWindow, HOST_FLAGS, numbersIn, oneOf, WINDOW_FLAGS, withHost } from "./host.ts";
 
-const FOCUS_WAIT_MS = 3000;
 const MAX_STDIN_BYTES = 1024 * 1024;
 const MAX_DELAY_MS = 10_000;
 /** Added to the time limit for each character, besides --delay. */
@@ -23,23 +22,6 @@ const ELEMENT_FLAGS = {
   id: option("id", "The same as --on"),
   snapshot: option("id", "The snapshot that holds it (the latest)"),
 } as const satisfies Flags;
-
-interface Aim {
-  snapshotId?: string;
-  elementId?: string;
-}
-
-/** Returns only once the window has the keyboard, so that nothing is typed into another. */
-async function bringForward(client: BridgeClient, choice: WindowChoice, signal: AbortSignal): Promise<void> {
-  const named = "app" in choice ? { kind: "application", ...choice } : { kind: "windowId", ...choice };
-  const [window] = await client.call("listWindows", { target: named }, "windows");
-  if (!window) throw new Failure("not_found", 'There is no such window. See "openclaw-mac bridge windows".');
-  await client.call("focusWindow", { target: { kind: "windowId", windowId: window.window_id } }, "ok");
-  const inFront = async (): Promise<true | undefined> =>
-    (await client.call("getFocusedWindow", undefined, "window"))?.window_id === window.window_id || undefined;
-  if (!(await lookFor(inFront, FOCUS_WAIT_MS, signal)))
-    throw new Failure("not_focused", "The window did not come forward, so no input was sent. Look for a dialog.");
-}
 
 /** Takes a host, brings the chosen window forward, and has `send` act, with the snapshot that `aim` needs. */
 function act(

@@ -1,12 +1,13 @@
 // The bridge commands that change nothing on the desktop.
+
 import { mkdtempSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
 import { replaceFile } from "../../base/replace-file.ts";
-import type { BridgeClient } from "../../bridge/client/client.ts";
 import { LOCAL } from "../../bridge/client/hosts.ts";
 import { elementsOf, inspect, noteSnapshot } from "../../bridge/client/snapshot.ts";
+import { allWindows, windowsOf } from "../../bridge/client/windows.ts";
 import { encodeUnit } from "../../bridge/codec.ts";
 import type { Rect } from "../../desktop/desktop.ts";
 import { expandHome } from "../../state/profile.ts";
@@ -115,23 +116,6 @@ export const see = command({
     });
   },
 });
-
-async function windowsOf(client: BridgeClient, app: string) {
-  const found = await client.call("listWindows", { target: { kind: "application", app } }, "windows");
-  return found.map(({ window_id: id, ...window }) => ({ id, ...window }));
-}
-
-/** The protocol lists one app's windows at a time. */
-async function allWindows(client: BridgeClient) {
-  const all = [];
-  for (const { name, processIdentifier: pid } of await client.call("listApplications", undefined, "applications")) {
-    const found = await windowsOf(client, `PID:${pid}`).catch((error: unknown) =>
-      codeOf(error) === "not_found" ? [] : Promise.reject(error),
-    );
-    all.push(...found.map((window) => ({ app: name, ...window })));
-  }
-  return all;
-}
 
 export const windows = command({
   description: "List the windows",

@@ -1,25 +1,20 @@
 import { messageOf } from "../../base/failure.ts";
 import { configureRemote, type PrimaryRequest, type Remote } from "../../gateway/config-edits.ts";
-import { directUrl } from "../../gateway/configured.ts";
-import { addressOf, DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
+import { addressOf, DEFAULT_GATEWAY_PORT, directUrl } from "../../gateway/url.ts";
 import { integerFlag, usageError } from "../grammar/arguments.ts";
-import { type Context, command, type Flags } from "../grammar/command.ts";
+import { type Context, command, type Flags, option } from "../grammar/command.ts";
 import { jsonLine, printFailure, warn } from "../output.ts";
 import { CREDENTIAL_FLAGS, givenSecrets, printLabelled, STANDALONE } from "./connect-common.ts";
 
 const FLAGS = {
-  "ssh-target": { type: "string", valueHint: "user@host[:port]", description: "Reach the Gateway through SSH" },
-  "direct-url": { type: "string", valueHint: "url", description: "Reach the Gateway at this ws:// or wss:// address" },
-  "local-port": { type: "string", valueHint: "port", description: `The tunnel's port here (${DEFAULT_GATEWAY_PORT})` },
-  "remote-port": {
-    type: "string",
-    valueHint: "port",
-    description: `The Gateway's port there (${DEFAULT_GATEWAY_PORT})`,
-  },
-  identity: { type: "string", valueHint: "path", description: "The SSH key file" },
-  "ssh-host-key-policy": { type: "string", valueHint: "strict|openssh", description: "How the host's key is checked" },
-  "project-root": { type: "string", valueHint: "path", description: "Accepted for OpenClaw's scripts, and unused" },
-  "cli-path": { type: "string", valueHint: "path", description: "Accepted for OpenClaw's scripts, and unused" },
+  "ssh-target": option("user@host[:port]", "Reach the Gateway through SSH"),
+  "direct-url": option("url", "Reach the Gateway at this ws:// or wss:// address"),
+  "local-port": option("port", `The tunnel's port here (${DEFAULT_GATEWAY_PORT})`),
+  "remote-port": option("port", `The Gateway's port there (${DEFAULT_GATEWAY_PORT})`),
+  identity: option("path", "The SSH key file"),
+  "ssh-host-key-policy": option("strict|openssh", "How the host's key is checked"),
+  "project-root": option("path", "Accepted for OpenClaw's scripts, and unused"),
+  "cli-path": option("path", "Accepted for OpenClaw's scripts, and unused"),
   ...CREDENTIAL_FLAGS,
 } as const satisfies Flags;
 
@@ -75,17 +70,8 @@ function report({ json, profile }: Context<typeof FLAGS>, remote: Remote): void 
   // A query may hold a secret.
   const [remoteUrl] = url.split("?");
   if (json) {
-    const written = {
-      configPath,
-      mode: "remote",
-      transport,
-      sshTarget,
-      localUrl,
-      remoteUrl,
-      remotePort,
-      sshHostKeyPolicy,
-    };
-    console.log(jsonLine({ status: "ok", ...written, onboardingSkipped: true }, 2));
+    const route = { transport, sshTarget, localUrl, remoteUrl, remotePort, sshHostKeyPolicy };
+    console.log(jsonLine({ status: "ok", configPath, mode: "remote", ...route, onboardingSkipped: true }, 2));
     return;
   }
   printLabelled("OpenClaw Remote Config", {

@@ -1,12 +1,11 @@
 import { messageOf } from "../../base/failure.ts";
 import { isRecord } from "../../base/schema.ts";
-import { operatorParams } from "../../gateway/operator-params.ts";
 import type { ConnectParams, Hello } from "../../gateway/protocol.ts";
+import { operatorParams } from "../../gateway/protocol.ts";
 import { redactUrl } from "../../gateway/url.ts";
 import { type Context, command, type Flags, option, toggle } from "../grammar/command.ts";
 import { jsonLine } from "../output.ts";
-import { printLabelled, STANDALONE } from "./connect-common.ts";
-import { findTarget, OPERATOR_SCOPES, parseMode, TARGET_FLAGS } from "./connect-target.ts";
+import { findTarget, OPERATOR_SCOPES, parseMode, printLabelled, STANDALONE, TARGET_FLAGS } from "./connect-common.ts";
 
 const DEFAULT_TIMEOUT_MS = 15_000;
 const MIN_TIMEOUT_MS = 250;

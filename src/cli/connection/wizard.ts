@@ -2,12 +2,11 @@ import * as z from "zod/mini";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { check } from "../../base/schema.ts";
 import type { Connection } from "../../gateway/connection.ts";
-import { operatorParams } from "../../gateway/operator-params.ts";
+import { operatorParams } from "../../gateway/protocol.ts";
 import { type Context, command, type Flags, option } from "../grammar/command.ts";
 import { isTerminal, jsonLine, printFailure } from "../output.ts";
 import { stopSignal } from "../signals.ts";
-import { STANDALONE } from "./connect-common.ts";
-import { findTarget, OPERATOR_SCOPES, parseMode, TARGET_FLAGS } from "./connect-target.ts";
+import { findTarget, OPERATOR_SCOPES, parseMode, STANDALONE, TARGET_FLAGS } from "./connect-common.ts";
 import { answerStep, showStep, stepSchema } from "./wizard-steps.ts";
 import { say, WizardTerminal } from "./wizard-terminal.ts";
 

@@ -1,5 +1,6 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { messageOf } from "../../base/failure.ts";
+import type { SharedSecret } from "../../state/config/gateway-secret.ts";
 import { expandHome } from "../../state/profile.ts";
 import { usageError } from "./arguments.ts";
 import { type Context, type Flags, option, toggle } from "./command.ts";
@@ -14,20 +15,15 @@ export const SECRET_FLAGS = {
   "password-stdin": toggle("Read the password from stdin"),
 } as const satisfies Flags;
 
-export interface Secrets {
-  token?: string;
-  password?: string;
-}
-
 type SecretArgs = Context<typeof SECRET_FLAGS>["args"];
 
 export function hasSecretFlag(args: SecretArgs): boolean {
   return (Object.keys(SECRET_FLAGS) as (keyof SecretArgs)[]).some((name) => (args[name] ?? false) !== false);
 }
 
-export function readSecrets(args: SecretArgs, home: string): Secrets {
+export function readSecrets(args: SecretArgs, home: string): SharedSecret {
   if (args["token-stdin"] && args["password-stdin"]) throw usageError("Only one secret can come from stdin.");
-  const read = (kind: keyof Secrets): string | undefined => {
+  const read = (kind: keyof SharedSecret): string | undefined => {
     const [file, fromStdin] = [args[`${kind}-file`], args[`${kind}-stdin`]];
     if (file !== undefined && fromStdin) throw usageError(`--${kind}-file and --${kind}-stdin cannot go together.`);
     if (file === undefined && !fromStdin) return undefined;

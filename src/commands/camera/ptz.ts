@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { messageOf } from "../../base/failure.ts";
-import type { Camera, Desktop, Ptz, PtzAxis, PtzRange, PtzValues } from "../../desktop/desktop.ts";
-import { type Command, command, type DeviceContext } from "../command.ts";
+import type { Camera, Ptz, PtzAxis, PtzRange, PtzValues } from "../../desktop/desktop.ts";
+import { type Call, type Command, command, type DeviceContext } from "../command.ts";
 import { invalid, unavailable } from "../failure.ts";
 import { useCamera } from "./access.ts";
 
@@ -119,45 +119,33 @@ async function apply(ptz: Ptz, camera: Camera, before: Ranges, values: PtzValues
   throw unavailable("CAMERA_PTZ_PARTIAL", `applied=${applied.join(",")}; state=${state}; failure=${failure}`);
 }
 
-function withAxes<T>(
-  desktop: Desktop,
-  id: string,
-  signal: AbortSignal,
-  job: (ranges: Ranges, ptz: Ptz, camera: Camera) => T,
-) {
-  return useCamera(desktop, { deviceId: id }, signal, async (camera, { ptz }) => {
-    const ranges = (await ptz?.read(camera, signal)) ?? {};
-    if (ptz && listed(ranges).length > 0) return job(ranges, ptz, camera);
-    throw unavailable("CAMERA_PTZ_UNSUPPORTED", `${camera.name} has no pan, tilt or zoom that can be set.`);
-  });
+export function cameraPtz({ desktop }: DeviceContext): Command[] {
+  const withAxes = <T>(id: string, signal: AbortSignal, job: (ranges: Ranges, ptz: Ptz, camera: Camera) => T) =>
+    useCamera(desktop, { deviceId: id }, signal, async (camera, { ptz }) => {
+      const ranges = (await ptz?.read(camera, signal)) ?? {};
+      if (ptz && listed(ranges).length > 0) return job(ranges, ptz, camera);
+      throw unavailable("CAMERA_PTZ_UNSUPPORTED", `${camera.name} has no pan, tilt or zoom that can be set.`);
+    });
+
+  const status = (params: { deviceId: string }, { signal }: Call) =>
+    withAxes(params.deviceId, signal, (ranges) => ({
+      deviceId: params.deviceId,
+      axes: Object.fromEntries(listed(ranges).map(([axis, range]) => [axis, describeAxis(axis, range)])),
+      canHome: canHome(ranges),
+    }));
+
+  async function control(params: Control, { signal }: Call) {
+    checkOperands(params);
+    return withAxes(params.deviceId, signal, async (ranges, ptz, camera) => {
+      const { values, adjusted } = plan(params, ranges);
+      const state = await apply(ptz, camera, ranges, values, signal);
+      return { deviceId: params.deviceId, operation: params.operation, state, adjusted };
+    });
+  }
+
+  const shared = { effect: "uses-camera", unsupported: !desktop.cameras?.ptz } as const;
+  return [
+    command({ ...shared, name: "camera.ptz.status", schema: z.object({ deviceId }), run: status }),
+    command({ ...shared, name: "camera.ptz.control", schema: controlSchema, run: control }),
+  ];
 }
-
-export const ptzStatus = ({ desktop }: DeviceContext): Command =>
-  command({
-    name: "camera.ptz.status",
-    effect: "uses-camera",
-    schema: z.object({ deviceId }),
-    unsupported: !desktop.cameras?.ptz,
-    run: (params, { signal }) =>
-      withAxes(desktop, params.deviceId, signal, (ranges) => ({
-        deviceId: params.deviceId,
-        axes: Object.fromEntries(listed(ranges).map(([axis, range]) => [axis, describeAxis(axis, range)])),
-        canHome: canHome(ranges),
-      })),
-  });
-
-export const ptzControl = ({ desktop }: DeviceContext): Command =>
-  command({
-    name: "camera.ptz.control",
-    effect: "uses-camera",
-    schema: controlSchema,
-    unsupported: !desktop.cameras?.ptz,
-    async run(params, { signal }) {
-      checkOperands(params);
-      return withAxes(desktop, params.deviceId, signal, async (ranges, ptz, camera) => {
-        const { values, adjusted } = plan(params, ranges);
-        const state = await apply(ptz, camera, ranges, values, signal);
-        return { deviceId: params.deviceId, operation: params.operation, state, adjusted };
-      });
-    },
-  });

@@ -1,12 +1,13 @@
 import * as z from "zod/mini";
 import { parseChord, parseModifiers } from "../../desktop/chords.ts";
 import type { Button, Input, Point, Screen } from "../../desktop/desktop.ts";
+import { contains } from "../../desktop/geometry.ts";
 import * as gestures from "../../desktop/gestures.ts";
 import type { Hands } from "../../desktop/input-queue.ts";
 import { MODIFIERS } from "../../desktop/keys.ts";
 import { invalid } from "../failure.ts";
 import { clamp } from "../media.ts";
-import { contains, displayAt, frameId, screenIndexSchema, toScreen } from "../screen/frame.ts";
+import { displayAt, frameId, screenIndexSchema, toScreen } from "../screen/frame.ts";
 import { type Action, type Actions, action, escalate } from "./action.ts";
 
 export const MAX_TEXT_LENGTH = 100_000;
@@ -69,7 +70,7 @@ export function screenActions(screen: Screen, input: Input): Actions {
     throw invalid("the pointer is on another display. Give x and y.");
   }
 
-  /** For the actions that have no use for the display, but must not pass over a wrong one. */
+  /** A wrong screenIndex is refused even by the actions that do not use it. */
   const checkDisplay = ({ screenIndex }: Target): Promise<unknown> => displayAt(screen, screenIndex);
 
   const clicking = (button: Button, count: number): Action =>

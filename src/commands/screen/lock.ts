@@ -24,14 +24,11 @@ export async function whileUnlocked<T>(
     const refusal = refusalFor(state);
     if (refusal) lock.abort(refusal);
   };
-  const unwatch = screen?.watchLock(changed);
-  try {
-    changed((await screen?.lockState()) ?? "unknown");
-    lock.signal.throwIfAborted();
-    return await work(lock.signal);
-  } finally {
-    unwatch?.();
-  }
+  using watching = new DisposableStack();
+  if (screen) watching.defer(screen.watchLock(changed));
+  changed((await screen?.lockState()) ?? "unknown");
+  lock.signal.throwIfAborted();
+  return await work(lock.signal);
 }
 
 /** Tells the client whether the screen is locked for as long as it is connected, and calls `locked` when it locks. */

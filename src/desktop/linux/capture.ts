@@ -1,5 +1,6 @@
 import { Failure } from "../../base/failure.ts";
 import type { Rect } from "../desktop.ts";
+import { overlap } from "../geometry.ts";
 import { type Connection, pair } from "./x11/connection.ts";
 import { boundsOf, isViewable, unlessGone } from "./x11/windows.ts";
 
@@ -28,12 +29,7 @@ export async function captureWindow(x: Connection, window: number): Promise<Uint
   return readBitmap(x, window, { ...visible, x: visible.x - bounds.x, y: visible.y - bounds.y });
 }
 
-function intersection(a: Rect, b: Rect): Rect | undefined {
-  const [x, y] = [Math.round(Math.max(a.x, b.x)), Math.round(Math.max(a.y, b.y))];
-  const width = Math.round(Math.min(a.x + a.width, b.x + b.width)) - x;
-  const height = Math.round(Math.min(a.y + a.height, b.y + b.height)) - y;
-  return width > 0 && height > 0 ? { x, y, width, height } : undefined;
-}
+const intersection = (a: Rect, b: Rect): Rect | undefined => overlap(a, b, Math.round);
 
 /** X's pixels are already a BMP's: blue, green, red and a spare byte. */
 function readBitmap(x: Connection, drawable: number, area: Rect): Promise<Buffer> {

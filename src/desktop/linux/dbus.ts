@@ -33,9 +33,5 @@ export async function askBus<T>(
   question: (bus: MessageBus) => PromiseLike<T>,
 ): Promise<T> {
   const bus = await connectBus(address);
-  try {
-    return await question(bus);
-  } finally {
-    closeBus(bus);
-  }
+  return Promise.try(question, bus).finally(() => closeBus(bus));
 }

@@ -1,5 +1,4 @@
-import type { DesktopContext } from "../context.ts";
-import type { Desktop } from "../desktop.ts";
+import type { Desktop, DesktopContext } from "../desktop.ts";
 import { atspiElements } from "./atspi/atspi.ts";
 import { linuxCameras } from "./camera/cameras.ts";
 import { linuxCanvas } from "./canvas/canvas.ts";

@@ -1,4 +1,4 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdtempDisposable, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../base/failure.ts";
@@ -37,12 +37,10 @@ async function ask(zenity: string, env: Environment, dialog: Dialog, signal: Abo
     ...labels.slice(0, -1).map((label) => `--extra-button=${label}`),
   ];
 
-  await using cleanup = new AsyncDisposableStack();
-  const cwd = await mkdtemp(join(tmpdir(), "openclaw-dialog-"));
-  cleanup.defer(() => rm(cwd, { recursive: true, force: true }));
-  await writeFile(join(cwd, "zenity.ui"), layout(dialog.heading));
+  await using directory = await mkdtempDisposable(join(tmpdir(), "openclaw-dialog-"));
+  await writeFile(join(directory.path, "zenity.ui"), layout(dialog.heading));
   const child = spawnSupervised(argv, {
-    cwd,
+    cwd: directory.path,
     // A scroll bar that hides itself would hide that there is more to read.
     env: { ...env, ...EXIT_CODES, GTK_OVERLAY_SCROLLING: "0" },
     stdin: new Blob([rows.join("\n")]),

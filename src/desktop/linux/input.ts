@@ -4,8 +4,8 @@ import { Queue } from "../../base/queue.ts";
 import type { Button, Input, InputEvent, Point } from "../desktop.ts";
 import { Keyboard } from "./keyboard.ts";
 import type { Connection } from "./x11/connection.ts";
+import { fake } from "./x11/connection.ts";
 import type { XServer } from "./x11/server.ts";
-import { fake } from "./x11/xtest.ts";
 
 const QUERY_POINTER = 38;
 const GET_POINTER_MAPPING = 117;

@@ -1,9 +1,8 @@
 import { Failure } from "../../base/failure.ts";
 import type { Key } from "../keys.ts";
-import { bytes, type Connection, pair } from "./x11/connection.ts";
+import { bytes, type Connection, fake, pair } from "./x11/connection.ts";
 import { Keymap } from "./x11/keymap.ts";
 import { KEYSYMS, keysymOfKey, keysymsOfText } from "./x11/keysyms.ts";
-import { fake } from "./x11/xtest.ts";
 
 const XKB_USE_EXTENSION = 0;
 const XKB_GET_STATE = 4;

@@ -1,5 +1,4 @@
-import type { DesktopContext } from "../context.ts";
-import type { Notifications } from "../desktop.ts";
+import type { DesktopContext, Notifications } from "../desktop.ts";
 import { findTool, runTool } from "../tool.ts";
 
 const TIMEOUT_MS = 10_000;

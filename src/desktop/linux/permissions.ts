@@ -1,7 +1,6 @@
 import { accessSync, constants, readdirSync, watch } from "node:fs";
 import { join } from "node:path";
-import type { DesktopContext } from "../context.ts";
-import type { Desktop, PermissionMap, Permissions } from "../desktop.ts";
+import type { Desktop, DesktopContext, PermissionMap, Permissions } from "../desktop.ts";
 import { hasSoundServer } from "./recording.ts";
 
 const CAMERA_NODE = /^video\d+$/;

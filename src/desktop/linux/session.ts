@@ -38,7 +38,7 @@ async function partsOf(server: XServer, env: Environment, held: AsyncDisposableS
   return { screen: x11Screen(server, env), input, apps: x11Apps(server, env) };
 }
 
-/** Before version 23.1 only its monitors' names give it away. */
+/** Before 23.1 Xwayland has no extension of its own, and is recognized by its monitors' names. */
 async function isXwayland(x: Connection): Promise<boolean> {
   return (
     (await x.extension("XWAYLAND")) !== 0 || (await listDisplays(x)).some(({ name }) => name?.startsWith("XWAYLAND"))

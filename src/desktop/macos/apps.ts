@@ -44,9 +44,11 @@ export function macosApps(run: RunProgram): Apps {
   };
 }
 
+const runningApps = (): Id[] => itemsOf(NSWorkspace["-runningApplications"](NSWorkspace["+sharedWorkspace"]()));
+
 /** Those that the Dock shows. */
 function listApps(): RunningApp[] {
-  return itemsOf(NSWorkspace["-runningApplications"](NSWorkspace["+sharedWorkspace"]()))
+  return runningApps()
     .filter((app) => App["-activationPolicy"](app) === NSApplicationActivationPolicy.Regular)
     .map((app) => {
       const [bundleId, url] = [textOf(App["-bundleIdentifier"](app)), App["-bundleURL"](app)];
@@ -88,4 +90,15 @@ async function launch(run: RunProgram, name: string, signal: AbortSignal): Promi
     }
   }
   throw new Failure("app_not_found", "No installed app has that name or bundle id. Give the name that Finder shows.");
+}
+
+/** The name and place of the application with this process id, whether or not it is in the Dock. */
+export function describeApplication(pid: number): string | undefined {
+  return withPool(() => {
+    const app = runningApps().find((candidate) => App["-processIdentifier"](candidate) === pid);
+    if (!app) return undefined;
+    const name = textOf(App["-localizedName"](app));
+    const bundle = App["-bundleURL"](app);
+    return bundle === NIL ? name : `${name} at ${textOf(Foundation.NSURL["-path"](bundle))}`;
+  });
 }

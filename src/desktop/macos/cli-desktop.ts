@@ -3,13 +3,12 @@ import { CoreFoundation } from "../../ffi/frameworks/core-foundation.ts";
 import { NativeRuntime } from "../../ffi/objc/native.ts";
 import { withPool } from "../../ffi/objc/objects.ts";
 import { ensureRuntime } from "../../ffi/objc/runtime.ts";
-import type { DesktopContext } from "../context.ts";
-import type { Desktop } from "../desktop.ts";
+import type { Desktop, DesktopContext } from "../desktop.ts";
 import { macosDesktop } from "./desktop.ts";
 import { macosGrants } from "./grants.ts";
 import { applePrograms } from "./programs.ts";
-import { mainJobs } from "./threads/main-jobs.ts";
 import type { MainThread } from "./threads/main-thread.ts";
+import { mainJobs } from "./threads/main-thread.ts";
 
 const TURN_EVERY_MS = 50;
 

@@ -1,5 +1,4 @@
-import type { DesktopContext } from "../context.ts";
-import type { Desktop } from "../desktop.ts";
+import type { Desktop, DesktopContext } from "../desktop.ts";
 import { macosElements } from "./accessibility/elements.ts";
 import { macosApps } from "./apps.ts";
 import { macCameras } from "./camera/cameras.ts";

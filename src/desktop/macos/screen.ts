@@ -1,4 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempDisposable } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Failure } from "../../base/failure.ts";
@@ -19,7 +19,7 @@ function areaFlag({ x, y, width, height }: Rect): string {
 }
 
 export function macosScreen(main: MainThread, run: RunProgram): Screen {
-  /** Lends what screencapture made to `use`. */
+  /** Runs screencapture and calls `use` with the file, which is removed afterwards. */
   async function captured<T>(
     { name, flags, timeoutMs }: { name: string; flags: string[]; timeoutMs?: number },
     signal: AbortSignal,
@@ -31,19 +31,15 @@ export function macosScreen(main: MainThread, run: RunProgram): Screen {
         "permission_missing",
         "Screen recording is not allowed. Run: openclaw-mac permissions request screenRecording",
       );
-    const directory = await mkdtemp(join(tmpdir(), "openclaw-screen-"));
-    try {
-      const path = join(directory, name);
-      await run("screencapture", ["-x", ...flags, path], signal, timeoutMs);
-      if (Bun.file(path).size === 0)
-        throw new Failure(
-          "capture_failed",
-          "screencapture saved nothing. The window may have closed, or the display be asleep.",
-        );
-      return await use(path);
-    } finally {
-      await rm(directory, { recursive: true, force: true });
-    }
+    await using directory = await mkdtempDisposable(join(tmpdir(), "openclaw-screen-"));
+    const path = join(directory.path, name);
+    await run("screencapture", ["-x", ...flags, path], signal, timeoutMs);
+    if (Bun.file(path).size === 0)
+      throw new Failure(
+        "capture_failed",
+        "screencapture saved nothing. The window may have closed, or the display be asleep.",
+      );
+    return await use(path);
   }
 
   return {

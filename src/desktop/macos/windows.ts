@@ -38,7 +38,7 @@ function windowList(options: number): AppWindow[] {
 }
 
 export async function listWindows(activePid: number | undefined): Promise<AppWindow[]> {
-  // Only this list is in order.
+  // Only the on-screen list is ordered from front to back.
   const shown = windowList(ExcludeDesktopElements | OptionOnScreenOnly);
   const front = shown.find(({ pid }) => pid === activePid);
   if (front) front.focused = true;

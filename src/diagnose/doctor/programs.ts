@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { AppDescription } from "../../api/admin-wire.ts";
 import { BROWSERS } from "../../desktop/linux/canvas/canvas.ts";
 import type { Judge } from "../../exec/judge.ts";
-import { remoteTransport } from "../../gateway/configured.ts";
+import { remoteTransport } from "../../gateway/url.ts";
 import { runCommand } from "../../process/run.ts";
 import { shellQuote } from "../../shell/word.ts";
 import { gatewayMode } from "../../state/config/gateway.ts";

@@ -1,13 +1,12 @@
 // Tries each desktop ability in the app. It leaves things as they were, raises no permission prompt, obeys the owner's
 // switches, and reports only counts and sizes: any process of the user can ask for it.
 
-import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempDisposableSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Outcome } from "../../api/admin-wire.ts";
-import type { DesktopContext } from "../../desktop/context.ts";
-import type { Camera, Cameras, Desktop, Display, Permission, Screen } from "../../desktop/desktop.ts";
+import type { Camera, Cameras, Desktop, DesktopContext, Display, Permission, Screen } from "../../desktop/desktop.ts";
 import type { InputQueue } from "../../desktop/input-queue.ts";
 import { ensure, outcomeOf, skip } from "./outcome.ts";
 
@@ -164,11 +163,7 @@ export function tryAbility(name: string, { desktop, ...equipment }: Equipment, c
     ensure(Object.hasOwn(ABILITIES, name), "The app has no such check. Restart the app.");
     ensure(desktop, "The app has no desktop. Start it in a graphical session, without --headless.");
     const signal = AbortSignal.any([caller, AbortSignal.timeout(ABILITY_TIMEOUT_MS)]);
-    const directory = mkdtempSync(join(tmpdir(), "openclaw-selftest-"));
-    try {
-      return await ABILITIES[name as keyof typeof ABILITIES]({ ...equipment, desktop, signal, directory });
-    } finally {
-      rmSync(directory, { recursive: true, force: true });
-    }
+    using scratch = mkdtempDisposableSync(join(tmpdir(), "openclaw-selftest-"));
+    return await ABILITIES[name as keyof typeof ABILITIES]({ ...equipment, desktop, signal, directory: scratch.path });
   });
 }

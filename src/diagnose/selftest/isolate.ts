@@ -1,4 +1,4 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempDisposableSync, realpathSync } from "node:fs";
 import { type Outcome, outcome as outcomeSchema } from "../../api/admin-wire.ts";
 import { checkJson } from "../../base/schema.ts";
 import { runCommand } from "../../process/run.ts";
@@ -14,10 +14,9 @@ export function childArgv(check: string): string[] {
 export function isolated(argv: string[], signal: AbortSignal, timeoutMs = TIMEOUT_MS): Promise<Outcome> {
   return outcomeOf(async () => {
     // TMPDIR may be too long for a socket's path.
-    const cwd = realpathSync(mkdtempSync("/tmp/openclaw-selftest-"));
-    const ran = await runCommand({ argv, cwd, env: { HOME: cwd }, timeoutMs, signal }).finally(() =>
-      rmSync(cwd, { recursive: true, force: true }),
-    );
+    using scratch = mkdtempDisposableSync("/tmp/openclaw-selftest-");
+    const cwd = realpathSync(scratch.path);
+    const ran = await runCommand({ argv, cwd, env: { HOME: cwd }, timeoutMs, signal });
     ensure(!ran.timedOut, `It did not finish within ${timeoutMs} ms.`);
     const outcome = checkJson(outcomeSchema, ran.stdout);
     const words = ran.stderr.trim().split("\n").slice(0, 3).join(" ");

@@ -11,12 +11,6 @@ const MAX_BODY_BYTES = 1024 * 1024;
 
 const identitySchema = z.object({ user_uuid: z.string() });
 
-interface Answer {
-  status: number;
-  headers: Headers;
-  body: string;
-}
-
 /** Signs in to Cloudflare Access through the browser. Undefined if Access does not guard this wss endpoint. */
 export async function signIn(
   endpoint: Endpoint,
@@ -48,7 +42,7 @@ async function ask(
   url: URL,
   headers: Record<string, string>,
   caller: AbortSignal,
-): Promise<Answer> {
+): Promise<Pick<Response, "status" | "headers"> & { body: string }> {
   const signal = AbortSignal.any([caller, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]);
   const { tlsFingerprint: pin } = endpoint;
   try {

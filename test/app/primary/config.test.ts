@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { directUrl } from "../../../src/gateway/configured.ts";
+import { directUrl } from "../../../src/gateway/url.ts";
 import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { FileWatcher } from "../../../src/state/files/watcher.ts";
 import { freePort } from "../../support/harness/upstream/environment.ts";

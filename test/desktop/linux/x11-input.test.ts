@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import type { Key } from "../../../src/desktop/keys.ts";
-import { fake } from "../../../src/desktop/linux/x11/xtest.ts";
+import { fake } from "../../../src/desktop/linux/x11/connection.ts";
 import { describeWith } from "../../support/programs.ts";
 import { waitFor } from "../../support/wait.ts";
 import { openSession, X11_PROGRAMS } from "./x11-support.ts";

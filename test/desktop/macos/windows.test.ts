@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { EventEmitter } from "node:events";
 import { MenuController } from "../../../src/app/menu/controller.ts";
 import { Pause } from "../../../src/app/pause.ts";
-import { mainJobs } from "../../../src/desktop/macos/threads/main-jobs.ts";
+import { mainJobs } from "../../../src/desktop/macos/threads/main-thread.ts";
 import { macosCanvas, macosMenuBar, macosOverlay } from "../../../src/desktop/macos/ui/parts.ts";
 import { Executor } from "../../../src/exec/executor.ts";
 import { Judge } from "../../../src/exec/judge.ts";

@@ -1,6 +1,5 @@
 import { Failure, messageOf } from "../../../base/failure.ts";
-import type { DesktopContext } from "../../context.ts";
-import type { Cameras } from "../../desktop.ts";
+import type { Cameras, DesktopContext } from "../../desktop.ts";
 import { findTool, runTool } from "../../tool.ts";
 import { linuxPtz } from "./ptz.ts";
 import { cameraSources, type Source, sourceOf } from "./sources.ts";

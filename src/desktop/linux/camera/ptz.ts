@@ -1,5 +1,4 @@
-import type { DesktopContext } from "../../context.ts";
-import type { Ptz, PtzAxis, PtzRange } from "../../desktop.ts";
+import type { DesktopContext, Ptz, PtzAxis, PtzRange } from "../../desktop.ts";
 import { findTool, runTool } from "../../tool.ts";
 import { sourceOf } from "./sources.ts";
 

@@ -1,8 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { Failure } from "../../../base/failure.ts";
 import { expandHome } from "../../../state/profile.ts";
-import type { DesktopContext } from "../../context.ts";
-import type { Camera } from "../../desktop.ts";
+import type { Camera, DesktopContext } from "../../desktop.ts";
 
 const DEVICES = "/sys/class/video4linux";
 /** The host follows the last "@", since people paste passwords without escaping them. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { Failure } from "../../../base/failure.ts";
 import { Capture } from "../../../process/capture.ts";
 import { type Supervised, spawnSupervised } from "../../../process/supervisor.ts";
+import { settlesWithin, unlessAborted } from "../../../process/timer.ts";
 import { writePrivateFile } from "../../../state/files/text.ts";
 import type { Environment } from "../../../state/profile.ts";
 
@@ -97,10 +98,9 @@ export class Browser {
 
   async stop(): Promise<void> {
     // Asked to quit, it removes its files in /tmp; a signal leaves them.
-    const quit = this.send("Browser.close").catch(() => {});
-    const timer = setTimeout(this.child.stop, QUIT_TIMEOUT_MS);
-    await Promise.all([quit, this.ended]);
-    clearTimeout(timer);
+    this.send("Browser.close").catch(() => {});
+    if (!(await settlesWithin(this.ended, QUIT_TIMEOUT_MS))) await this.child.stop();
+    await this.ended;
   }
 
   private async expect<Result>(
@@ -113,16 +113,13 @@ export class Browser {
     const id = ++this.lastId;
     const reply = Promise.withResolvers<unknown>();
     const late = (): void => reply.reject(new Failure("browser_timeout", `Chromium did not finish ${what}.`));
-    const cancel = (): void => reply.reject(signal?.reason);
     const timer = setTimeout(late, REPLY_TIMEOUT_MS);
-    signal?.addEventListener("abort", cancel);
     this.waiting.set(id, reply);
     try {
       begin(id, reply);
-      return (await reply.promise) as Result;
+      return (await (signal ? unlessAborted(reply.promise, signal) : reply.promise)) as Result;
     } finally {
       clearTimeout(timer);
-      signal?.removeEventListener("abort", cancel);
       this.waiting.delete(id);
     }
   }

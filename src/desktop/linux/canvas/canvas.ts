@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { Failure } from "../../../base/failure.ts";
-import type { DesktopContext } from "../../context.ts";
-import type { Canvas, CanvasView } from "../../desktop.ts";
+import type { Canvas, CanvasView, DesktopContext } from "../../desktop.ts";
 import { findTool } from "../../tool.ts";
 import { Browser } from "./browser.ts";
 import { type PageRequest, type Site, siteOf } from "./site.ts";

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Failure } from "../../../base/failure.ts";
 import type { Xcb } from "../../../ffi/x11.ts";
+import type { Point } from "../../desktop.ts";
 
 export const ANSWER_TIMEOUT_MS = 5000;
 /** Most answers come within this, which is less than a timer can wait. */
@@ -10,6 +11,8 @@ const INTERN_ATOM = 16;
 const GET_ATOM_NAME = 17;
 const GET_INPUT_FOCUS = 43;
 const QUERY_EXTENSION = 98;
+const FAKE_INPUT = 2;
+const EVENT_TYPES = { keyDown: 2, keyUp: 3, buttonDown: 4, buttonUp: 5, move: 6 };
 
 /** A request's body is a run of 32-bit words. */
 type Word = number;
@@ -132,4 +135,11 @@ export class Connection {
   #checkOpen(): void {
     if (!this.#xcb.isOpen) throw new Failure("display_lost", "The connection to the X server was lost. Try again.");
   }
+}
+
+/** Posts one synthetic event through XTEST. `detail` is the keycode or the button. */
+export async function fake(x: Connection, type: keyof typeof EVENT_TYPES, detail: number, to?: Point): Promise<void> {
+  const position = to ? pair(Math.round(to.x), Math.round(to.y)) : 0;
+  const body = [EVENT_TYPES[type] | (detail << 8), 0, x.root, 0, 0, position, 0, 0];
+  await x.tell(await x.extension("XTEST"), FAKE_INPUT, body);
 }

@@ -12,7 +12,7 @@ export const KEYSYMS: Record<Exclude<Modifier, "function"> | NamedKey, number> =
   ...{ f7: 0xffc4, f8: 0xffc5, f9: 0xffc6, f10: 0xffc7, f11: 0xffc8, f12: 0xffc9 },
 };
 
-/** Undefined for Fn, which a PC's keyboard keeps to itself. */
+/** Undefined for Fn, which a PC's keyboard handles itself and never reports. */
 export function keysymOfKey(key: Key): number | undefined {
   if (key === "function") return undefined;
   return typeof key === "string" ? KEYSYMS[key] : keysymOfCharacter(key.character);

@@ -1,12 +1,14 @@
 // Other apps' windows, as Accessibility shows them. Call these inside a pool, and never on our own process, where AppKit
 // would answer on the calling thread.
+
 import { ApplicationServices as AX } from "../../../ffi/frameworks/application-services.ts";
 import { Foundation } from "../../../ffi/frameworks/foundation.ts";
-import { isKindOf, itemsOf, nsString, pooled, textOf } from "../../../ffi/objc/objects.ts";
+import { isKindOf, itemsOf, nsString, pooled } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
 import type { AppWindow, Rect } from "../../desktop.ts";
+import { boundsOf, text } from "./element-attributes.ts";
 
-const { NSArray, NSNumber, NSString } = Foundation;
+const { NSArray, NSNumber } = Foundation;
 const SUCCESS = 0;
 /** Each message holds our thread until the app answers, and a hung app never does. */
 const ANSWER_TIMEOUT_SECONDS = 0.25;
@@ -31,19 +33,12 @@ function setFlag(element: Id, name: string, value: boolean): boolean {
   return AX.AXUIElementSetAttributeValue(element, nsString(name), NSNumber["+numberWithBool:"](value)) === SUCCESS;
 }
 
-function pairOf(element: Id, name: string, type: number): number[] {
-  const [value, pair] = [attribute(element, name), new Float64Array(2)];
-  return value !== NIL && AX.AXValueGetValue(value, type, pair) ? [...pair] : [];
-}
-
 /** None without the permission, and none of those on other Spaces. */
 export function windowElements(pid: number): WindowElement[] {
   const windows = attribute(application(pid), "AXWindows");
   return (isKindOf(windows, NSArray) ? itemsOf(windows) : []).map((element) => {
-    const [x = 0, y = 0] = pairOf(element, "AXPosition", AX.AXValueType.CGPoint);
-    const [width = 0, height = 0] = pairOf(element, "AXSize", AX.AXValueType.CGSize);
-    const title = attribute(element, "AXTitle");
-    return { element, title: isKindOf(title, NSString) ? textOf(title) : "", bounds: { x, y, width, height } };
+    const bounds = boundsOf(attribute(element, "AXPosition"), attribute(element, "AXSize"));
+    return { element, bounds, title: text(attribute(element, "AXTitle")) ?? "" };
   });
 }
 

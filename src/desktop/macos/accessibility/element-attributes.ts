@@ -5,7 +5,7 @@ import { CoreFoundation } from "../../../ffi/frameworks/core-foundation.ts";
 import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { isKindOf, itemsOf, nsArray, nsString, pooled, textOf } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
-import type { ElementRole, UiElement } from "../../desktop.ts";
+import type { ElementRole, Rect, UiElement } from "../../desktop.ts";
 
 const { NSNumber, NSString } = Foundation;
 const { AXError, AXValueType } = AX;
@@ -65,7 +65,7 @@ function axValueOf(element: Id): Id {
 const hasType = (value: Id, type: number | bigint): boolean =>
   value !== NIL && CoreFoundation.CFGetTypeID(value) === type;
 const isElement = (value: Id): boolean => hasType(value, AX.AXUIElementGetTypeID());
-const text = (value: Id): string | undefined => (isKindOf(value, NSString) ? textOf(value) : undefined);
+export const text = (value: Id): string | undefined => (isKindOf(value, NSString) ? textOf(value) : undefined);
 const number = (value: Id): number | undefined =>
   isKindOf(value, NSNumber) ? NSNumber["-doubleValue"](value) : undefined;
 
@@ -73,6 +73,12 @@ function pair(value: Id, type: number): number[] {
   const both = new Float64Array(2);
   const isRead = hasType(value, AX.AXValueGetTypeID()) && AX.AXValueGetValue(value, type, both);
   return isRead && both.every(Number.isFinite) ? [...both] : [];
+}
+
+export function boundsOf(position: Id, size: Id): Rect {
+  const [x = 0, y = 0] = pair(position, AXValueType.CGPoint);
+  const [width = 0, height = 0] = pair(size, AXValueType.CGSize);
+  return { x, y, width, height };
 }
 
 /** Asks for no more than `limit`: a table may have a million rows. */
@@ -107,14 +113,12 @@ export function describe(element: Id): { facts: Omit<UiElement, "handle">; hidde
     text(get("AXDescription")) ||
     (role === "staticText" ? value : titleBeside(get("AXTitleUIElement")) || text(get("AXPlaceholderValue")));
   const selected = number(role === "checkbox" || role === "radioButton" ? content : get("AXSelected"));
-  const [x = 0, y = 0] = pair(get("AXPosition"), AXValueType.CGPoint);
-  const [width = 0, height = 0] = pair(get("AXSize"), AXValueType.CGSize);
   const facts = {
     role,
     nativeRole,
     ...(label && { label }),
     ...(value !== undefined && { value }),
-    bounds: { x, y, width, height },
+    bounds: boundsOf(get("AXPosition"), get("AXSize")),
     // What cannot be disabled has no such attribute.
     enabled: number(get("AXEnabled")) !== 0,
     ...(selected !== undefined && { selected: selected === 1 }),

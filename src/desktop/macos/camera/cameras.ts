@@ -5,8 +5,7 @@ import type * as z from "zod/mini";
 import { Failure, relayed } from "../../../base/failure.ts";
 import { Capture } from "../../../process/capture.ts";
 import { type Supervised, spawnSupervised } from "../../../process/supervisor.ts";
-import type { DesktopContext } from "../../context.ts";
-import type { Camera, Cameras } from "../../desktop.ts";
+import type { Camera, Cameras, DesktopContext } from "../../desktop.ts";
 import { linuxCameras } from "../../linux/camera/cameras.ts";
 import { CAMERA_CHILD, type CameraRequest, RESULTS, replySchema } from "./wire.ts";
 
@@ -35,7 +34,9 @@ class Child {
     const deadline = AbortSignal.timeout(timeoutMs);
     const giveUp = AbortSignal.any([signal, deadline]);
     giveUp.addEventListener("abort", this.process.stop);
-    void this.send(`${JSON.stringify(request)}\n`);
+    const { stdin } = this.process;
+    // A write fails only if the child has died, which the end of its replies reports.
+    Promise.try(() => Promise.all([stdin.write(`${JSON.stringify(request)}\n`), stdin.flush()])).catch(() => {});
     const line = await this.replies.next().finally(() => giveUp.removeEventListener("abort", this.process.stop));
     signal.throwIfAborted();
     if (deadline.aborted) throw new Failure("camera_failed", `The camera did not answer within ${timeoutMs} ms.`);
@@ -47,14 +48,6 @@ class Child {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.process.stop();
-  }
-
-  private async send(line: string): Promise<void> {
-    try {
-      await Promise.all([this.process.stdin.write(line), this.process.stdin.flush()]);
-    } catch {
-      // The child has died, which the end of its replies reports.
-    }
   }
 
   private async death(): Promise<Failure> {

@@ -104,7 +104,7 @@ function startSession(id: string, includeAudio: boolean, makeOutput: () => Id): 
   });
 }
 
-/** Video that nobody looks at. */
+/** Streams video and discards it, since many cameras ignore their controls while idle. */
 export function startStream(id: string): Disposable {
   return startSession(id, false, AVCaptureVideoDataOutput["+new"]);
 }

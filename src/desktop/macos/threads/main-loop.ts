@@ -1,13 +1,14 @@
 import { once } from "node:events";
 import { constants } from "node:os";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
+import { relayed } from "../../../base/failure.ts";
 import { AppKit } from "../../../ffi/frameworks/appkit.ts";
 import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { System } from "../../../ffi/frameworks/system.ts";
 import { actionTarget, nsString, retain, withPool } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
-import { mainJobs } from "./main-jobs.ts";
-import { failureOf, type Problem, problemOf, type ServiceStart, type ToMain, type ToService } from "./wire.ts";
+import { mainJobs } from "./main-thread.ts";
+import { type Problem, problemOf, type ServiceStart, type ToMain, type ToService } from "./wire.ts";
 
 const { NSApplication, NSEvent } = AppKit;
 
@@ -66,7 +67,7 @@ export async function runAppKit<Data>(data: Data): Promise<void> {
   // Once AppKit runs, no event of the Worker's arrives here. From this message on it reports its own end.
   await once(new Worker(SERVICE_ENTRY, { workerData, transferList: [servicePort] }), "message");
   withPool(() => NSApplication["-run"](application()));
-  if (problem) throw failureOf(problem);
+  if (problem) throw relayed(problem.code, problem.message);
 }
 
 function application(): Id {

@@ -1,5 +1,10 @@
-import type { MainEvents } from "../ui/events.ts";
-import type { mainJobs } from "./main-jobs.ts";
+import { listDisplays } from "../displays.ts";
+import { findStroke } from "../keyboard.ts";
+import { canvasJobs } from "../ui/canvas-window.ts";
+import type { Emit, MainEvents } from "../ui/events.ts";
+import { promptJobs } from "../ui/prompt-window.ts";
+import { menuJobs } from "../ui/status-item.ts";
+import { toastJobs } from "../ui/toast-window.ts";
 
 export type Jobs = ReturnType<typeof mainJobs>;
 export type JobName = keyof Jobs;
@@ -10,4 +15,12 @@ export interface MainThread {
   run<Name extends JobName>(name: Name, ...args: Parameters<Jobs[Name]>): Promise<ReturnType<Jobs[Name]>>;
   /** Returns the function that removes the listener. */
   on<Name extends keyof MainEvents>(name: Name, listener: (event: MainEvents[Name]) => void): () => void;
+}
+
+/**
+ * What the service may ask of the main thread. Each job runs inside an autorelease pool, and none can be async or use a
+ * timer, because AppKit's loop runs there in place of JavaScript's.
+ */
+export function mainJobs(emit: Emit) {
+  return { findStroke, listDisplays, ...promptJobs(emit), ...canvasJobs(emit), ...menuJobs(emit), ...toastJobs() };
 }

@@ -1,11 +1,11 @@
 import { EventEmitter } from "node:events";
 import { parentPort, workerData } from "node:worker_threads";
-import { Failure, messageOf } from "../../../base/failure.ts";
+import { Failure, messageOf, relayed } from "../../../base/failure.ts";
 import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { withPool } from "../../../ffi/objc/objects.ts";
 import { NIL } from "../../../ffi/objc/types.ts";
 import type { MainThread } from "./main-thread.ts";
-import { failureOf, type Problem, problemOf, type ServiceStart, type ToMain, type ToService } from "./wire.ts";
+import { type Problem, problemOf, type ServiceStart, type ToMain, type ToService } from "./wire.ts";
 
 /** The Worker's half of `runAppKit`. However `service` ends, the main thread learns of it. */
 export async function serveBesideAppKit<Data>(
@@ -39,7 +39,7 @@ export async function serveBesideAppKit<Data>(
     else {
       const job = waiting.get(message.id);
       waiting.delete(message.id);
-      if (message.problem) job?.reject(failureOf(message.problem));
+      if (message.problem) job?.reject(relayed(message.problem.code, message.problem.message));
       else job?.resolve(message.value as never);
     }
   });

@@ -1,6 +1,6 @@
 // What the main thread and the service's thread say to each other.
 import type { MessagePort } from "node:worker_threads";
-import { codeOf, type Failure, messageOf, relayed } from "../../../base/failure.ts";
+import { codeOf, messageOf } from "../../../base/failure.ts";
 import type { Id } from "../../../ffi/objc/types.ts";
 
 export interface Problem {
@@ -25,8 +25,4 @@ export type ToService =
 /** A cloned error would lose its code. */
 export function problemOf(error: unknown): Problem {
   return { code: codeOf(error) ?? "operation_failed", message: messageOf(error) };
-}
-
-export function failureOf({ code, message }: Problem): Failure {
-  return relayed(code, message);
 }
