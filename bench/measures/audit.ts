@@ -32,7 +32,7 @@ async function overhead(): Promise<Comparison> {
       const started = performance.now();
       await pair.run();
       const ran = performance.now();
-      state.audit.begin(RUN)({ outcome: "exited", exitCode: 0 });
+      (await state.audit.begin(RUN))({ outcome: "exited", exitCode: 0 });
       state.audit.flush();
       runsMs += ran - started;
       auditMs += performance.now() - ran;
@@ -45,7 +45,7 @@ async function overhead(): Promise<Comparison> {
 /** Fills the store, and gives the call that lists its last hour. */
 function listing(product: Product, records: number): () => void {
   using state = new State(product.profile, product.env);
-  state.database.write((db) => {
+  void state.database.write((db) => {
     for (let left = records; left > 0; left--)
       insertRecord(db, RUN, Date.now() - left * 1000 - (left > RECENT ? HOUR_MS : 0));
   });

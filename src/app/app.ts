@@ -56,7 +56,7 @@ export async function runApp(
     origin: "app-node",
   });
   const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
-  running.use(state.changes.follow("app"));
+  running.use(state.serve("app"));
   const execSocket = await new ExecServer(state.approvals, executor, ask, admit).listen();
   running.defer(execSocket.stop);
 

@@ -51,7 +51,7 @@ export async function overseen<T>(
   work: (signal: AbortSignal) => Promise<T>,
   refusalIn?: (result: T) => string | undefined,
 ): Promise<T> {
-  const end = audit?.begin({ ...event, verdict: "allow" });
+  const end = await audit?.begin({ ...event, verdict: "allow" });
   let guarded = signal;
   try {
     guarded = unlessPaused?.(signal) ?? signal;

@@ -58,7 +58,7 @@ export class Executor {
       this.preparer.checkAgainstPrepared(request);
       const launch = await this.authorizer.authorize(request, signal);
       const reason = launch.reasons.join("; ");
-      end = this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
+      end = await this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
       const result = await this.watched(request, launch, { ...caller, signal });
       end(endOf(result));
       return result;

@@ -49,7 +49,7 @@ export async function runNodeHost(state: State, options: HostOptions, stop: Abor
   // A second connection with the same key would take over the calls of the first.
   const lease = acquireLease(join(state.profile.hostDir, "node-host.lock"));
   try {
-    using _changes = state.changes.follow("node-host");
+    using _serving = state.serve("node-host");
     // Never the Keychain: nobody is there to answer its dialog.
     const device = await Device.load(openSecretStore("file", state.profile), "node-host");
     const dispatcher = new Dispatcher(table);

@@ -1,12 +1,13 @@
 import { Database } from "bun:sqlite";
-import { accessSync, closeSync, constants, mkdirSync, openSync, readSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, mkdirSync, openSync, readSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
-import { LOCK_RETRY_MS, LOCK_WAIT_MS, tryWithDirectoryLock } from "./files/directory-lock.ts";
+import { DatabaseFile, isLockError } from "./files/database-file.ts";
+import { tryWithDirectoryLock } from "./files/directory-lock.ts";
+import { blocking, NotYet, WAIT_MS } from "./files/waiting.ts";
 import type { Profile } from "./profile.ts";
 
-/** The wait stalls the event loop, but only our own short transactions ever hold the lock. */
-const BUSY_TIMEOUT_MS = 5000;
+const RETRY_MS = 5;
 const HEADER = "SQLite format 3\0";
 
 /** The file's version is the number of these that it has had. Append; never edit or reorder. */
@@ -76,44 +77,98 @@ function checkHeader(path: string): void {
   throw Object.assign(new Error("file is not a database"), { code: "SQLITE_NOTADB" });
 }
 
+interface Connection {
+  db: Database;
+  inode: number | undefined;
+  logInode: number | undefined;
+  durability: Durability;
+}
+
 /** Our own database, shared by the app and the node host. Whatever is wrong with the file, it is never replaced. */
 export class HostDatabase {
   readonly path: string;
-  private opened: { db: Database; inode: number | undefined; durability: Durability } | undefined;
+  private readonly file: DatabaseFile;
+  private opened: Connection | undefined;
+  /** The writes that wait for the lock, oldest first. Each is true once it has succeeded or failed for good. */
+  private readonly waiting: (() => boolean)[] = [];
+  private timer: Timer | undefined;
 
   constructor(
     profile: Profile,
     private readonly migrations = MIGRATIONS,
   ) {
     this.path = join(profile.hostDir, "host.sqlite");
+    this.file = new DatabaseFile(this.path);
   }
 
-  /** Undefined while there is no file: reading creates none. */
+  /** Undefined while there is no file: reading creates none. A writer's lock is not in a reader's way. */
   read<T>(work: (db: Database) => T): T | undefined {
-    return this.reporting(() => (this.inode() === undefined ? undefined : this.transact("deferred", work)));
+    return blocking(() =>
+      this.reporting(() => (this.file.inode() === undefined ? undefined : this.transact("deferred", work))),
+    );
   }
 
-  /** One transaction, which by default is on the disk when this returns. */
-  write<T>(work: (db: Database) => T, durability: Durability = "FULL"): T {
-    return this.reporting(() => this.transact("immediate", work, durability));
+  /** One transaction, by default on the disk once this resolves. If nothing is in its way it is done within the call. */
+  write<T>(work: (db: Database) => T, durability: Durability = "FULL"): Promise<T> {
+    const deadline = performance.now() + WAIT_MS;
+    return new Promise((resolve, reject) => {
+      this.waiting.push(() => {
+        try {
+          resolve(this.reporting(() => this.transact("immediate", work, durability)));
+        } catch (error) {
+          if (error instanceof NotYet && performance.now() < deadline) return false;
+          reject(error);
+        }
+        return true;
+      });
+      this.writeWaiting();
+    });
+  }
+
+  /** Whether `read` would answer now, and show all that was given to `write`. */
+  isCurrent(): boolean {
+    try {
+      this.read(() => {});
+      return this.waiting.length === 0;
+    } catch (error) {
+      if (error instanceof NotYet) return false;
+      throw error;
+    }
   }
 
   /** Throws if the file is unusable, and is false if there is none. Unlike `read`, it migrates nothing. */
   verify(): boolean {
-    return this.reporting(() => {
-      if (this.inode() === undefined) return false;
-      accessSync(this.path, constants.R_OK | constants.W_OK);
-      // A read-only connection would leave its -wal and -shm files behind.
-      using db = new Database(this.path, { readwrite: true });
-      db.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
-      this.knownVersion(db);
-      const verdict = db.query<{ quick_check: string }, []>("PRAGMA quick_check(1)").get()?.quick_check;
-      if (verdict !== "ok") throw Object.assign(new Error(verdict), { code: "SQLITE_CORRUPT" });
-      return true;
-    });
+    return blocking(() => this.reporting(() => this.checkIntegrity()));
   }
 
+  /** For the end of the process, so it holds the thread for the writes that still wait. */
   close(): void {
+    while (!this.writeWaiting()) Bun.sleepSync(RETRY_MS);
+    this.disconnect();
+  }
+
+  /** True when none is left. */
+  private writeWaiting(): boolean {
+    clearTimeout(this.timer);
+    while (this.waiting[0]?.()) this.waiting.shift();
+    if (this.waiting.length === 0) return true;
+    this.timer = setTimeout(() => this.writeWaiting(), RETRY_MS);
+    return false;
+  }
+
+  private checkIntegrity(): boolean {
+    if (this.file.inode() === undefined) return false;
+    this.file.checkCompanions();
+    accessSync(this.path, constants.R_OK | constants.W_OK);
+    // A read-only connection would leave its -wal and -shm files behind.
+    using db = new Database(this.path, { readwrite: true });
+    this.knownVersion(db);
+    const verdict = db.query<{ quick_check: string }, []>("PRAGMA quick_check(1)").get()?.quick_check;
+    if (verdict !== "ok") throw Object.assign(new Error(verdict), { code: "SQLITE_CORRUPT" });
+    return true;
+  }
+
+  private disconnect(): void {
     this.opened?.db.close();
     this.opened = undefined;
   }
@@ -138,41 +193,51 @@ export class HostDatabase {
     } catch (error) {
       const code = codeOf(error);
       if (error instanceof Failure || code === undefined) throw error;
-      this.close();
       const advice = ADVICE.find(([pattern]) => pattern.test(code))?.[1] ?? "Check its permissions and the disk.";
-      throw new Failure("store_unavailable", `Cannot use ${this.path}: ${messageOf(error)}. ${advice}`);
+      const message = `Cannot use ${this.path}: ${messageOf(error)}. ${advice}`;
+      if (isLockError(error)) throw new NotYet("store_unavailable", message);
+      this.disconnect();
+      throw new Failure("store_unavailable", message);
     }
   }
 
   private connection(): Database {
-    // A reset or a restore puts another file in its place.
-    if (this.opened && this.opened.inode === this.inode()) return this.opened.db;
-    this.close();
-    if (this.inode() === undefined) {
+    const inode = this.file.inode();
+    if (this.opened && this.opened.inode === inode) return this.opened.db;
+    if (inode === undefined) this.file.awaitReturn();
+    if (this.opened) this.leaveReplacedFile(this.opened);
+    if (inode === undefined) {
       mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
       // SQLite would make it readable by everyone.
       closeSync(openSync(this.path, "a", 0o600));
     }
+    this.file.checkCompanions();
     checkHeader(this.path);
     const db = new Database(this.path, { strict: true });
     try {
-      db.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA synchronous = FULL`);
+      db.run("PRAGMA synchronous = FULL");
       if (this.knownVersion(db) < this.migrations.length) this.migrateInTurn(db);
     } catch (error) {
       db.close();
       throw error;
     }
-    this.opened = { db, inode: this.inode(), durability: "FULL" };
+    this.opened = { db, inode: this.file.inode(), logInode: this.file.inode("-wal"), durability: "FULL" };
     return db;
   }
 
-  /** Takes turns, because two processes that switch to WAL at once get SQLITE_BUSY without any wait. */
-  private migrateInTurn(db: Database): void {
-    const deadline = performance.now() + LOCK_WAIT_MS;
-    while (!tryWithDirectoryLock(dirname(this.path), () => this.migrate(db))) {
-      if (performance.now() > deadline) throw Object.assign(new Error("database is locked"), { code: "SQLITE_BUSY" });
-      Bun.sleepSync(LOCK_RETRY_MS);
+  /** A log that the old file left behind belongs in that file. SQLite would lay its pages over the new one. */
+  private leaveReplacedFile({ db, logInode }: Connection): void {
+    if (logInode !== undefined && logInode === this.file.inode("-wal")) {
+      for (const end of ["-wal", "-shm"]) rmSync(this.path + end, { force: true });
+      db.run("PRAGMA wal_checkpoint(PASSIVE)");
     }
+    this.disconnect();
+  }
+
+  /** Takes turns, so that two processes that switch to WAL at once do not keep refusing each other. */
+  private migrateInTurn(db: Database): void {
+    if (tryWithDirectoryLock(dirname(this.path), () => this.migrate(db))) return;
+    throw Object.assign(new Error("database is locked"), { code: "SQLITE_BUSY" });
   }
 
   private migrate(db: Database): void {
@@ -190,9 +255,5 @@ export class HostDatabase {
       "store_unavailable",
       `${this.path} has version ${version}, and this release knows only ${this.migrations.length}. Install the newer release again.`,
     );
-  }
-
-  private inode(): number | undefined {
-    return statSync(this.path, { throwIfNoEntry: false })?.ino;
   }
 }

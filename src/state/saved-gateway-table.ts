@@ -1,3 +1,4 @@
+import { NotYet } from "./files/waiting.ts";
 import type { HostDatabase } from "./host-database.ts";
 import type { SecretStoreKind } from "./secrets.ts";
 
@@ -20,25 +21,33 @@ export interface SavedEntry extends Revision {
 }
 
 export class SavedGatewayTable {
+  private lastRead: SavedEntry[] | undefined;
+
   constructor(private readonly database: HostDatabase) {}
 
+  /** Only the app writes them, and a lock can keep it from reading only before its first write. */
   entries(): SavedEntry[] {
-    return this.database.read((db) => db.query<SavedEntry, []>("SELECT * FROM saved_gateways").all()) ?? [];
+    try {
+      this.lastRead = this.database.read((db) => db.query<SavedEntry, []>("SELECT * FROM saved_gateways").all()) ?? [];
+    } catch (error) {
+      if (!(error instanceof NotYet && this.lastRead)) throw error;
+    }
+    return this.lastRead;
   }
 
-  put(entry: SavedEntry): void {
+  async put(entry: SavedEntry): Promise<void> {
     const sql = `REPLACE INTO saved_gateways (id, name, url, auth, tlsFingerprint, subject, expiresAtMs, store, revision)
       VALUES ($id, $name, $url, $auth, $tlsFingerprint, $subject, $expiresAtMs, $store, $revision)`;
-    this.database.write((db) => db.query(sql).run({ ...entry }));
+    await this.database.write((db) => db.query(sql).run({ ...entry }));
   }
 
-  delete(id: string): void {
-    this.database.write((db) => db.run("DELETE FROM saved_gateways WHERE id = ?", [id]));
+  async delete(id: string): Promise<void> {
+    await this.database.write((db) => db.run("DELETE FROM saved_gateways WHERE id = ?", [id]));
   }
 
   /** A keychain cannot be listed, so a revision is recorded before its secrets are written. */
-  record({ revision, store }: Revision): void {
-    this.database.write((db) => db.run("INSERT INTO secret_revisions VALUES (?, ?)", [revision, store]));
+  async record({ revision, store }: Revision): Promise<void> {
+    await this.database.write((db) => db.run("INSERT INTO secret_revisions VALUES (?, ?)", [revision, store]));
   }
 
   /** The revisions that no entry uses. */
@@ -47,7 +56,7 @@ export class SavedGatewayTable {
     return this.database.read((db) => db.query<Revision, []>(sql).all()) ?? [];
   }
 
-  forget({ revision }: Revision): void {
-    this.database.write((db) => db.run("DELETE FROM secret_revisions WHERE revision = ?", [revision]));
+  async forget({ revision }: Revision): Promise<void> {
+    await this.database.write((db) => db.run("DELETE FROM secret_revisions WHERE revision = ?", [revision]));
   }
 }

@@ -3,7 +3,9 @@ import type { RuleSet } from "../policy/rules/rule-set.ts";
 import { ApprovalsStore } from "./approvals/store.ts";
 import { Audit } from "./audit/audit.ts";
 import { PolicyChanges } from "./audit/changes.ts";
+import type { Source } from "./audit/record.ts";
 import { configReader } from "./config/reader.ts";
+import { neverBlock } from "./files/waiting.ts";
 import { TimedGrants } from "./grants/timed.ts";
 import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
@@ -34,6 +36,14 @@ export class State {
     this.timedGrants = new TimedGrants(this.database);
     this.execConfig = configReader(profile, env, execConfigSchema);
     this.rules = rulesReader(profile);
+  }
+
+  /** For a process that is about to serve requests: it records changes of policy, and no wait holds its thread. */
+  serve(origin: Source["origin"]): Disposable {
+    const serving = new DisposableStack();
+    serving.use(this.changes.follow(origin));
+    serving.use(neverBlock());
+    return serving;
   }
 
   [Symbol.dispose](): void {

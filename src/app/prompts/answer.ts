@@ -50,7 +50,7 @@ export async function applyAnswer(
   if (!offer || agentId === undefined) return undefined;
   const durationMs = answer.grant?.durationMs;
   const grant = durationMs
-    ? state.timedGrants.add({ ...offer, agentId }, durationMs)
+    ? await state.timedGrants.add({ ...offer, agentId }, durationMs)
     : await addLastingGrant(state, agentId, offer);
   state.audit.record({ ...about, kind: "grant", reason: describeGrant(grant) });
   return grant;

@@ -54,7 +54,7 @@ export class SavedGateways {
   remove(idOrName: string): Promise<{ id: string; removed: true }> {
     return this.changing(async () => {
       const { id } = findEntry(this.table.entries(), idOrName);
-      this.table.delete(id);
+      await this.table.delete(id);
       await this.disconnect(id);
       return { id, removed: true };
     });
@@ -117,7 +117,7 @@ export class SavedGateways {
 
   /** The old connection ends before the sweep, or it could store a device token that nothing would ever delete. */
   private async commit(entry: SavedEntry): Promise<SavedEntry> {
-    this.table.put(entry);
+    await this.table.put(entry);
     await this.disconnect(entry.id);
     return entry;
   }

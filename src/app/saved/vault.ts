@@ -26,7 +26,7 @@ export class Vault {
   /** Until an entry names the returned revision, `sweep` deletes its secrets. */
   async write(credentials: Credentials | undefined): Promise<Revision> {
     const revision = { store: this.state.settings.current()["secrets.store"], revision: crypto.randomUUID() };
-    this.table.record(revision);
+    await this.table.record(revision);
     if (credentials)
       await this.identity.store(revision.store).set(credentialsName(revision), JSON.stringify(credentials));
     return revision;
@@ -61,7 +61,7 @@ export class Vault {
       for (const orphan of this.table.orphans()) {
         const store = this.identity.store(orphan.store);
         for (const name of [credentialsName(orphan), deviceTokenName(orphan)]) await store.delete(name);
-        this.table.forget(orphan);
+        await this.table.forget(orphan);
       }
     } catch (error) {
       log.warn(`Old secrets of a saved Gateway remain until the next change: ${messageOf(error)}`);

@@ -1,12 +1,13 @@
 import { Database } from "bun:sqlite";
-import { closeSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
+import { DatabaseFile, isLockError } from "../files/database-file.ts";
+import { eventually, NotYet, WAIT_MS } from "../files/waiting.ts";
 import type { Environment, Profile } from "../profile.ts";
 
-/** As long as upstream waits. SQLite's own wait would stall every socket, so we wait between tries instead. */
-const LOCK_WAIT_MS = 5000;
-const LONGEST_PAUSE_MS = 50;
+/** That of OpenClaw 2026.9.6. */
+const NEWEST_KNOWN_VERSION = 18;
 
 const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS exec_approvals_config (
   config_key TEXT NOT NULL PRIMARY KEY,
@@ -22,6 +23,10 @@ const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS exec_approvals_config (
   updated_at_ms INTEGER NOT NULL
 ) STRICT`;
 
+function versionOf(db: Database): number {
+  return db.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
+}
+
 function storeUnavailable(message: string): Failure {
   return new Failure("store_unavailable", message);
 }
@@ -29,6 +34,7 @@ function storeUnavailable(message: string): Failure {
 /** Upstream's state database, as a guest: we never migrate it, and create only the approvals table. */
 export class SharedDatabase {
   readonly path: string;
+  private readonly file: DatabaseFile;
   private opened: { db: Database; inode: number | undefined } | undefined;
 
   constructor(
@@ -36,36 +42,36 @@ export class SharedDatabase {
     private readonly env: Environment,
   ) {
     this.path = join(profile.stateDir, "state", "openclaw.sqlite");
+    this.file = new DatabaseFile(this.path);
   }
 
   /** Nothing has been stored, here or in the file that older releases kept. */
   isAbsent(): boolean {
     this.refuseLegacyFile();
-    return this.inode() === undefined;
+    return this.file.inode() === undefined;
   }
 
   /** Runs `work`, again if need be, until no other program's lock is in its way. "write" takes the write lock first. */
-  async transact<T>(mode: "read" | "write", work: (db: Database) => T, signal?: AbortSignal): Promise<T> {
-    const deadline = performance.now() + LOCK_WAIT_MS;
-    for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
-      signal?.throwIfAborted();
+  transact<T>(mode: "read" | "write", work: (db: Database) => T, signal?: AbortSignal): Promise<T> {
+    return eventually(() => {
       try {
         const db = this.connection();
-        return mode === "write" ? db.transaction(work).immediate(db) : work(db);
+        if (mode === "read") return work(db);
+        const checked = db.transaction(() => {
+          this.refuseNewerSchema(db);
+          return work(db);
+        });
+        return checked.immediate();
       } catch (error) {
         if (!(error instanceof Error && error.name === "SQLiteError")) throw error;
-        if (!/^SQLITE_(BUSY|LOCKED)/.test(codeOf(error) ?? "")) {
-          this.close();
-          throw storeUnavailable(`Cannot use ${this.path}: ${messageOf(error)}. Try "openclaw doctor --fix".`);
+        if (isLockError(error)) {
+          const message = `${this.path} stayed locked by another program for ${WAIT_MS / 1000} s. Try again.`;
+          throw new NotYet("store_unavailable", message);
         }
-        if (performance.now() > deadline) {
-          throw storeUnavailable(
-            `${this.path} stayed locked by another program for ${LOCK_WAIT_MS / 1000} s. Try again.`,
-          );
-        }
+        this.close();
+        throw storeUnavailable(`Cannot use ${this.path}: ${messageOf(error)}. Try "openclaw doctor --fix".`);
       }
-      await Bun.sleep(pause);
-    }
+    }, signal);
   }
 
   /** Upstream's rules for a second writer. */
@@ -88,6 +94,15 @@ export class SharedDatabase {
     this.opened = undefined;
   }
 
+  /** Asked each time, since a newer OpenClaw may migrate the file while we have it open. */
+  private refuseNewerSchema(db: Database): void {
+    const version = versionOf(db);
+    if (version <= NEWEST_KNOWN_VERSION) return;
+    throw storeUnavailable(
+      `${this.path} has schema version ${version}, newer than the ${NEWEST_KNOWN_VERSION} that this release knows, so nothing is written to it and no command runs. Update openclaw-mac.`,
+    );
+  }
+
   private refuseLegacyFile(): void {
     const legacy = join(this.profile.stateDir, "exec-approvals.json");
     if (existsSync(legacy) || existsSync(`${legacy}.doctor-importing`)) {
@@ -99,9 +114,11 @@ export class SharedDatabase {
 
   private connection(): Database {
     this.refuseLegacyFile();
-    // A reset or a restore puts another file in its place.
-    if (this.opened && this.opened.inode === this.inode()) return this.opened.db;
+    const inode = this.file.inode();
+    if (this.opened && this.opened.inode === inode) return this.opened.db;
+    if (inode === undefined) this.file.awaitReturn();
     this.close();
+    this.file.checkCompanions();
     this.createFile();
     const db = new Database(this.path, { strict: true });
     try {
@@ -110,12 +127,8 @@ export class SharedDatabase {
       db.close();
       throw error;
     }
-    this.opened = { db, inode: this.inode() };
+    this.opened = { db, inode: this.file.inode() };
     return db;
-  }
-
-  private inode(): number | undefined {
-    return statSync(this.path, { throwIfNoEntry: false })?.ino;
   }
 
   /** SQLite would make it readable by everyone, and it holds the socket's token. */
@@ -129,7 +142,7 @@ export class SharedDatabase {
   }
 
   private prepareSchema(db: Database): void {
-    const version = db.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version;
+    const version = versionOf(db);
     db.run("PRAGMA synchronous = NORMAL");
     if (version === 0) {
       db.run("PRAGMA journal_mode = WAL");
@@ -139,7 +152,7 @@ export class SharedDatabase {
     const meta = db.query(
       "SELECT 1 FROM schema_meta WHERE meta_key = 'primary' AND role = 'global' AND schema_version = ?",
     );
-    if (!meta.get(version ?? 0)) {
+    if (!meta.get(version)) {
       throw storeUnavailable(`${this.path} is not a complete OpenClaw state database. Try "openclaw doctor --fix".`);
     }
   }

@@ -91,6 +91,7 @@ export class ApprovalsStore {
     const result = await this.database.transact(
       "write",
       (db) => {
+        saved = undefined;
         const stored = this.load(db);
         return change(stored, (next) => {
           if (next === stored.document) return stored;

@@ -22,11 +22,7 @@ export class Audit {
 
   /** For what has happened already. A failure is logged, and never thrown. */
   record(event: AuditEvent): void {
-    try {
-      this.insert(event, Date.now());
-    } catch (error) {
-      log.error(`Not recorded (${event.kind}): ${messageOf(error)}`);
-    }
+    this.insert(event, Date.now()).catch((error) => log.error(`Not recorded (${event.kind}): ${messageOf(error)}`));
   }
 
   refused(event: Omit<AuditEvent, "kind">, error: unknown): void {
@@ -34,10 +30,10 @@ export class Audit {
     this.record({ ...event, kind: "refusal", verdict: "deny", reason });
   }
 
-  /** For what must not happen unrecorded: throws "store_unavailable". Gives the function that records its end. */
-  begin(event: AuditEvent): (end: AuditEnd) => void {
+  /** For what must not happen unrecorded: fails with "store_unavailable". Gives the function that records its end. */
+  async begin(event: AuditEvent): Promise<(end: AuditEnd) => void> {
     const atMs = Date.now();
-    const id = this.insert(event, atMs);
+    const id = await this.insert(event, atMs);
     const started = performance.now();
     return ({ outcome, exitCode = null, refused }) => {
       this.ends.push([outcome, exitCode, Math.round(performance.now() - started), refused ? "deny" : null, id, atMs]);
@@ -48,18 +44,18 @@ export class Audit {
 
   /** Writes the ends that wait. Those that cannot be written now go with the next one. */
   flush(): void {
-    if (this.ends.length === 0) return;
-    try {
-      this.database.write((db) => {
-        for (const end of this.ends) db.query(END).run(...end);
-      }, "NORMAL");
-      this.ends = [];
-    } catch (error) {
+    const ends = this.ends.splice(0);
+    if (ends.length === 0) return;
+    const written = this.database.write((db) => {
+      for (const end of ends) db.query(END).run(...end);
+    }, "NORMAL");
+    written.catch((error) => {
+      this.ends.push(...ends);
       log.error(`An end is not recorded yet: ${messageOf(error)}`);
-    }
+    });
   }
 
-  private insert(event: AuditEvent, atMs: number): number {
+  private insert(event: AuditEvent, atMs: number): Promise<number> {
     return this.database.write((db: Database) => {
       const id = insertRecord(db, event, atMs);
       if (id % PRUNE_EVERY_RECORDS === 0 || atMs - this.prunedAtMs > PRUNE_EVERY_MS) {

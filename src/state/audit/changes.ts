@@ -97,15 +97,15 @@ export class PolicyChanges {
   }
 
   approvalsRead(document: ApprovalsDocument): void {
-    if (this.self) this.notice("approvals", approvalFacts(document), OUTSIDE);
+    if (this.self) void this.notice("approvals", approvalFacts(document), OUTSIDE);
   }
 
   /** A write that someone asked for is recorded even if it changes nothing. */
   approvalsWritten(before: ApprovalsDocument, after: ApprovalsDocument, by: Source | undefined): void {
     if (by) {
-      this.notice("approvals", approvalFacts(before), OUTSIDE);
-      this.notice("approvals", approvalFacts(after), by, approvalsDifference(before, after));
-    } else if (this.self) this.notice("approvals", approvalFacts(after), this.self);
+      void this.notice("approvals", approvalFacts(before), OUTSIDE);
+      void this.notice("approvals", approvalFacts(after), by, approvalsDifference(before, after));
+    } else if (this.self) void this.notice("approvals", approvalFacts(after), this.self);
   }
 
   private pathOf(name: string): string {
@@ -116,18 +116,19 @@ export class PolicyChanges {
     for (const name of FILES) {
       // Another process may have recorded a version that this one never saw.
       this.lastSeen.delete(name);
-      this.notice(name, fileFacts(this.pathOf(name)), source);
+      void this.notice(name, fileFacts(this.pathOf(name)), source);
     }
   }
 
-  private notice(subject: string, facts: string[], source: Source, known?: Difference): void {
+  private async notice(subject: string, facts: string[], source: Source, known?: Difference): Promise<void> {
     const json = JSON.stringify(facts);
     if (!known && this.lastSeen.get(subject) === json) return;
     const stored = (db: Database): string | undefined =>
       db.query<{ facts: string }, [string]>("SELECT facts FROM audit_seen WHERE subject = ?").get(subject)?.facts;
     try {
-      if (known || (this.database.read(stored) ?? "[]") !== json) {
-        this.database.write((db) => {
+      this.lastSeen.set(subject, json);
+      if (known || !this.database.isCurrent() || (this.database.read(stored) ?? "[]") !== json) {
+        await this.database.write((db) => {
           const change = known ?? difference(JSON.parse(stored(db) ?? "[]"), facts);
           db.query("INSERT OR REPLACE INTO audit_seen VALUES (?, ?)").run(subject, json);
           if (!known && !change.before && !change.after) return;
@@ -138,8 +139,8 @@ export class PolicyChanges {
           );
         }, "NORMAL");
       }
-      this.lastSeen.set(subject, json);
     } catch (error) {
+      this.lastSeen.delete(subject);
       log.error(`A change of the ${subject} may go unrecorded: ${messageOf(error)}`);
     }
   }

@@ -59,7 +59,7 @@ export class AuditReader {
         watchers.defer(() => watcher.close());
       }
       // A write is reported before it is committed. Taking the lock waits for that, and writes nothing.
-      if (existsSync(this.database.path)) this.database.write(() => {});
+      if (existsSync(this.database.path)) await this.database.write(() => {});
       yield* this.pages();
       await written;
     }

@@ -1,15 +1,36 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { closeSync, constants, fstatSync, mkdirSync, openSync, readFileSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
 import { replaceFile } from "../../base/replace-file.ts";
 
+const MAX_TEXT_MIB = 2;
+
+/** What stands where a file should. */
+export function kindOf(stat: Stats): string {
+  if (stat.isDirectory()) return "a directory";
+  if (stat.isFIFO()) return "a named pipe (FIFO)";
+  return stat.isSocket() ? "a socket" : "a device";
+}
+
+function checkReadable(stat: Stats): void {
+  if (!stat.isFile()) throw new Error(`it is ${kindOf(stat)}, not a regular file.`);
+  if (stat.size > MAX_TEXT_MIB * 1024 * 1024) throw new Error(`it is larger than ${MAX_TEXT_MIB} MiB.`);
+}
+
 /** The file's text without a byte-order mark, or undefined when there is no such file. */
-export function readText(path: string): string | undefined {
+export function readText(path: string, { keepMark = false } = {}): string | undefined {
+  let fd: number | undefined;
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
+    // Opening a device can have effects, and a named pipe that takes the file's place would hang a plain open.
+    checkReadable(statSync(path));
+    fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    checkReadable(fstatSync(fd));
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: keepMark }).decode(readFileSync(fd));
   } catch (error) {
     if (codeOf(error) === "ENOENT") return undefined;
     throw new Failure("unreadable_file", `Cannot read ${path} as UTF-8 text: ${messageOf(error)}`);
+  } finally {
+    if (fd !== undefined) closeSync(fd);
   }
 }
 

@@ -50,7 +50,7 @@ export function addLastingGrant({ approvals }: State, agentId: string, width: Wi
 export async function revokeGrant({ approvals, timedGrants }: State, id: string): Promise<ListedGrant> {
   const timed = timedGrants.live().find((grant) => grant.id === id);
   if (timed) {
-    timedGrants.remove(id);
+    await timedGrants.remove(id);
     return timed;
   }
   const lasting = lastingGrants((await approvals.read()).document).find((grant) => grant.id === id);

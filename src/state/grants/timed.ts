@@ -1,4 +1,6 @@
 import { uptime } from "node:os";
+import { messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
 import type { TimedEntry } from "../../policy/document.ts";
 import type { Scope, Width } from "../../policy/grants/widths.ts";
 import type { HostDatabase } from "../host-database.ts";
@@ -64,7 +66,7 @@ export class TimedGrants {
           allows,
           expiresAtMs: now.wallMs + remaining,
         };
-      this.remove(id);
+      this.remove(id).catch((error) => log.warn(`An ended grant is not deleted yet: ${messageOf(error)}`));
       return [];
     });
   }
@@ -76,11 +78,10 @@ export class TimedGrants {
       .map(({ id, pattern, argPattern, expiresAtMs }) => ({ id, pattern, argPattern, expiresAtMs }));
   }
 
-  add(grant: Omit<TimedGrant, "id" | "expiresAtMs">, durationMs: number): TimedGrant {
+  async add(grant: Omit<TimedGrant, "id" | "expiresAtMs"> & { id?: string }, durationMs: number): Promise<TimedGrant> {
     const { wallMs, uptimeMs } = this.clocks();
-    const id = crypto.randomUUID().slice(0, 8);
-    const { agentId, scope, pattern, argPattern = null, allows } = grant;
-    this.database.write((db) =>
+    const { id = crypto.randomUUID().slice(0, 8), agentId, scope, pattern, argPattern = null, allows } = grant;
+    await this.database.write((db) =>
       db
         .query("INSERT INTO timed_grants VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
         .run(id, agentId, scope, pattern, argPattern, allows, wallMs, uptimeMs, durationMs),
@@ -88,7 +89,7 @@ export class TimedGrants {
     return { ...grant, id, expiresAtMs: wallMs + durationMs };
   }
 
-  remove(id: string): void {
-    this.database.write((db) => db.query("DELETE FROM timed_grants WHERE id = ?").run(id));
+  async remove(id: string): Promise<void> {
+    await this.database.write((db) => db.query("DELETE FROM timed_grants WHERE id = ?").run(id));
   }
 }

@@ -101,7 +101,7 @@ test("a timed grant is shown, and counts for its own agent", async () => {
   await using product = newProduct();
   await setPolicy(product, ASK_ON_MISS);
   using state = new State(product.profile, product.env);
-  const { id } = state.timedGrants.add(
+  const { id } = await state.timedGrants.add(
     { agentId: "main", scope: "program", pattern: "/usr/bin/id", allows: "id" },
     600_000,
   );

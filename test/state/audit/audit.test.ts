@@ -120,7 +120,7 @@ test("records are bounded in age, number and size, and a long listing is whole",
   await using product = newProduct();
   using state = new State(product.profile, product.env);
   const event = { kind: "answer", origin: "app" } as const;
-  state.database.write((db) => {
+  void state.database.write((db) => {
     insertRecord(db, { ...event, command: "surplus" }, Date.now());
     db.run("INSERT INTO audit (id, atMs, kind, origin) VALUES (?, 1, 'too old', 'app')", [MAX_RECORDS]);
     for (let count = 0; count < 1200; count++) insertRecord(db, event, Date.now() - (count % 2) * 7_200_000);
