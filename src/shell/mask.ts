@@ -94,3 +94,8 @@ export function maskShellText(source: string, depth = 0): string {
   // Here-documents and comments are not commands, but may assign all the same.
   return understood ? masked.replace(UPPER_CASE_NAME, `$1${MASK}`) : maskBluntly(masked);
 }
+
+/** A command's display form, fit to be stored or listed. */
+export function maskedText(argv: readonly string[]): string {
+  return commandText(maskWords(argv));
+}

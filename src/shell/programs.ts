@@ -20,6 +20,8 @@ export interface Program {
   multiCall?: "name" | "applet";
   /** Its first word is an operand, not a subcommand. */
   noSubcommands?: true;
+  /** It prints any file that it is given. */
+  readsFiles?: true;
 
   /** The options, before any subcommand or command, whose value may be the next word. */
   valued?: string;
@@ -130,13 +132,16 @@ export const PROGRAM_ROWS: readonly [names: string, program: Program][] = [
   ["mise rustup snap", { after: RUNS, multiCall: "name" }],
   ["coreutils volta-shim ccache", { multiCall: "name", runsAnything: true }],
   ["git", { valued: "-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source --shallow-file" }],
-  [`cat chgrp chmod chown cp curl dd diff grep head kill killall less ln ls mkdir mv pkill rg rm rmdir rsync scp shred tail tar
-    tee truncate unzip wc wget zip`, { noSubcommands: true }],
+  ["base64 cat cut dd diff grep head jq less nl od rg sort tac tail uniq", { noSubcommands: true, readsFiles: true }],
+  [`chgrp chmod chown cp curl kill killall ln ls mkdir mv pkill rm rmdir rsync scp shred tar tee truncate unzip wc wget
+    zip`, { noSubcommands: true }],
 ];
 
 const PROGRAMS = new Map(
   PROGRAM_ROWS.flatMap(([names, row]) => [...wordSet(names)].map((name) => [name, row] as const)),
 );
+
+export const FILE_READERS: readonly string[] = [...PROGRAMS].filter(([, row]) => row.readsFiles).map(([name]) => name);
 
 /** Other names of a program in the table: GNU's tools on a Mac, and the dynamic loader. */
 const GNU_PREFIX = /^g(?=(awk|chroot|env|find|make|nice|nohup|sed|stdbuf|time|timeout|xargs)$)/;
