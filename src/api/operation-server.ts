@@ -3,6 +3,7 @@ import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { check, checkJson } from "../base/schema.ts";
 import { ensureControlToken, readControlToken } from "../ipc/control-token.ts";
 import { EnvelopeVerifier, envelopeSchema, type Verification } from "../ipc/envelope.ts";
+import type { Claim } from "../ipc/keeper.ts";
 import { type Admit, type Call, type Listener, listen, type Refusal } from "../ipc/listener.ts";
 import { refuseDescendant } from "../process/ancestry.ts";
 import type { Profile } from "../state/profile.ts";
@@ -41,6 +42,7 @@ const REJECTIONS: Record<
   replayed: ["authentication_failed", "The request's nonce has been used before."],
   "foreign-user": ["authentication_failed", "The app serves only its own user."],
   "too-large": ["invalid_request", "The request is too large."],
+  "not-utf8": ["invalid_request", "The request is not valid UTF-8."],
   idle: ["invalid_request", "The request was not completed in time."],
   busy: ["busy", "The app is busy. Nothing was changed; try again."],
 };
@@ -55,7 +57,7 @@ export function serveOperations(
   { profileDir }: Profile,
   handlers: Readonly<Record<string, Operation>>,
   admit: Admit,
-): Listener {
+): Listener & Claim {
   const { pathIn, maxFrameBytes } = SOCKETS[socket];
   const path = pathIn(profileDir);
   const verifier = new EnvelopeVerifier({ ttlMs: TTL_MS, maxLiveNonces: MAX_LIVE_NONCES });

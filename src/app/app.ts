@@ -1,16 +1,20 @@
 import { once } from "node:events";
-import type { Operation } from "../api/operation-server.ts";
+import { type Operation, serveOperations } from "../api/operation-server.ts";
+import { SOCKETS } from "../api/operations.ts";
 import { log } from "../base/log.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { CommandTable } from "../commands/table.ts";
 import { InputQueue } from "../desktop/input-queue.ts";
 import type { MainThread } from "../desktop/macos/threads/main-thread.ts";
 import { openDesktop } from "../desktop/open.ts";
+import { controlTokenClaim } from "../ipc/control-token.ts";
+import { Keeper } from "../ipc/keeper.ts";
 import { ownTeamOnly } from "../ipc/peer-team.ts";
+import { endBackground } from "../process/session.ts";
 import type { State } from "../state/state.ts";
-import { adminOperations, serveAdmin } from "./admin.ts";
+import { adminOperations } from "./admin.ts";
 import { AppBridge } from "./bridge.ts";
-import { controlOperations, serveControl } from "./control-operations.ts";
+import { controlOperations } from "./control-operations.ts";
 import { desktopContext } from "./desktop.ts";
 import { ExecServer } from "./exec-server.ts";
 import { setUpExecution } from "./execution.ts";
@@ -36,7 +40,6 @@ export async function runApp(
   signal: AbortSignal,
 ): Promise<void> {
   const quit = new AbortController();
-  const stop = AbortSignal.any([signal, quit.signal]);
   await using running = new AsyncDisposableStack();
   const context = desktopContext(state);
   const desktop = headless ? undefined : await openDesktop(context, main);
@@ -62,11 +65,14 @@ export async function runApp(
 
   // Filled in once all leases are ours, so that a second copy starts no tunnel and no Gateway.
   const control: Record<string, Operation> = {};
-  const controlSocket = serveControl(state.profile, control, admit);
+  const controlSocket = serveOperations("control", state.profile, control, admit);
   running.defer(controlSocket.stop);
   const admin: Record<string, Operation> = {};
-  const adminSocket = serveAdmin(state.profile, admin, admit);
+  const adminSocket = serveOperations("admin", state.profile, admin, admit);
   running.defer(adminSocket.stop);
+  const token = controlTokenClaim(SOCKETS.control.pathIn(state.profile.profileDir));
+  const keeper = running.use(new Keeper([execSocket, controlSocket, adminSocket, token], state.profile.home));
+  const stop = AbortSignal.any([signal, quit.signal, keeper.lost]);
   const identity = new Identity(state);
   const primary = new Primary({ state, identity, attachOnly });
   const approvals = new GatewayApprovals({ judge, identity, primary, prompts, answered });
@@ -93,6 +99,9 @@ export async function runApp(
   log.info("Ready.");
   if (!stop.aborted) await once(stop, "abort");
   log.info("Stopping.");
+  keeper[Symbol.dispose]();
   // The control lease goes last: a successor must not find our tunnel or our Gateway still on their ports.
-  await Promise.all([execSocket.stop(), adminSocket.stop(), bridge.stop(), node.stop(), primary.stop(), saved.stop()]);
+  const commandsEnded = Promise.all([execSocket.stop(), node.stop()]).finally(endBackground);
+  await Promise.all([commandsEnded, adminSocket.stop(), bridge.stop(), primary.stop(), saved.stop()]);
+  keeper.lost.throwIfAborted();
 }

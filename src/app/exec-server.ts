@@ -14,6 +14,7 @@ import {
 } from "../exec/outcome.ts";
 import type { AskOwner } from "../exec/prompt.ts";
 import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } from "../ipc/envelope.ts";
+import type { Claim } from "../ipc/keeper.ts";
 import { type Admit, type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
 import { type Decision, type RunRequest, readRunRequest, runFieldsSchema } from "../policy/request.ts";
 import type { ApprovalsStore } from "../state/approvals/store.ts";
@@ -58,6 +59,7 @@ const ERRORS: Record<
   "bad-signature": invalid("hmac", "invalid auth"),
   replayed: invalid("replay", "replayed request"),
   "too-large": invalid("too-large", `request larger than ${MAX_EXEC_REQUEST_BYTES} bytes`),
+  "not-utf8": unreadable("The request is not valid UTF-8."),
   idle: invalid("idle", "request not completed in time"),
   busy: { code: "UNAVAILABLE", reason: "busy", message: "The app is busy. Nothing ran; try again." },
 };
@@ -81,15 +83,42 @@ export class ExecServer {
     private readonly admit: Admit,
   ) {}
 
-  async listen(): Promise<Listener> {
-    const path = await this.approvals.socket().then(
-      (socket) => socket.path,
-      (error: unknown) => {
-        // Listening all the same lets every caller learn why it is refused, and lets a repair take effect at once.
-        log.error(messageOf(error));
-        return this.approvals.defaultSocketPath;
+  async listen(): Promise<Listener & Claim> {
+    const { defaultSocketPath } = this.approvals;
+    // Listening all the same lets every caller learn why it is refused, and lets a repair take effect at once.
+    let path = await this.storedPath(defaultSocketPath);
+    let listener = await this.listenAt(path);
+    let stopped = false;
+    return {
+      paths: () => [defaultSocketPath, ...listener.paths()],
+      restore: async () => {
+        const restored = await listener.restore();
+        // A state directory that was replaced may hold a document that sends the clients elsewhere.
+        const wanted = await this.storedPath(path);
+        if (stopped || wanted === path) return restored;
+        const old = listener;
+        listener = await this.listenAt(wanted);
+        path = wanted;
+        await old.stop();
+        return true;
       },
-    );
+      stop() {
+        stopped = true;
+        return listener.stop();
+      },
+    };
+  }
+
+  private async storedPath(otherwise: string): Promise<string> {
+    try {
+      return (await this.approvals.socket()).path;
+    } catch (error) {
+      log.error(messageOf(error));
+      return otherwise;
+    }
+  }
+
+  private async listenAt(path: string): Promise<Listener & Claim> {
     const { admit } = this;
     const serve = this.serve.bind(this);
     try {

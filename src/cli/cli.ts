@@ -2,6 +2,7 @@ import { codeOf, messageOf } from "../base/failure.ts";
 import { VERSION } from "../base/version.ts";
 import { type Environment, resolveProfile } from "../state/profile.ts";
 import { CHILD_COMMANDS, COMMANDS, loadAllCommands } from "./commands.ts";
+import { refuseAlteredArguments } from "./encoding.ts";
 import { parseArguments, takeWord, usageError } from "./grammar/arguments.ts";
 import { type Binary, type Command, type Flags, GLOBAL_FLAGS, type Group } from "./grammar/command.ts";
 import { printFailure } from "./output.ts";
@@ -15,6 +16,8 @@ const DESCRIPTION = "Lends this computer to an OpenClaw agent, on the owner's te
 /** The flags with a value that may stand before the command's name. */
 const LEADING_FLAGS: Flags = { ...GLOBAL_FLAGS, timeout: { type: "string" } };
 
+const WATCHDOG_COMMANDS: typeof CHILD_COMMANDS = { "kill-sessions": () => import("./kill-sessions.ts") };
+
 interface Route {
   path: string[];
   /** Absent for the program as a whole. */
@@ -25,7 +28,7 @@ interface Route {
 async function route(argv: string[], byDefault: string | undefined): Promise<Route> {
   const name = takeWord(argv, LEADING_FLAGS) ?? byDefault;
   if (name === undefined) return { path: [] };
-  const load = [COMMANDS, CHILD_COMMANDS].find((table) => Object.hasOwn(table, name))?.[name];
+  const load = [COMMANDS, CHILD_COMMANDS, WATCHDOG_COMMANDS].find((table) => Object.hasOwn(table, name))?.[name];
   if (!load) throw usageError(`Unknown command "${name}".`);
   const { default: target } = await load();
   if (!("commands" in target)) return { path: [name], target };
@@ -73,6 +76,7 @@ export async function runCli(binary: Binary, commandLine: readonly string[], env
       return 0;
     }
     if ("commands" in target) throw usageError(`${path[0]} takes ${Object.keys(target.commands).join(", ")}.`);
+    await refuseAlteredArguments(commandLine);
     const { args, rest } = parseArguments(argv, target);
     const profile = resolveProfile(args.profile as string | undefined, env);
     if (target.ownerOnly) await requireOwner(path, env);

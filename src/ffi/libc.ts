@@ -1,4 +1,5 @@
-import { dlopen, type Pointer, read } from "bun:ffi";
+import { dlopen, type Pointer, read, toArrayBuffer } from "bun:ffi";
+import { openSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { builtin } from "../base/builtin.ts";
 
@@ -11,6 +12,10 @@ const POLLIN = 0x1;
 const POLLOUT = 0x4;
 const POLLERR = 0x8;
 const POLLHUP = 0x10;
+const SIG_IGN = 1n;
+/** More than `struct sigaction` takes on any system. */
+const SIGACTION_BYTES = 256;
+const LINUX_F_SETOWN = 8;
 const LINUX_SOL_SOCKET = 1;
 const LINUX_SO_PEERCRED = 17;
 const LINUX_SO_PEERPIDFD = 77;
@@ -21,22 +26,34 @@ const DARWIN_LOCAL_PEERPID = 2;
 const libc = dlopen(LIBRARY, {
   dup: { args: ["i32"], returns: "i32" },
   flock: { args: ["i32", "i32"], returns: "i32" },
+  getpgid: { args: ["i32"], returns: "i32" },
+  getsid: { args: ["i32"], returns: "i32" },
   getsockopt: { args: ["i32", "i32", "i32", "ptr", "ptr"], returns: "i32" },
   pipe: { args: ["ptr"], returns: "i32" },
   poll: { args: ["ptr", "u32", "i32"], returns: "i32" },
+  sigaction: { args: ["i32", "ptr", "ptr"], returns: "i32" },
   umask: { args: ["u32"], returns: "u16" },
 }).symbols;
 
 const darwin = DARWIN
   ? dlopen(LIBRARY, {
       __error: { returns: "ptr" },
+      _NSGetArgc: { returns: "ptr" },
+      _NSGetArgv: { returns: "ptr" },
+      strlen: { args: ["ptr"], returns: "u32" },
       getpeereid: { args: ["i32", "ptr", "ptr"], returns: "i32" },
     }).symbols
   : undefined;
 
-const errnoAddress = (
-  darwin ? darwin.__error() : dlopen(LIBRARY, { __errno_location: { returns: "ptr" } }).symbols.__errno_location()
-) as Pointer;
+// On Linux a variadic function such as `fcntl` takes its integers as any other does.
+const linux = DARWIN
+  ? undefined
+  : dlopen(LIBRARY, {
+      __errno_location: { returns: "ptr" },
+      fcntl: { args: ["i32", "i32", "i32"], returns: "i32" },
+    }).symbols;
+
+const errnoAddress = (darwin?.__error() ?? linux?.__errno_location()) as Pointer;
 
 function systemError(call: string, errno: number = read.i32(errnoAddress)): Error {
   const code = builtin("node:util").getSystemErrorName(-errno);
@@ -115,4 +132,50 @@ export function pipeState(readFd: number): "closed" | "readable" | "empty" {
   const events = pollNow(readFd, POLLIN);
   if (events & POLLHUP) return "closed";
   return events & POLLIN ? "readable" : "empty";
+}
+
+/** -1 when the process has gone. */
+export function sessionOf(pid: number): number {
+  return libc.getsid(pid);
+}
+
+export function groupOf(pid: number): number | undefined {
+  const group = libc.getpgid(pid);
+  return group > 1 ? group : undefined;
+}
+
+let probeFd: number | undefined;
+
+/**
+ * Linux only: whether any process, group or session has this id, without a search of /proc.
+ * The kernel lets a file's owner be set to just those ids, and /dev/null never signals its owner.
+ */
+export function isIdInUse(id: number): boolean {
+  try {
+    probeFd ??= openSync("/dev/null", "r");
+  } catch {
+    // Out of descriptors. The caller asks again later.
+    return true;
+  }
+  return linux?.fcntl(probeFd, LINUX_F_SETOWN, id) === 0;
+}
+
+export function isIgnored(signal: number): boolean {
+  // The handler is the first field on every system.
+  const action = new BigUint64Array(SIGACTION_BYTES / 8);
+  return libc.sigaction(signal, null, action) === 0 && action[0] === SIG_IGN;
+}
+
+/** Our command line as the bytes that we were given, with the program's name first. */
+export function rawArguments(): Uint8Array[] {
+  if (!darwin) {
+    const words = readFileSync("/proc/self/cmdline", "latin1").split("\0").slice(0, -1);
+    return words.map((word) => Buffer.from(word, "latin1"));
+  }
+  const argv = read.ptr(darwin._NSGetArgv() as Pointer) as Pointer;
+  return Array.from({ length: read.i32(darwin._NSGetArgc() as Pointer) }, (_, index) => {
+    const word = read.ptr(argv, 8 * index) as Pointer;
+    const length = darwin.strlen(word);
+    return length === 0 ? new Uint8Array() : new Uint8Array(toArrayBuffer(word, 0, length));
+  });
 }

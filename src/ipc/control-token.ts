@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { ownUid } from "../ffi/libc.ts";
+import type { Claim } from "./keeper.ts";
 
 const MAX_TOKEN_BYTES = 256;
 
@@ -34,8 +35,16 @@ export function readControlToken(socketPath: string): string {
 
 /** For the holder of the lease. An unsafe token is reported, not repaired: somebody may have read it. */
 export function ensureControlToken(socketPath: string): void {
-  const path = tokenPathBeside(socketPath);
-  if (!lstatSync(path, { throwIfNoEntry: false }))
-    replaceFile(path, crypto.getRandomValues(Buffer.alloc(32)).toString("hex"));
+  controlTokenClaim(socketPath).restore();
   readControlToken(socketPath);
+}
+
+export function controlTokenClaim(socketPath: string): Claim {
+  const path = tokenPathBeside(socketPath);
+  return {
+    paths: () => [path],
+    restore: () =>
+      !lstatSync(path, { throwIfNoEntry: false }) &&
+      replaceFile(path, crypto.getRandomValues(Buffer.alloc(32)).toString("hex")),
+  };
 }

@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { type BigIntStats, lstatSync, mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { dirname, isAbsolute, resolve } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
 import { ownUid } from "../ffi/libc.ts";
@@ -24,6 +24,12 @@ export function secureDirectoryOf(path: string): void {
     if (error instanceof Failure) throw error;
     throw unsafe(`Cannot use the directory ${directory}: ${messageOf(error)}. Repair it or choose another.`);
   }
+}
+
+/** Whether `path` still names `file`. Keep that file open, or its inode number may have been reused. */
+export function isFileAt(path: string, file: BigIntStats): boolean {
+  const found = lstatSync(path, { bigint: true, throwIfNoEntry: false });
+  return found?.dev === file.dev && found.ino === file.ino;
 }
 
 function checkAncestry(path: string): void {

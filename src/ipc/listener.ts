@@ -3,8 +3,9 @@ import { log } from "../base/log.ts";
 import { ownUid, type PeerCredentials, peerCredentials } from "../ffi/libc.ts";
 import { settlesWithin } from "../process/timer.ts";
 import { Connection } from "./connection.ts";
+import type { Claim } from "./keeper.ts";
 import { acquireLease } from "./lease.ts";
-import { bindSocketFile, checkSocketPathLength } from "./socket-file.ts";
+import { bindSocketFile, checkSocketPathLength, type SocketFile } from "./socket-file.ts";
 import { type Framing, fdOf, LINE_FEED } from "./wire.ts";
 
 export const DEFAULT_LIMITS = {
@@ -21,7 +22,7 @@ export const DEFAULT_LIMITS = {
 };
 
 export type Limits = typeof DEFAULT_LIMITS;
-export type Refusal = "foreign-user" | "not-admitted" | "too-large" | "idle" | "busy";
+export type Refusal = "foreign-user" | "not-admitted" | "too-large" | "not-utf8" | "idle" | "busy";
 
 export interface Peer extends PeerCredentials {
   /** Valid only until the call's signal aborts or its handler returns. */
@@ -64,14 +65,17 @@ export interface Listener {
 }
 
 /** Serves one request a connection on a private Unix socket, to our own user only. */
-export function listen(options: ListenOptions): Listener {
+export function listen(options: ListenOptions): Listener & Claim {
   checkSocketPathLength(options.path);
   const lease = acquireLease(options.lockPath ?? `${options.path}.lifecycle.lock`);
   const switchboard = new Switchboard(options);
-  let unbind: () => void;
-  try {
+  const bind = (): SocketFile => {
     options.onLease?.();
-    unbind = bindSocketFile(options.path, switchboard.handlers);
+    return bindSocketFile(options.path, switchboard.handlers);
+  };
+  let file: SocketFile;
+  try {
+    file = bind();
   } catch (error) {
     lease.release();
     throw error;
@@ -80,14 +84,23 @@ export function listen(options: ListenOptions): Listener {
   let stopped: Promise<void> | undefined;
   const stop = async (): Promise<void> => {
     try {
-      unbind();
+      file.unbind();
     } catch (error) {
       log.warn(`Cannot remove ${options.path}: ${messageOf(error)}`);
     }
     await switchboard.drain();
     lease.release();
   };
-  return { stop: () => (stopped ??= stop()) };
+  const restore = (): boolean => {
+    if (stopped) return false;
+    const leaseRestored = lease.restore();
+    if (file.isInPlace()) return leaseRestored;
+    const old = file;
+    file = bind();
+    old.unbind();
+    return true;
+  };
+  return { stop: () => (stopped ??= stop()), paths: () => [options.path, ...lease.paths()], restore };
 }
 
 /** Takes each connection from waiting to serving, within the limits. */
@@ -193,6 +206,10 @@ class Switchboard {
       this.#refuse(connection, "busy");
       return;
     }
+    if (!connection.request.isUtf8()) {
+      this.#refuse(connection, "not-utf8", new Error("The request is not valid UTF-8."));
+      return;
+    }
     this.#leaveWaiting(connection);
     const served = this.#serve(connection, peer)
       .catch((error: unknown) => {
@@ -222,8 +239,8 @@ class Switchboard {
     this.#unreadBytes -= size;
   }
 
-  #refuse(connection: Connection, reason: Refusal): void {
-    if (!this.#notAdmitted.has(connection)) this.#tell(connection, reason);
+  #refuse(connection: Connection, reason: Refusal, cause?: unknown): void {
+    if (!this.#notAdmitted.has(connection)) this.#tell(connection, reason, cause);
     this.#drop(connection);
   }
 

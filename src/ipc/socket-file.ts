@@ -2,6 +2,7 @@ import { chmodSync, lstatSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
 import { ownUid, setUmask } from "../ffi/libc.ts";
+import { isFileAt } from "./directory.ts";
 
 /** What fits in `sun_path` on macOS. Bun accepts longer paths, but other programs cannot connect to them. */
 export const MAX_SOCKET_PATH_BYTES = 103;
@@ -15,11 +16,14 @@ export function checkSocketPathLength(path: string): void {
   );
 }
 
-/**
- * Listens at `path`, whose lease the caller holds, so a socket found there is stale.
- * Returns the function that stops accepting and removes the file, if it is still ours.
- */
-export function bindSocketFile<Data>(path: string, handlers: Bun.SocketHandler<Data>): () => void {
+export interface SocketFile {
+  isInPlace(): boolean;
+  /** Stops accepting, and removes the file if it is still ours. Open connections go on. */
+  unbind(): void;
+}
+
+/** Listens at `path`, whose lease the caller holds, so a socket found there is stale. */
+export function bindSocketFile<Data>(path: string, handlers: Bun.SocketHandler<Data>): SocketFile {
   const existing = lstatSync(path, { throwIfNoEntry: false });
   if (existing && !(existing.isSocket() && existing.uid === ownUid())) {
     throw new Failure("path_taken", `${path} exists and is not a socket of yours. Move it away and try again.`);
@@ -34,14 +38,15 @@ export function bindSocketFile<Data>(path: string, handlers: Bun.SocketHandler<D
     chmodSync(draft, 0o600);
     const ours = lstatSync(draft, { bigint: true });
     renameSync(draft, path);
-    return () => {
-      try {
-        // Before the socket closes, while its inode number cannot have been reused.
-        const found = lstatSync(path, { bigint: true, throwIfNoEntry: false });
-        if (found?.dev === ours.dev && found.ino === ours.ino) rmSync(path, { force: true });
-      } finally {
-        server?.stop();
-      }
+    return {
+      isInPlace: () => isFileAt(path, ours),
+      unbind() {
+        try {
+          if (isFileAt(path, ours)) rmSync(path, { force: true });
+        } finally {
+          server?.stop();
+        }
+      },
     };
   } catch (error) {
     server?.stop();

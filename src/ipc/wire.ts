@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+
 /** "line": a message ends at a line feed. "eof": it ends when its sender stops writing. */
 export type Framing = "line" | "eof";
 
@@ -28,6 +30,10 @@ export class FrameBuffer {
     if (length > this.#bytes.length) this.#resize(Math.max(length, 2 * this.#length));
     this.#bytes.set(chunk, this.#length);
     this.#length = length;
+  }
+
+  isUtf8(): boolean {
+    return isUtf8(this.#bytes.subarray(0, this.#length));
   }
 
   takeText(): string {

@@ -8,7 +8,9 @@ import { Judge } from "../exec/judge.ts";
 import { Device } from "../gateway/identity.ts";
 import { GatewayLink, type LinkTarget } from "../gateway/link.ts";
 import { describeLinkState } from "../gateway/link-state.ts";
+import { Keeper } from "../ipc/keeper.ts";
 import { acquireLease } from "../ipc/lease.ts";
+import { endBackground } from "../process/session.ts";
 import { openSecretStore } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
 import { nodeDeclaration } from "./declaration.ts";
@@ -50,13 +52,14 @@ export async function runNodeHost(state: State, options: HostOptions, stop: Abor
   const lease = acquireLease(join(state.profile.hostDir, "node-host.lock"));
   try {
     using _serving = state.serve("node-host");
+    using keeper = new Keeper([lease], state.profile.home);
     // Never the Keychain: nobody is there to answer its dialog.
     const device = await Device.load(openSecretStore("file", state.profile), "node-host");
     const dispatcher = new Dispatcher(table);
     const refused = new AbortController();
     let lastNotice = "";
     const link = new GatewayLink({
-      signal: AbortSignal.any([stop, refused.signal]),
+      signal: AbortSignal.any([stop, refused.signal, keeper.lost]),
       target: () => ({ endpoint: options.endpoint, auth: options.auth, device, params }),
       onConnection: (connection) => dispatcher.attach(connection, options.endpoint),
       onState(linkState) {
@@ -71,7 +74,9 @@ export async function runNodeHost(state: State, options: HostOptions, stop: Abor
     await link.done;
     await dispatcher.drain();
     refused.signal.throwIfAborted();
+    keeper.lost.throwIfAborted();
   } finally {
+    await endBackground();
     lease.release();
   }
 }

@@ -1,25 +1,40 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 
+/** Counted from the field after the name. */
+const THREADS_FIELD = 17;
+
 export interface ProcessStatus {
   pid: number;
   zombie: boolean;
   parent: number;
   group: number;
+  threads: number;
 }
 
 /** Undefined when the process has gone, or is hidden from us. */
 export function statusOf(pid: number): ProcessStatus | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    const [state, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 3);
-    return { pid, zombie: state === "Z", parent: Number(parent), group: Number(group) };
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ", THREADS_FIELD + 1);
+    const [state, parent, group] = fields;
+    return {
+      pid,
+      zombie: state === "Z",
+      parent: Number(parent),
+      group: Number(group),
+      threads: Number(fields[THREADS_FIELD]),
+    };
   } catch {
     return undefined;
   }
 }
 
+export function allPids(): number[] {
+  return readdirSync("/proc").flatMap((entry) => (/^\d+$/.test(entry) ? Number(entry) : []));
+}
+
 export function allProcesses(): ProcessStatus[] {
-  return readdirSync("/proc").flatMap((entry) => (/^\d+$/.test(entry) && statusOf(Number(entry))) || []);
+  return allPids().flatMap((pid) => statusOf(pid) ?? []);
 }
 
 export function executableOf(pid: number): string | undefined {

@@ -3,10 +3,6 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { openPipe, pipeState } from "../ffi/libc.ts";
-import { settlesWithin } from "./timer.ts";
-
-/** Lets a filter that outlives the command by a moment, as in `cmd > >(tee log)`, finish. */
-const LINGER_MS = 50;
 
 /** More than a pipe and Bun's reader hold together: what comes after this much was written after the command ended. */
 const MAX_BACKLOG_BYTES = 2 * 1024 * 1024;
@@ -34,11 +30,15 @@ export class OutputPipe implements Disposable {
     return this.#pumping;
   }
 
+  /** Settles when the last writer has closed the pipe and all has been consumed. */
+  async ended(): Promise<void> {
+    await this.#pumping;
+  }
+
   /** Waits for all that has been written so far, but not for a background process that still holds the pipe. */
   async drain(): Promise<void> {
-    if (!this.#pumping || (await settlesWithin(this.#pumping, LINGER_MS))) return this.#pumping;
     const limit = this.#received + MAX_BACKLOG_BYTES;
-    while (this.#reader && this.#received < limit) {
+    while (this.#reader && !this.#reachedEnd && this.#received < limit) {
       const state = pipeState(this.#readFd);
       if (state === "closed") return this.#pumping;
       if (state === "empty" && !this.#consuming) return;

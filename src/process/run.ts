@@ -1,7 +1,12 @@
 import { Capture } from "./capture.ts";
 import { OutputPipe } from "./output-pipe.ts";
-import { spawnSupervised } from "./supervisor.ts";
-import { startTimer } from "./timer.ts";
+import { type Supervised, spawnSupervised } from "./supervisor.ts";
+import { settlesWithin, startTimer } from "./timer.ts";
+
+/** After the command has exited, how long its output may take to end before we look at who still holds it. */
+const LINGER_MS = 50;
+/** How often a filter gets that time again: 5 s in all, not counting the time that our own reader takes. */
+const MAX_LINGERS = 100;
 
 export type OutputStream = "stdout" | "stderr";
 
@@ -15,7 +20,7 @@ export interface RunOptions {
   signal: AbortSignal;
   /** Sees all output. The command is held back until the promise resolves, and ended if it rejects. */
   onOutput?(stream: OutputStream, bytes: Uint8Array): Promise<void>;
-  /** Unlike `signal`, `cancel` leaves a result. It resolves once the group has ended, or with false if it came too late. */
+  /** Unlike `signal`, `cancel` leaves a result. It resolves once the session has ended, or with false if it came too late. */
   onSpawn?(cancel: () => Promise<boolean>): void;
 }
 
@@ -64,6 +69,7 @@ export async function runCommand(options: RunOptions): Promise<RunResult> {
     void child.stop();
   };
   const cancelTimeout = timeoutMs ? startTimer(timeoutMs, onTimeout) : undefined;
+  const deadline = performance.now() + (timeoutMs || Infinity);
 
   let exited = false;
   let cancelled = false;
@@ -78,7 +84,7 @@ export async function runCommand(options: RunOptions): Promise<RunResult> {
     exited = true;
     cancelTimeout?.();
     if (timedOut || cancelled) await child.stop();
-    await Promise.race([interrupted.promise, Promise.all([stdout.drain(), stderr.drain()])]);
+    await Promise.race([interrupted.promise, collectRest(child, [stdout, stderr], deadline)]);
     return {
       ...(exit.exitCode !== null && { exitCode: exit.exitCode }),
       ...(exit.signal !== null && { signal: exit.signal }),
@@ -93,5 +99,19 @@ export async function runCommand(options: RunOptions): Promise<RunResult> {
   } finally {
     cancelTimeout?.();
     signal.removeEventListener("abort", onAbort);
+  }
+}
+
+/** Waits for a filter such as `> >(tee log)`, whose input has ended, but not for a server that merely holds the pipes. */
+async function collectRest(child: Supervised, pipes: OutputPipe[], deadline: number): Promise<void> {
+  const ended = Promise.all(pipes.map((pipe) => pipe.ended()));
+  let hadFilter = false;
+  for (let lingers = 0; lingers < MAX_LINGERS; lingers++) {
+    if (await settlesWithin(ended, LINGER_MS)) break;
+    const hasFilter = child.hasFilter();
+    await Promise.all(pipes.map((pipe) => pipe.drain()));
+    // One look can miss a chain of filters just as its first exits.
+    if (!(hasFilter || hadFilter) || performance.now() > deadline) return;
+    hadFilter = hasFilter;
   }
 }

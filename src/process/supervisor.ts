@@ -1,7 +1,8 @@
-import { ProcessGroup } from "./group.ts";
+import { Session } from "./session.ts";
+import { signalName } from "./signal-names.ts";
 import { ensureWatchdog } from "./watchdog.ts";
 
-/** How long a group has between SIGTERM and SIGKILL. */
+/** How long a session has between SIGTERM and SIGKILL. */
 const DEFAULT_GRACE_MS = 500;
 
 type Input = Bun.Spawn.Writable;
@@ -16,10 +17,10 @@ export interface SpawnOptions<In extends Input, Out extends Output, Err extends 
   stdout?: Out;
   stderr?: Err;
   argv0?: string;
-  /** Ends the group, if it aborts while the leader runs. */
+  /** Ends the session, if it aborts while the leader runs. */
   signal?: AbortSignal;
   graceMs?: number;
-  /** Lets the rest of the group outlive its leader. It still does not outlive us. */
+  /** Lets the rest of the session outlive its leader. It still does not outlive us. */
   keepBackground?: boolean;
 }
 
@@ -32,11 +33,13 @@ export interface Supervised<In extends Input = Input, Out extends Output = Outpu
   extends Pick<Bun.Subprocess<In, Out, Err>, "pid" | "stdin" | "stdout" | "stderr"> {
   /** Resolves when the leader has exited. */
   exited: Promise<Exit>;
-  /** Ends the whole group and waits for it. Safe to call at any time, and more than once. */
+  /** Ends the whole session and waits for it. Safe to call at any time, and more than once. */
   stop(): Promise<void>;
+  /** Whether something that it started is working off a pipe whose writers have all gone. */
+  hasFilter(): boolean;
 }
 
-/** Starts a child in a process group of its own, which ends when we do. A launch error is thrown with its code. */
+/** Starts a child in a session of its own, which ends when we do. A launch error is thrown with its code. */
 export function spawnSupervised<
   const In extends Input = "ignore",
   const Out extends Output = "ignore",
@@ -54,15 +57,16 @@ export function spawnSupervised<
     stderr: options.stderr ?? ("ignore" as Err),
     detached: true,
   });
-  const group = new ProcessGroup(child.pid);
-  const stop = (): Promise<void> => group.end(graceMs);
+  const session = new Session(child.pid);
+  const stop = (): Promise<void> => session.end(graceMs);
   signal?.addEventListener("abort", stop);
 
   const exited = child.exited.then((): Exit => {
     signal?.removeEventListener("abort", stop);
-    group.leaderExited();
+    session.leaderExited();
     if (!options.keepBackground) void stop();
-    return { exitCode: child.exitCode, signal: child.signalCode?.toString() ?? null };
+    return { exitCode: child.exitCode, signal: child.signalCode === null ? null : signalName(child.signalCode) };
   });
-  return { pid: child.pid, stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, stop };
+  const { pid, stdin, stdout, stderr } = child;
+  return { pid, stdin, stdout, stderr, exited, stop, hasFilter: () => session.hasFilter() };
 }

@@ -1,14 +1,15 @@
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 
-/** "led" while the process that gave the group its id is alive or unreaped, "leaderless" afterwards. */
-export type GroupState = "led" | "leaderless";
+/** "led" while the process that gave the session its id is alive or unreaped, "leaderless" afterwards. */
+export type SessionState = "led" | "leaderless";
 
 const RESTART_DELAY_MS = 100;
 
 /**
- * Keeps two lists of process groups and kills them when its input ends, which happens however we die.
- * If a process has the id of a leaderless group, the group has ended and the id was reused.
+ * Keeps two lists of sessions and kills them when its input ends, which happens however we die.
+ * If a process has the id of a leaderless session, the session has ended and the id was reused.
+ * A shell can signal only the first group of each, so it leaves the others to the program in its arguments.
  */
 const SCRIPT = `
 trap '' HUP INT TERM
@@ -18,17 +19,20 @@ while read -r state id; do
   case $leaderless in *" $id "*) leaderless="\${leaderless%% $id *} \${leaderless#* $id }" ;; esac
   case $state in led) led="$led$id " ;; leaderless) leaderless="$leaderless$id " ;; esac
 done
-for id in $led; do kill -s KILL -- "-$id"; done
-for id in $leaderless; do kill -s 0 "$id" || kill -s KILL -- "-$id"; done
+ids=$led
+for id in $leaderless; do kill -s 0 "$id" || ids="$ids$id "; done
+for id in $ids; do kill -s KILL -- "-$id"; done
+[ "$ids" = ' ' ] || [ $# = 0 ] || exec "$@" $ids
 `;
 
-const groups = new Map<number, GroupState>();
+const sessions = new Map<number, SessionState>();
 let watchdog: Bun.Subprocess<"pipe", "ignore", "ignore"> | undefined;
 
 /** Call this before a spawn, so that a child which cannot be guarded is never started. */
 export function ensureWatchdog(): void {
   if (watchdog) return;
-  watchdog = Bun.spawn(["/bin/sh", "-c", SCRIPT, "openclaw-watchdog"], {
+  const killer = Bun.isStandaloneExecutable ? [process.execPath, "kill-sessions", "--"] : [];
+  watchdog = Bun.spawn(["/bin/sh", "-c", SCRIPT, "openclaw-watchdog", ...killer], {
     cwd: "/",
     env: {},
     stdio: ["pipe", "ignore", "ignore"],
@@ -39,23 +43,23 @@ export function ensureWatchdog(): void {
     },
   });
   watchdog.unref();
-  for (const [id, state] of groups) tell(state, id);
+  for (const [id, state] of sessions) tell(state, id);
 }
 
-export function guardGroup(id: number, state: GroupState): void {
-  groups.set(id, state);
+export function guardSession(id: number, state: SessionState): void {
+  sessions.set(id, state);
   tell(state, id);
 }
 
-export function forgetGroup(id: number): void {
-  groups.delete(id);
+export function forgetSession(id: number): void {
+  sessions.delete(id);
   tell("gone", id);
 }
 
 function restartSoon(): void {
   setTimeout(() => {
     try {
-      if (groups.size > 0) ensureWatchdog();
+      if (sessions.size > 0) ensureWatchdog();
     } catch (error) {
       log.warn(`Cannot restart the watchdog of child processes: ${messageOf(error)}`);
       restartSoon();
@@ -63,10 +67,10 @@ function restartSoon(): void {
   }, RESTART_DELAY_MS).unref();
 }
 
-async function tell(state: GroupState | "gone", id: number): Promise<void> {
+async function tell(state: SessionState | "gone", id: number): Promise<void> {
   try {
     await Promise.all([watchdog?.stdin.write(`${state} ${id}\n`), watchdog?.stdin.flush()]);
   } catch {
-    // The watchdog has died. Its successor is told of every group.
+    // The watchdog has died. Its successor is told of every session.
   }
 }

@@ -83,6 +83,31 @@ test("a stalled consumer holds the command back", async () => {
   expect([result.timedOut, readdirSync(cwd)]).toEqual([true, ["ended"]]);
 });
 
+const inBash = (script, options = {}) => run("", { argv: ["bash", "-c", script], ...options });
+
+test.concurrent.each([
+  "echo late > >(sleep 0.3; cat)",
+  "exec > >(sleep 0.3; tee /dev/null); echo late",
+  "echo late > >(cat | (sleep 0.3; cat))",
+  "echo late > >(read word; sleep 0.3; echo $word)",
+  "sleep 10 & echo late > >(sleep 0.3; cat)",
+])("a slow filter's output is kept: %s", async (script) => {
+  expect(await inBash(script)).toMatchObject({ exitCode: 0, stdout: "late\n" });
+});
+
+test.concurrent.each(["{ JOB; } &", "{ JOB; } | cat &", "exec > >(cat); { JOB; } &"])(
+  "what is no filter is not waited for: %s",
+  async (form) => {
+    expect((await inBash(`echo now; ${form.replace("JOB", "sleep 3; echo late")}`)).stdout).toBe("now\n");
+  },
+);
+
+test.concurrent("a filter that never ends is left running, at the latest when the time is up", async () => {
+  const result = await inBash("true > >(echo $BASHPID; sleep 4; echo late; exec sleep 10)", { timeoutMs: 1000 });
+  expect(result).toMatchObject({ exitCode: 0, timedOut: false, stdout: expect.stringMatching(/^\d+\n$/) });
+  expect(isRunning(Number(result.stdout))).toBe(true);
+});
+
 test("a background child holds up nothing, and can go on writing", async () => {
   const cwd = scratchDir();
   const background = "until [ -e go ]; do sleep 0.02; done; head -c 5000000 /dev/zero && echo more >&2 && touch wrote";

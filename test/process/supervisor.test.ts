@@ -88,11 +88,11 @@ test("the watchdog spares a process that has taken the id of an ended group", as
   await using reused = sleeper();
   await using guarded = sleeper();
   await using parent = spawnScript(`
-    import { ensureWatchdog, forgetGroup, guardGroup } from "${SRC}/process/watchdog.ts";
+    import { ensureWatchdog, forgetSession, guardSession } from "${SRC}/process/watchdog.ts";
     ensureWatchdog();
-    for (const id of [${forgotten.pid}, ${guarded.pid}, ${reused.pid}]) guardGroup(id, "led");
-    forgetGroup(${forgotten.pid});
-    guardGroup(${reused.pid}, "leaderless");
+    for (const id of [${forgotten.pid}, ${guarded.pid}, ${reused.pid}]) guardSession(id, "led");
+    forgetSession(${forgotten.pid});
+    guardSession(${reused.pid}, "leaderless");
     console.log("ready");
     await Bun.stdin.text();`);
   await firstLine(parent.stdout);

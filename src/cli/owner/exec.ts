@@ -3,6 +3,8 @@ import { runForOwner } from "../../api/owner-run.ts";
 import { codeOf } from "../../base/failure.ts";
 import type { RunPayload } from "../../exec/outcome.ts";
 import type { Variables } from "../../policy/environment.ts";
+import { signalNumber } from "../../process/signal-names.ts";
+import { refuseAlteredDirectory } from "../encoding.ts";
 import { cwdFlag, integerFlag, usageError } from "../grammar/arguments.ts";
 import { command, LAUNCH_FLAG, option, RUN_FLAGS } from "../grammar/command.ts";
 import { jsonLine, printFailure, relay } from "../output.ts";
@@ -25,7 +27,7 @@ function variablesOf(assignments: readonly string[]): Variables {
 
 function statusOf({ exitCode, signal, launchError }: RunPayload): number {
   if (launchError) return launchError === "ENOENT" ? NOT_FOUND : REFUSED;
-  return exitCode ?? SIGNALLED + (constants.signals[signal as NodeJS.Signals] ?? 0);
+  return exitCode ?? SIGNALLED + (signalNumber(signal ?? "") ?? 0);
 }
 
 export default command({
@@ -41,9 +43,11 @@ export default command({
   exitCodeOf: (code) => (code === "refused" ? REFUSED : OUR_FAILURE),
   async run({ args, rest, json, profile, env, binary }) {
     if (rest.length === 0) throw usageError('Put the command after "--".');
+    const cwd = cwdFlag(args.cwd);
+    refuseAlteredDirectory(args.cwd || ".", cwd);
     const fields = {
       command: rest,
-      cwd: cwdFlag(args.cwd),
+      cwd,
       env: variablesOf(args.env),
       agentId: args.agent,
       sessionKey: "cli",
