@@ -8,6 +8,7 @@ export const MEASURES: Record<string, () => Promise<{ default: Measure }>> = {
   audit: () => import("./measures/audit.ts"),
   screen: () => import("./measures/screen.ts"),
   cancel: () => import("./measures/cancel.ts"),
+  stall: () => import("./measures/stall.ts"),
   scale: () => import("./measures/scale.ts"),
   endurance: () => import("./measures/endurance.ts"),
   start: () => import("./measures/start.ts"),

@@ -48,16 +48,16 @@ const agentSchema = z.looseObject({
   mcpTools: z.optional(z.array(mcpToolSchema)),
 });
 
-const documentSchema = z.object({
+const documentSchema = z.looseObject({
   version: z.literal(1),
-  socket: z.prefault(z.object({ path: optionalText, token: optionalText }), {}),
-  defaults: z.prefault(z.object(policyFields), {}),
+  socket: z.prefault(z.looseObject({ path: optionalText, token: optionalText }), {}),
+  defaults: z.prefault(z.looseObject(policyFields), {}),
   agents: z.prefault(z.record(z.string(), agentSchema), {}),
 });
 
 export type AllowlistEntry = z.infer<typeof entrySchema>;
 export type AgentSection = z.infer<typeof agentSchema>;
-/** Upstream's approvals document. It has other writers and a closed schema: add nothing of ours. */
+/** Upstream's approvals document. It has other writers and a closed schema: add nothing of ours, and drop nothing of theirs. */
 export type ApprovalsDocument = z.infer<typeof documentSchema>;
 
 export const EMPTY_DOCUMENT: ApprovalsDocument = { version: 1, socket: {}, defaults: {}, agents: {} };
@@ -87,12 +87,12 @@ function withoutInvalidPolicy(section: unknown): unknown {
 
 function normalised(parsed: Checked<ApprovalsDocument>): Checked<ApprovalsDocument> {
   if (!parsed.ok) return parsed;
-  const { socket, defaults } = parsed.value;
+  const { socket } = parsed.value;
   const { default: legacy, ...agents } = parsed.value.agents;
   if (legacy) agents.main = agents.main ? mergeLegacy(agents.main, legacy) : legacy;
   for (const agent of Object.values(agents)) agent.allowlist &&= agent.allowlist.map(normalisedEntry);
-  const trimmed = { path: socket.path?.trim() || undefined, token: socket.token?.trim() || undefined };
-  return { ok: true, value: { version: 1, socket: trimmed, defaults, agents } };
+  const trimmed = { ...socket, path: socket.path?.trim() || undefined, token: socket.token?.trim() || undefined };
+  return { ok: true, value: { ...parsed.value, socket: trimmed, agents } };
 }
 
 function normalisedEntry({ commandText: _dropped, source, ...entry }: AllowlistEntry): AllowlistEntry {

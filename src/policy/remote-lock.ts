@@ -1,5 +1,6 @@
 import { type AllowlistEntry, type ApprovalsDocument, ASK_LEVELS, SECURITY_LEVELS, sectionOf } from "./document.ts";
 import { documentPolicy } from "./effective.ts";
+import { changedUnknownKey } from "./unknown-keys.ts";
 
 /** Strictest first. */
 const LEVELS = {
@@ -44,5 +45,6 @@ export function looseningOf(current: ApprovalsDocument, next: ApprovalsDocument)
     const tool = toolsOf(next, agentId).find((tool) => !known.has(tool));
     if (tool) return `the MCP tool ${tool} of agents.${agentId} is new`;
   }
-  return undefined;
+  const unknown = changedUnknownKey(next, current);
+  return unknown === undefined ? undefined : `the key "${unknown}" is not known here, so it may allow more`;
 }

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { Failure } from "../base/failure.ts";
-import type { Environment, Profile } from "../state/profile.ts";
+import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
 import type { Job, ServiceKind } from "./manager.ts";
 
 const INSTALLED_APP = "/Applications/OpenClaw.app/Contents/MacOS/OpenClaw";
@@ -24,8 +24,7 @@ export function jobOf(kind: ServiceKind, flags: readonly string[], profile: Prof
   const variables = {
     HOME: profile.home,
     PATH: env.PATH?.split(":").filter(isAbsolute).join(":"),
-    OPENCLAW_STATE_DIR: env.OPENCLAW_STATE_DIR?.trim() && profile.stateDir,
-    OPENCLAW_CONFIG_PATH: env.OPENCLAW_CONFIG_PATH?.trim() && profile.configPath,
+    ...placeVariables(profile, env),
     OPENCLAW_GATEWAY_PORT: env.OPENCLAW_GATEWAY_PORT,
     OPENCLAW_ALLOW_INSECURE_PRIVATE_WS: env.OPENCLAW_ALLOW_INSECURE_PRIVATE_WS,
     XDG_CONFIG_HOME: env.XDG_CONFIG_HOME,

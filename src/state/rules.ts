@@ -5,8 +5,8 @@ import { Failure } from "../base/failure.ts";
 import { check, isRecord } from "../base/schema.ts";
 import { type Rule, RuleSet } from "../policy/rules/rule-set.ts";
 import { callsOf } from "../shell/calls/calls.ts";
-import { cachedFromFiles } from "./files/cache.ts";
 import { parseJson5Object } from "./files/json5.ts";
+import { cachedPolicy } from "./files/policy-file.ts";
 import { expandHome, type Profile } from "./profile.ts";
 
 const ADVICE = "Nothing runs until it is corrected.";
@@ -49,7 +49,7 @@ export function rulesPath(profile: Profile): string {
 /** What `host/rules.json5` says now. The function throws while the file is broken. */
 export function rulesReader(profile: Profile): () => RuleSet {
   const path = rulesPath(profile);
-  return cachedFromFiles((read) => parseRules(read(path) ?? "", path, profile.home));
+  return cachedPolicy(profile, (read) => parseRules(read(path) ?? "{}", path, profile.home));
 }
 
 export function parseRules(text: string, path: string, home: string): RuleSet {

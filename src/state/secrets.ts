@@ -1,7 +1,8 @@
-import { existsSync, linkSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { Queue } from "../base/queue.ts";
+import { replaceFile, sweepDrafts } from "../base/replace-file.ts";
 import { settlesWithin } from "../process/timer.ts";
 import { readText, writePrivateFile } from "./files/text.ts";
 import type { Profile } from "./profile.ts";
@@ -91,22 +92,18 @@ function fileBackend(dir: string): SecretBackend {
     get,
     set: async (name, value) => writePrivateFile(pathOf(name), value),
     async delete(name) {
-      // A write that was killed leaves a draft, whose name starts with the file's.
-      const paths = existsSync(dir) ? readdirSync(dir).map((file) => join(dir, file)) : [];
-      for (const path of paths) if (path.startsWith(pathOf(name))) rmSync(path, { force: true });
+      sweepDrafts(dir);
+      rmSync(pathOf(name), { force: true });
     },
     async create(name, value) {
-      const draft = join(dir, `${crypto.randomUUID()}.tmp`);
-      writePrivateFile(draft, value);
+      mkdirSync(dir, { recursive: true, mode: 0o700 });
       try {
-        linkSync(draft, pathOf(name));
+        replaceFile(pathOf(name), value, { exclusive: true });
         return value;
       } catch (error) {
         const winner = codeOf(error) === "EEXIST" ? await get(name) : undefined;
         if (winner === undefined) throw error;
         return winner;
-      } finally {
-        rmSync(draft);
       }
     },
   };

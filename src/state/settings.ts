@@ -1,13 +1,15 @@
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { Failure } from "../base/failure.ts";
+import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { Queue } from "../base/queue.ts";
+import { replaceFile } from "../base/replace-file.ts";
 import { check, isRecord } from "../base/schema.ts";
-import { cachedFromFiles } from "./files/cache.ts";
 import { withDirectoryLock } from "./files/directory-lock.ts";
 import { type JsonValue, parseJson5Object } from "./files/json5.ts";
 import { withJson5Value } from "./files/json5-edit.ts";
-import { readText, writePrivateFile } from "./files/text.ts";
+import { cachedPolicy, saveEnded } from "./files/policy-file.ts";
+import { linkTarget, readText } from "./files/text.ts";
+import { eventually } from "./files/waiting.ts";
 import { FileWatcher } from "./files/watcher.ts";
 import type { Profile } from "./profile.ts";
 
@@ -90,11 +92,21 @@ export class SettingsFile {
   readonly current: () => Settings;
   private readonly listeners = new Set<() => void>();
   private readonly edits = new Queue();
+  private refreshing: Promise<unknown> | undefined;
   private watcher: FileWatcher | undefined;
 
-  constructor(profile: Profile) {
+  constructor(private readonly profile: Profile) {
     this.path = join(profile.hostDir, "settings.json5");
-    this.current = cachedFromFiles((read) => this.validate(read(this.path) ?? ""));
+    this.current = cachedPolicy(profile, (read) => this.validate(read(this.path) ?? "{}"));
+  }
+
+  /** Reads the file as soon as it is whole. What is wrong with it is for its users to report. */
+  refresh(): void {
+    this.refreshing ??= eventually(this.current)
+      .catch(() => {})
+      .finally(() => {
+        this.refreshing = undefined;
+      });
   }
 
   /** Calls back after the file has changed. All listeners share one watcher. Returns the function that stops it. */
@@ -113,18 +125,28 @@ export class SettingsFile {
   }
 
   async set(key: SettingKey, value: JsonValue): Promise<void> {
-    if (await this.edits.run(() => withDirectoryLock(dirname(this.path), () => this.write(key, value)))) return;
+    const edit = async (): Promise<boolean> => {
+      await saveEnded(this.profile, this.path);
+      return withDirectoryLock(dirname(this.path), () => this.write(key, value));
+    };
+    try {
+      if (await this.edits.run(edit)) return;
+    } catch (error) {
+      if (error instanceof Failure || !codeOf(error)) throw error;
+      throw new Failure("unwritable_file", `Cannot write ${this.path}: ${messageOf(error)}. It was left as it is.`);
+    }
     throw new Failure("config_busy", `Another program is editing ${this.path}. Try again.`);
   }
 
-  private write(key: SettingKey, value: JsonValue): void {
+  /** False when an editor, which takes no lock, has changed the file meanwhile. */
+  private write(key: SettingKey, value: JsonValue): boolean {
     const text = readText(this.path) ?? "";
     const written = this.entries(text);
     const [group = "", name = ""] = key.split(".");
     const sibling = [...written].find(([other, { place }]) => other.startsWith(`${group}.`) && place.length > 1);
     const edited = withJson5Value(text, written.get(key)?.place ?? [sibling?.[1].place[0] ?? group, name], value);
     this.validate(edited);
-    writePrivateFile(this.path, edited);
+    return replaceFile(linkTarget(this.path), edited, { onlyIf: () => (readText(this.path) ?? "") === text });
   }
 
   private entries(text: string): Map<SettingKey, { place: string[]; value: unknown }> {

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { type ExecConfig, execConfigSchema } from "../policy/exec-config.ts";
 import type { RuleSet } from "../policy/rules/rule-set.ts";
 import { ApprovalsStore } from "./approvals/store.ts";
@@ -5,11 +6,14 @@ import { Audit } from "./audit/audit.ts";
 import { PolicyChanges } from "./audit/changes.ts";
 import type { Source } from "./audit/record.ts";
 import { configReader } from "./config/reader.ts";
+import { sweepProfile } from "./files/drafts.ts";
+import { lookOutFor, readWhenWhole } from "./files/policy-file.ts";
+import { readText } from "./files/text.ts";
 import { neverBlock } from "./files/waiting.ts";
 import { TimedGrants } from "./grants/timed.ts";
 import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
-import { rulesReader } from "./rules.ts";
+import { rulesPath, rulesReader } from "./rules.ts";
 import { SettingsFile } from "./settings.ts";
 
 /** What a profile has stored that bears on running commands. Nothing is opened before its first use. */
@@ -34,15 +38,28 @@ export class State {
     this.approvals = new ApprovalsStore(profile, env, this.changes);
     this.settings = new SettingsFile(profile);
     this.timedGrants = new TimedGrants(this.database);
-    this.execConfig = configReader(profile, env, execConfigSchema);
+    this.execConfig = configReader(profile, env, execConfigSchema, (path) =>
+      basename(path) === ".env" ? readWhenWhole(profile, path) : readText(path),
+    );
     this.rules = rulesReader(profile);
   }
 
   /** For a process that is about to serve requests: it records changes of policy, and no wait holds its thread. */
   serve(origin: Source["origin"]): Disposable {
+    const { profile, settings } = this;
+    sweepProfile(profile);
+    try {
+      // Starting needs them, and this is the last chance to wait for a save.
+      settings.current();
+    } catch {
+      // Whoever uses them reports it.
+    }
     const serving = new DisposableStack();
     serving.use(this.changes.follow(origin));
     serving.use(neverBlock());
+    serving.use(lookOutFor(profile, [profile.configPath, rulesPath(profile)]));
+    // Most users of the settings cannot wait for a save, so the last version that they get must be the newest.
+    serving.use(lookOutFor(profile, [settings.path], () => settings.refresh()));
     return serving;
   }
 

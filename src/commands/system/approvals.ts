@@ -4,6 +4,7 @@ import { isRecord } from "../../base/schema.ts";
 import { parseReplacement } from "../../policy/document.ts";
 import { documentPolicy } from "../../policy/effective.ts";
 import { looseningOf } from "../../policy/remote-lock.ts";
+import { keepingUnknownKeys, withoutUnknownKeys } from "../../policy/unknown-keys.ts";
 import { type ApprovalsStore, hashOf, type StoredApprovals } from "../../state/approvals/store.ts";
 import { approvalsDifference } from "../../state/audit/changes.ts";
 import type { State } from "../../state/state.ts";
@@ -15,7 +16,7 @@ const anything = z.optional(z.unknown());
 const badParams = (phrase: string): Error => invalid(phrase, "bad_params");
 
 function view(store: ApprovalsStore, stored: StoredApprovals): object {
-  const file = { ...stored.document, socket: { path: stored.document.socket.path } };
+  const file = { ...withoutUnknownKeys(stored.document), socket: { path: stored.document.socket.path } };
   return { path: store.location, exists: true, file, hash: hashOf(stored) };
 }
 
@@ -58,7 +59,8 @@ export const approvalsSet = ({ approvals: store, settings }: State): Command =>
             throw badParams("exec approvals base hash required; reload and retry");
           if (base && base !== hashOf(stored)) throw badParams("exec approvals changed; reload and retry");
           const { path = stored.document.socket.path, token = stored.document.socket.token } = replacement.value.socket;
-          const next = { ...replacement.value, socket: { path, token } };
+          const socket = { ...replacement.value.socket, path, token };
+          const next = keepingUnknownKeys({ ...replacement.value, socket }, stored.document);
           const loosening = settings.current()["policy.remoteLock"] && looseningOf(stored.document, next);
           if (loosening) {
             throw badParams(

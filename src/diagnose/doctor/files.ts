@@ -40,7 +40,7 @@ function socketProblems(path: string, appRuns: boolean): Problem[] {
 async function sockets({ approvals, profile }: State, appRuns: boolean): Promise<Finding> {
   // A store that cannot be read has a check of its own.
   const stored = await approvals.peek().catch(() => undefined);
-  const exec = expandHome(stored?.document.socket.path ?? approvals.defaultSocketPath, profile.home);
+  const exec = expandHome(stored?.document.socket.path ?? approvals.defaultSocketPath, profile.openclawHome);
   const paths = [exec, SOCKETS.control.pathIn(profile.profileDir), SOCKETS.admin.pathIn(profile.profileDir)];
   const problems = paths.flatMap((path) => socketProblems(path, appRuns));
   return together("failed", problems) ?? ok(appRuns ? "All three are private." : "Nothing is in their way.");

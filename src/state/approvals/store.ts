@@ -114,7 +114,7 @@ export class ApprovalsStore {
 
   async socket(signal?: AbortSignal): Promise<ExecSocket> {
     const { path = this.defaultSocketPath, token = "" } = (await this.ensure(signal)).document.socket;
-    return { path: expandHome(path, this.profile.home), token };
+    return { path: expandHome(path, this.profile.openclawHome), token };
   }
 
   withSocket(document: ApprovalsDocument): ApprovalsDocument {
@@ -123,7 +123,7 @@ export class ApprovalsStore {
     const { token } = document.socket;
     if (token && path === document.socket.path) return document;
     const newToken = crypto.getRandomValues(Buffer.alloc(24)).toString("base64url");
-    return { ...document, socket: { path, token: token ?? newToken } };
+    return { ...document, socket: { ...document.socket, path, token: token ?? newToken } };
   }
 
   close(): void {

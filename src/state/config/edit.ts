@@ -1,11 +1,12 @@
-import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
 import { replaceFile } from "../../base/replace-file.ts";
 import { isRecord } from "../../base/schema.ts";
 import { type JsonValue, parseJson5Object } from "../files/json5.ts";
 import { withJson5Value } from "../files/json5-edit.ts";
-import { readText } from "../files/text.ts";
+import { saveEnded } from "../files/policy-file.ts";
+import { linkTarget, readText } from "../files/text.ts";
 import type { Environment, Profile } from "../profile.ts";
 import { withConfigLock } from "./lock.ts";
 import { asLiteral, withIncludes } from "./reader.ts";
@@ -29,6 +30,7 @@ const SECRET_KEYS = ["token", "password"];
 export async function editConfig(profile: Profile, env: Environment, plan: ConfigPlan): Promise<void> {
   const { configPath } = profile;
   try {
+    await saveEnded(profile, configPath);
     const current = readExactly(configPath);
     if (planned(current, profile, env, plan).text === current) return;
     refuseIfManaged(configPath, env);
@@ -57,9 +59,9 @@ function refuseIfManaged(path: string, env: Environment): void {
     throw new Failure("config_read_only", `${variable} is set, so ${path} is not edited. Change it at its source.`);
 }
 
-/** With its byte-order mark, which `readText` drops. A missing file is an empty one. */
+/** With its byte-order mark. A missing file is an empty one. */
 function readExactly(path: string): string {
-  return readText(path) === undefined ? "" : readFileSync(path, "utf8");
+  return readText(path, { keepMark: true }) ?? "";
 }
 
 function planned(
@@ -122,13 +124,6 @@ function assign(root: Record<string, unknown>, path: readonly string[], value: u
 function holdsSecret(key: string, value: unknown): boolean {
   if (isRecord(value)) return Object.entries(value).some(([inner, item]) => holdsSecret(inner, item));
   return typeof value === "string" && SECRET_KEYS.includes(key);
-}
-
-/** A symlink stays, even one whose file is yet to be created. */
-function linkTarget(path: string): string {
-  if (existsSync(path)) return realpathSync(path);
-  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
-  return linkTarget(resolve(realpathSync(dirname(path)), readlinkSync(path)));
 }
 
 /** False when the file no longer holds `before`. */

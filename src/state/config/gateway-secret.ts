@@ -67,7 +67,7 @@ export function resolveSecret(name: string, value: unknown, sources: SecretSourc
   if (source !== "file")
     throw refuse(`uses the secret source "${source}", which is not supported here. Use "env" or "file"`);
   if (!provider?.path) throw refuse(`needs secrets.providers.${providerName}.path`);
-  const path = resolve(expandHome(provider.path, profile.home));
+  const path = resolve(expandHome(provider.path, profile.openclawHome));
   const text = read(path);
   if (text === undefined) throw refuse(`refers to ${path}, which does not exist`);
   const found = provider.mode === "singleValue" ? text : atPointer(parseJson5(text, path), id);

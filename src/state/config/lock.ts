@@ -2,6 +2,7 @@ import { rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { codeOf, Failure } from "../../base/failure.ts";
+import { hasEnded } from "../../base/replace-file.ts";
 import { checkJson } from "../../base/schema.ts";
 import { withDirectoryLock } from "../files/directory-lock.ts";
 import { readText } from "../files/text.ts";
@@ -41,10 +42,5 @@ function tryCreate(path: string): boolean {
 function isAbandoned(path: string): boolean {
   const owner = checkJson(ownerSchema, readText(path) ?? "");
   if (!owner.ok) return Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) > UNNAMED_MS;
-  try {
-    process.kill(owner.value.pid, 0);
-    return false;
-  } catch (error) {
-    return codeOf(error) === "ESRCH";
-  }
+  return hasEnded(owner.value.pid);
 }

@@ -4,10 +4,11 @@ import type * as z from "zod/mini";
 import { builtin } from "../../base/builtin.ts";
 import { Failure } from "../../base/failure.ts";
 import { check, isRecord } from "../../base/schema.ts";
-import { cachedFromFiles, type ReadFile } from "../files/cache.ts";
+import type { ReadFile } from "../files/cache.ts";
 import { type JsonValue, parseJson5, parseJson5Object } from "../files/json5.ts";
+import { cachedPolicy } from "../files/policy-file.ts";
 import { readText } from "../files/text.ts";
-import type { Environment, Profile } from "../profile.ts";
+import { type Environment, expandHome, type Profile } from "../profile.ts";
 
 const MAX_INCLUDE_DEPTH = 10;
 const VARIABLE = /\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g;
@@ -20,29 +21,36 @@ export function configReader<T>(
   readFile?: ReadFile,
 ): () => T {
   const { configPath } = profile;
-  return cachedFromFiles((read) => {
-    const root = parseJson5Object(read(configPath) ?? "", configPath);
-    const whole = withIncludes(root, profile, env, read);
-    // Upstream's order, less the working directory's .env, which anyone's project could supply.
-    const lookUp = (name: string): unknown =>
-      env[name] ||
-      builtin("node:util").parseEnv(read(join(profile.stateDir, ".env")) ?? "")[name] ||
-      inlineVariables(whole)[name];
-    const value = expanded(whole, lookUp);
-    const config = check(schema, value);
-    if (config.ok) return config.value;
-    // What is wrong may be only that a variable in that place has no value.
-    const faulty = schema.safeParse(value).error?.issues.map(({ path }) => path.join("."));
-    const unset = unsetVariables(whole, lookUp).find(({ place }) => faulty?.includes(place));
-    const advice = unset
-      ? `It names the variable ${unset.name}, which is not set. Set it in ${join(profile.stateDir, ".env")}.`
-      : "Correct it; it was left as it is.";
-    throw new Failure("invalid_file", `${configPath}: ${config.problem}. ${advice}`);
-  }, readFile);
+  return cachedPolicy(
+    profile,
+    (read, readOther) => {
+      const root = parseJson5Object(read(configPath) ?? "{}", configPath);
+      const whole = withIncludes(root, profile, env, read);
+      // Upstream's order, less the working directory's .env, which anyone's project could supply.
+      const lookUp = (name: string): unknown =>
+        env[name] ||
+        builtin("node:util").parseEnv(readOther(join(profile.stateDir, ".env")) ?? "")[name] ||
+        inlineVariables(whole)[name];
+      const value = expanded(whole, lookUp);
+      const config = check(schema, value);
+      if (config.ok) return config.value;
+      // What is wrong may be only that a variable in that place has no value.
+      const faulty = schema.safeParse(value).error?.issues.map(({ path }) => path.join("."));
+      const unset = unsetVariables(whole, lookUp).find(({ place }) => faulty?.includes(place));
+      const advice = unset
+        ? `It names the variable ${unset.name}, which is not set. Set it in ${join(profile.stateDir, ".env")}.`
+        : "Correct it; it was left as it is.";
+      throw new Failure("invalid_file", `${configPath}: ${config.problem}. ${advice}`);
+    },
+    readFile,
+  );
 }
 
 export function withIncludes(root: unknown, profile: Profile, env: Environment, read: ReadFile = readText): unknown {
-  return new Includes(dirname(profile.configPath), env, read).resolve(root, [profile.configPath]);
+  const otherRoots = (env.OPENCLAW_INCLUDE_ROOTS ?? "")
+    .split(":")
+    .map((root) => expandHome(root.trim(), profile.openclawHome));
+  return new Includes(dirname(profile.configPath), otherRoots, read).resolve(root, [profile.configPath]);
 }
 
 /** The value with whatever looks like a variable escaped, so that it reads back as it is. */
@@ -83,7 +91,7 @@ function unsetVariables(
 class Includes {
   constructor(
     private readonly configDir: string,
-    private readonly env: Environment,
+    private readonly otherRoots: readonly string[],
     private readonly read: ReadFile,
   ) {}
 
@@ -107,7 +115,7 @@ class Includes {
     if (chain.length > MAX_INCLUDE_DEPTH) throw refuse(`is nested more than ${MAX_INCLUDE_DEPTH} deep`);
     const text = this.read(path);
     if (text === undefined) throw refuse(`names ${path}, which does not exist`);
-    const roots = [this.configDir, ...(this.env.OPENCLAW_INCLUDE_ROOTS?.split(":").filter(existsSync) ?? [])];
+    const roots = [this.configDir, ...this.otherRoots.filter(existsSync)];
     if (!roots.some((root) => realpathSync(path).startsWith(`${realpathSync(root)}/`))) {
       throw refuse(`names ${path}, which is outside ${this.configDir}`);
     }

@@ -1,14 +1,23 @@
-import { lstatSync, type Stats } from "node:fs";
+import { lstatSync, type Stats, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { RETURN_MS } from "./waiting.ts";
 
 /** Between two looks that are further apart, the file may have come and gone. */
 const LONGEST_LOOK_AWAY_MS = 500;
 
-/** The entry at `path`, or else the closest one above it. */
-export function nearestEntry(path: string): { path: string; stat: Stats } {
-  const stat = lstatSync(path, { throwIfNoEntry: false });
-  return stat ? { path, stat } : nearestEntry(dirname(path));
+/** The entry at `path`, or else the closest one above it. A link that leads nowhere has no `stat`. */
+export function nearestEntry(path: string): { path: string; stat: Stats | undefined } {
+  const entry = attempt(lstatSync, path);
+  if (!entry && path !== dirname(path)) return nearestEntry(dirname(path));
+  return { path, stat: entry?.isSymbolicLink() ? attempt(statSync, path) : entry };
+}
+
+function attempt(look: (path: string) => Stats, path: string): Stats | undefined {
+  try {
+    return look(path);
+  } catch {
+    return undefined;
+  }
 }
 
 export function changedWithin({ ctimeMs }: Stats, ms: number): boolean {
@@ -24,12 +33,12 @@ export class Absence {
 
   /** Ask each time that the file is found missing. */
   mayEnd(): boolean {
+    const { path, stat } = nearestEntry(this.path);
+    const isBack = path === this.path && stat !== undefined;
     const now = performance.now();
-    if (now - this.lookedAtMs > LONGEST_LOOK_AWAY_MS) this.sinceMs = now;
+    if (isBack || now - this.lookedAtMs > LONGEST_LOOK_AWAY_MS) this.sinceMs = now;
     this.lookedAtMs = now;
-    if (now - this.sinceMs > RETURN_MS) return false;
-    // Removing an entry stamps its folder, so it has been gone at least since then. A link's stamp tells nothing.
-    const { stat } = nearestEntry(this.path);
-    return stat.isSymbolicLink() || changedWithin(stat, RETURN_MS);
+    // Removing an entry stamps its folder, so it has been gone at least since then.
+    return now - this.sinceMs < RETURN_MS && (isBack || !stat || changedWithin(stat, RETURN_MS));
   }
 }

@@ -1,4 +1,5 @@
-import { statSync } from "node:fs";
+import { lstatSync, statSync } from "node:fs";
+import { isExpected } from "./sightings.ts";
 import { readText } from "./text.ts";
 
 export type ReadFile = (path: string) => string | undefined;
@@ -8,8 +9,9 @@ const TIMESTAMP_GRAIN_MS = 20;
 
 function stampOf(path: string): string {
   try {
-    const stat = statSync(path, { throwIfNoEntry: false });
-    if (!stat) return "absent";
+    const entry = lstatSync(path, { throwIfNoEntry: false });
+    if (!entry) return isExpected(path) ? crypto.randomUUID() : "absent";
+    const stat = entry.isSymbolicLink() ? statSync(path) : entry;
     if (Math.abs(Date.now() - stat.ctimeMs) > TIMESTAMP_GRAIN_MS) return `${stat.ino} ${stat.size} ${stat.ctimeMs}`;
   } catch {
     // Reading it will report why.
@@ -24,8 +26,11 @@ export function cachedFromFiles<T>(load: (read: ReadFile) => T, readFile: ReadFi
     if (cached && [...cached.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return cached.value;
     const stamps = new Map<string, string>();
     const value = load((path) => {
-      stamps.set(path, stampOf(path));
-      return readFile(path);
+      const stamp = stampOf(path);
+      const text = readFile(path);
+      // It may have come or gone between the two looks.
+      stamps.set(path, (text === undefined) === (stamp === "absent") ? stamp : "");
+      return text;
     });
     cached = { value, stamps };
     return value;

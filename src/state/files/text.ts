@@ -1,9 +1,21 @@
-import { closeSync, constants, fstatSync, mkdirSync, openSync, readFileSync, type Stats, statSync } from "node:fs";
-import { dirname } from "node:path";
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from "node:fs";
+import { dirname, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
 import { replaceFile } from "../../base/replace-file.ts";
 
-const MAX_TEXT_MIB = 2;
+export const MAX_TEXT_BYTES = 2 * 1024 * 1024;
 
 /** What stands where a file should. */
 export function kindOf(stat: Stats): string {
@@ -14,7 +26,7 @@ export function kindOf(stat: Stats): string {
 
 function checkReadable(stat: Stats): void {
   if (!stat.isFile()) throw new Error(`it is ${kindOf(stat)}, not a regular file.`);
-  if (stat.size > MAX_TEXT_MIB * 1024 * 1024) throw new Error(`it is larger than ${MAX_TEXT_MIB} MiB.`);
+  if (stat.size > MAX_TEXT_BYTES) throw new Error(`it is larger than ${MAX_TEXT_BYTES / 1024 / 1024} MiB.`);
 }
 
 /** The file's text without a byte-order mark, or undefined when there is no such file. */
@@ -32,6 +44,14 @@ export function readText(path: string, { keepMark = false } = {}): string | unde
   } finally {
     if (fd !== undefined) closeSync(fd);
   }
+}
+
+/** Where to write so that a symlink stays, even one whose file is yet to be created. */
+export function linkTarget(path: string): string {
+  // Links that lead in a circle make this throw.
+  if (statSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
+  return linkTarget(resolve(realpathSync(dirname(path)), readlinkSync(path)));
 }
 
 /** Writes a file, and the folders above it, for their owner alone. */

@@ -4,7 +4,7 @@ import { Failure } from "../../base/failure.ts";
 export const WAIT_MS = 5000;
 /** How long a file that has vanished may take to come back, when it or its folder is being replaced. */
 export const RETURN_MS = 2000;
-export const LONGEST_PAUSE_MS = 25;
+const LONGEST_PAUSE_MS = 25;
 
 /** Another program is in the way, with a lock or a save. It is also what the caller is told if that lasts. */
 export class NotYet extends Failure {}
@@ -20,6 +20,10 @@ export function neverBlock(): Disposable {
       serving = false;
     },
   };
+}
+
+export function isServing(): boolean {
+  return serving;
 }
 
 /** Whether a NotYet that is thrown now leads to another try. */

@@ -1,7 +1,8 @@
 import { existsSync, type FSWatcher, realpathSync, watch } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { mayReturn } from "./sightings.ts";
 
 /** An editor saves in several steps, and may empty the file first. */
 const SETTLE_MS = 100;
@@ -13,7 +14,11 @@ export class FileWatcher {
   private timer: Timer | undefined;
   private closed = false;
 
-  constructor(private readonly onChange: () => void) {}
+  /** `onTouch` is told at once of a file that is made, changed or removed. */
+  constructor(
+    private readonly onChange: () => void,
+    private readonly onTouch?: (path: string) => void,
+  ) {}
 
   /** Call it before reading the file, so that no change falls in between. */
   add(path: string): void {
@@ -44,19 +49,37 @@ export class FileWatcher {
     const names = this.directories.get(directory)?.names ?? new Set([basename(directory)]);
     names.add(basename(entry));
     if (this.directories.has(directory)) return;
-    const watcher = watch(directory, (_event, name) => (!name || names.has(name)) && this.settle());
+    const watcher = watch(directory, (_event, name) => {
+      if (name && !names.has(name)) return;
+      if (name && this.onTouch) this.touched(join(directory, name));
+      this.settle();
+    });
     watcher.on("error", () => this.settle());
     this.directories.set(directory, { watcher, names });
+  }
+
+  private touched(entry: string): void {
+    if (this.paths.has(entry)) this.onTouch?.(entry);
+    else if (!this.closed) {
+      // A folder above them has come or gone, and its files may do the same before it settles.
+      this.rearm();
+      for (const path of this.paths) if (existsSync(path)) this.onTouch?.(path);
+    }
+  }
+
+  /** A directory may have appeared or been replaced, or a link may lead elsewhere now. */
+  private rearm(): void {
+    this.disarm();
+    for (const path of this.paths) this.arm(path);
   }
 
   private settle(): void {
     if (this.closed) return;
     clearTimeout(this.timer);
     this.timer = setTimeout(() => {
-      // A directory may have appeared or been replaced, or a link may lead elsewhere now.
-      this.disarm();
-      for (const path of this.paths) this.arm(path);
-      this.onChange();
+      this.rearm();
+      if ([...this.paths].some((path) => !existsSync(path) && mayReturn(path))) this.settle();
+      else this.onChange();
     }, SETTLE_MS);
   }
 

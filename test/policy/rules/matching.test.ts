@@ -97,7 +97,7 @@ test("a file as people save it reads like a clean one", () => {
   const text =
     '\uFEFF// mine\r\n{Rules: [\r\n{Decision: " DENY", argv: ["git ", "push",], notmatch: ["git pull"],},],}';
   expect(ruled(text).decision("git push")).toBe("deny");
-  expect(ruled("// none yet\n").decision("git push")).toBe("allow");
+  expect(ruled("{} // none yet\n").decision("git push")).toBe("allow");
 });
 
 test.each([

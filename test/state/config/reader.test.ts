@@ -32,7 +32,7 @@ test("the app obeys tools.exec however the file is written, and follows each edi
     { "openclaw.json": '{ $include: "parts/tools.json5" }', "parts/tools.json5": `\ufeff${deny}` },
   ];
   for (const files of spellings) {
-    write(product.profile, { "openclaw.json": "// nothing yet\n" });
+    write(product.profile, { "openclaw.json": "{} // nothing yet\n" });
     expect(await askApp(product, ["true"])).toMatchObject({ ok: true });
     write(product.profile, files);
     // A file that cannot be read denies too, but adds its cause to the message.
