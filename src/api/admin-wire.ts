@@ -28,7 +28,9 @@ const promptFields = {
   offers: z._default(z.readonly(z.array(offer)), []),
 } satisfies FieldsOf<Prompt>;
 
-export const pending = z.array(z.object({ id: z.string(), ...promptFields, expiresAtMs: z.number() }));
+export const pending = z.array(
+  z.object({ id: z.string(), ...promptFields, expiresAtMs: z.number(), missed: z._default(z.boolean(), false) }),
+);
 export const answer = z.object({
   id: z.string(),
   decision,

@@ -75,7 +75,7 @@ export async function runApp(
   const stop = AbortSignal.any([signal, quit.signal, keeper.lost]);
   const identity = new Identity(state);
   const primary = new Primary({ state, identity, attachOnly });
-  const approvals = new GatewayApprovals({ judge, identity, primary, prompts, answered });
+  const approvals = new GatewayApprovals({ judge, identity, primary, prompts, answered, desktop });
   running.defer(() => approvals.stop());
   const saved = new SavedGateways({ state, identity });
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
@@ -89,7 +89,17 @@ export async function runApp(
     ]);
     const { menuBar: bar, permissions } = desktop;
     const login = new Service("app", state.profile, state.env);
-    const menu = new MenuController({ bar, state, permissions, primary, node, pause, login, quit: () => quit.abort() });
+    const menu = new MenuController({
+      bar,
+      state,
+      permissions,
+      primary,
+      node,
+      pause,
+      prompts,
+      login,
+      quit: () => quit.abort(),
+    });
     running.defer(() => menu.stop());
   }
   const bridge = new AppBridge(state, desktop, inputQueue, pause);

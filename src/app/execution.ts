@@ -10,6 +10,7 @@ import { Pause } from "./pause.ts";
 import { AnsweredHere } from "./prompts/answered-here.ts";
 import { DialogPrompter } from "./prompts/dialog-prompter.ts";
 import { PromptQueue } from "./prompts/prompt-queue.ts";
+import { syntheticInput } from "./prompts/synthetic-input.ts";
 import { TerminalPrompter } from "./prompts/terminal-prompter.ts";
 
 /** The app's one way to run a command, with all that the owner sees and controls of it. */
@@ -25,7 +26,7 @@ export interface Execution {
 
 export function setUpExecution(state: State, desktop: Desktop | undefined, inputQueue: InputQueue): Execution {
   const prompters = [new TerminalPrompter(), ...(desktop?.dialogs ? [new DialogPrompter(desktop.dialogs)] : [])];
-  const prompts = new PromptQueue(prompters, inputQueue, state);
+  const prompts = new PromptQueue(prompters, syntheticInput(inputQueue, state), state);
   const [judge, answered, jobs, pause] = [new Judge(state), new AnsweredHere(), new Jobs(), new Pause()];
   const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
   const abilities: Abilities = {

@@ -47,9 +47,13 @@ export interface Dialog {
   body: string;
   /** The last one is the default, which Return, Escape and closing the window all choose. */
   buttons: string[];
+  /** When the caller will withdraw it. */
+  closesAtMs?: number;
 }
 
 export interface Dialogs {
+  /** The window shows the time until `closesAtMs`, and keeps it current. */
+  readonly countsDown?: boolean;
   /** Resolves with the chosen button's index. Rejects if it failed to show or died unanswered. Settles only once the window is gone. */
   ask(dialog: Dialog, signal: AbortSignal): Promise<number>;
 }

@@ -7,6 +7,7 @@ import type { State } from "../../state/state.ts";
 import type { AppNode } from "../node/app-node.ts";
 import type { Pause } from "../pause.ts";
 import type { Primary } from "../primary/primary.ts";
+import type { PromptQueue } from "../prompts/prompt-queue.ts";
 import { menuOf, type Switch } from "./menu.ts";
 
 export interface MenuParts {
@@ -16,6 +17,7 @@ export interface MenuParts {
   primary: Pick<Primary, "status" | "pause" | "onChange">;
   node: Pick<AppNode, "status" | "refresh" | "onChange">;
   pause: Pause;
+  prompts: Pick<PromptQueue, "changes" | "missed" | "askAgain">;
   login: Pick<Service, "isInstalled" | "install" | "uninstall">;
   quit(): void;
 }
@@ -30,7 +32,9 @@ export class MenuController {
   private failure: string | undefined;
 
   constructor(private readonly parts: MenuParts) {
-    const { bar, primary, node, state } = parts;
+    const { bar, primary, node, state, prompts } = parts;
+    prompts.changes.on("change", this.update);
+    this.following.defer(() => prompts.changes.off("change", this.update));
     this.following.defer(bar.watch((action) => (action ? void this.choose(action) : this.update())));
     this.following.defer(primary.onChange(this.update));
     this.following.defer(node.onChange(this.update));
@@ -56,10 +60,11 @@ export class MenuController {
   }
 
   private async perform(action: string): Promise<void> {
-    const { state, permissions, primary, node, pause, login, quit } = this.parts;
-    const [name, value] = action.split(" ");
+    const { state, permissions, primary, node, pause, prompts, login, quit } = this.parts;
+    const [name, value = ""] = action.split(" ");
     const on = value === "on";
     if (name === "quit") quit();
+    else if (name === "ask") await prompts.askAgain(value);
     else if (name === "login") await (on ? login.install() : login.uninstall());
     else if (name === "grant") {
       await permissions.request(value as Permission, this.stopping.signal);
@@ -83,7 +88,7 @@ export class MenuController {
   private async redraw(): Promise<void> {
     this.queued = false;
     if (this.stopping.signal.aborted) return;
-    const { bar, state, permissions, primary, node, pause, login } = this.parts;
+    const { bar, state, permissions, primary, node, pause, prompts, login } = this.parts;
     const problems = this.failure ? [this.failure] : [];
     // Pause and Quit must stay within reach, whatever else is broken.
     const read = async <T>(get: () => T): Promise<Awaited<T> | undefined> => {
@@ -102,6 +107,7 @@ export class MenuController {
       paused: pause.active,
       primary: primary.status(),
       node: node.status(),
+      missed: prompts.missed(),
       problems,
     });
     if (Bun.deepEquals(menu, this.shown)) return;

@@ -2,10 +2,13 @@ import type { NodeStatus } from "../../api/admin-wire.ts";
 import type { PrimaryStatus } from "../../api/control-wire.ts";
 import { escapeForDisplay } from "../../base/display.ts";
 import { type Menu, type MenuItem, PERMISSIONS, type Permission, type PermissionMap } from "../../desktop/desktop.ts";
+import { timeLeft } from "../../desktop/time-left.ts";
+import type { Listed } from "../prompts/prompt-queue.ts";
 
 /** A menu item is one line, and the menu is as wide as its longest. */
 const ROW = /\S.{0,59}(?=\s|$)|\S{60}/gu;
 const MAX_ROWS = 6;
+const COMMAND_START = /^.{0,40}/su;
 
 export const SWITCHES = {
   "camera.enabled": "Allow Camera",
@@ -34,13 +37,15 @@ export interface MenuFacts {
   switches: Record<Switch, boolean> | undefined;
   permissions: PermissionMap;
   launchesAtLogin: boolean;
+  /** The requests that still wait after their prompt. */
+  missed: Pick<Listed, "id" | "command" | "expiresAtMs">[];
   /** What went wrong in the menu's own work. */
   problems: string[];
 }
 
 /** An action names the state that it asks for, so that a click on an outdated menu does what the user saw. */
 export function menuOf(facts: MenuFacts): Menu {
-  const { profile, paused, switches, permissions, launchesAtLogin, problems } = facts;
+  const { profile, paused, switches, permissions, launchesAtLogin, missed, problems } = facts;
   const { icon, state, advice } = standingOf(facts);
   const summary = `OpenClaw${profile === "default" ? "" : ` (${profile})`}: ${state}`;
   const toggle = (title: string, name: string, checked: boolean): MenuItem => ({
@@ -56,6 +61,8 @@ export function menuOf(facts: MenuFacts): Menu {
   const items: MenuItem[] = [
     { title: summary },
     ...[...new Set([...advice, ...problems])].flatMap(rowsOf),
+    ...(missed.length > 0 ? ["separator" as const, { title: "Waiting for your answer" }] : []),
+    ...missed.map(missedItem),
     "separator",
     toggle("Pause", "pause", paused),
     "separator",
@@ -67,7 +74,13 @@ export function menuOf(facts: MenuFacts): Menu {
     toggle("Launch at Login", "login", launchesAtLogin),
     { title: "Quit OpenClaw", action: "quit" },
   ];
-  return { icon: problems.length > 0 && !paused ? "attention" : icon, summary, items };
+  return { icon: problems.length + missed.length > 0 && !paused ? "attention" : icon, summary, items };
+}
+
+function missedItem({ id, command, expiresAtMs }: MenuFacts["missed"][number]): MenuItem {
+  const start = COMMAND_START.exec(command)?.[0] ?? "";
+  const title = `${timeLeft(expiresAtMs)} left: ${escapeForDisplay(start)}${start === command ? "" : "…"}`;
+  return { title, action: `ask ${id}` };
 }
 
 function standingOf({ paused, primary, node }: MenuFacts): { icon: Menu["icon"]; state: string; advice: string[] } {

@@ -1,15 +1,20 @@
 import { once } from "node:events";
 import type { Pending } from "../../api/admin-wire.ts";
 import type { Handlers } from "../../api/operation-server.ts";
-import type { PromptQueue } from "./prompt-queue.ts";
+import type { Listed, PromptQueue } from "./prompt-queue.ts";
 
 /** What `openclaw-mac approvals` asks of the app. */
 export function approvalsOperations(
   prompts: PromptQueue,
 ): Handlers<"approvals.pending" | "approvals.answer" | "approvals.watch"> {
-  const pending = (): Pending[] => prompts.pending().map((prompt) => ({ ...prompt, offers: prompt.offers ?? [] }));
+  const onWire = (list: Listed[]): Pending[] => list.map((prompt) => ({ ...prompt, offers: prompt.offers ?? [] }));
+  const pending = (): Pending[] => {
+    prompts.checkCliMayAnswer();
+    return onWire(prompts.list());
+  };
   return {
-    "approvals.pending": pending,
+    /** What was missed is listed whatever the setting, since nothing else may show it. */
+    "approvals.pending": () => (prompts.missed().length > 0 ? onWire(prompts.list()) : pending()),
     "approvals.answer": async ({ id, ...answer }, { peer }) => {
       const grant = await prompts.answer(id, answer, { origin: "cli", peer: `pid ${peer.pid}`, by: "the CLI" });
       return { id, decision: answer.decision, grant };

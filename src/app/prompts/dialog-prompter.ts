@@ -4,10 +4,12 @@ import type { Decision } from "../../policy/request.ts";
 import type { Answer } from "./answer.ts";
 import { chooseGrant, MORE } from "./grant-steps.ts";
 import type { Prompter } from "./prompt-queue.ts";
-import { CHOICE_LABELS, promptFacts } from "./prompt-text.ts";
+import { CHOICE_LABELS, columns, promptFacts } from "./prompt-text.ts";
 
-/** About three rows. All six facts at this length fit in the window. */
-const SHORT_FACT = 200;
+/** The characters that a row surely holds, when it breaks between words. */
+const ROW = 50;
+const ROWS_IN_SIGHT = 20;
+const SHORT_FACT_ROWS = 2;
 
 /** Asks in a window. */
 export class DialogPrompter implements Prompter {
@@ -19,17 +21,19 @@ export class DialogPrompter implements Prompter {
     return true;
   }
 
-  async ask(prompt: Prompt, signal: AbortSignal): Promise<Answer> {
+  async ask(prompt: Prompt, closesAtMs: number, signal: AbortSignal): Promise<Answer> {
     const { offers = [] } = prompt;
     const allowing: Decision[] = prompt.choices.filter((choice) => choice !== "deny");
     // Long facts go last, the longest at the very end, so that they cannot push the others out of sight.
-    const excess = (value: string): number => Math.max(0, value.length - SHORT_FACT);
-    const facts = promptFacts(prompt).sort(([, a], [, b]) => excess(a) - excess(b));
-    const isLong = facts.some(([, value]) => excess(value) > 0);
+    const excess = (value: string): number => Math.max(0, rowsOf(value) - SHORT_FACT_ROWS);
+    const facts = promptFacts(prompt, this.dialogs.countsDown ? undefined : closesAtMs);
+    const isLong = facts.reduce((sum, [, value]) => sum + rowsOf(value), 0) > ROWS_IN_SIGHT;
+    if (isLong) facts.sort(([, a], [, b]) => excess(a) - excess(b));
     const dialog = {
       title: "OpenClaw",
       heading: isLong ? "Allow this long command? Read it to its end." : "Allow this command?",
-      body: columns(facts, 9),
+      body: columns(facts, 11).join("\n"),
+      closesAtMs,
       buttons: [
         ...allowing.map((choice) => CHOICE_LABELS[choice]),
         ...(offers.length > 0 ? [MORE] : []),
@@ -41,14 +45,14 @@ export class DialogPrompter implements Prompter {
       if (dialog.buttons[button] !== MORE) return { decision: allowing[button] ?? "deny" };
       const answer = await chooseGrant(offers, ({ heading, explanations, labels }) => {
         const subject = facts.filter(([label]) => label === "Agent" || label === "Command");
-        const body = `${columns(explanations, 10)}\n\n${columns(subject, 10)}`;
-        return this.dialogs.ask({ title: dialog.title, heading, body, buttons: [...labels, "Back"] }, signal);
+        const body = [...columns(explanations, 12), "", ...columns(subject, 12)].join("\n");
+        return this.dialogs.ask({ ...dialog, heading, body, buttons: [...labels, "Back"] }, signal);
       });
       if (answer) return answer;
     }
   }
 }
 
-function columns(rows: [label: string, value: string][], width: number): string {
-  return rows.map(([label, value]) => `${label.padEnd(width)}  ${value}`).join("\n");
+function rowsOf(value: string): number {
+  return value.split("\n").reduce((sum, line) => sum + Math.ceil(Bun.stringWidth(line) / ROW), 0);
 }

@@ -1,10 +1,10 @@
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { check, isRecord } from "../../base/schema.ts";
+import type { Desktop } from "../../desktop/desktop.ts";
 import type { Judge } from "../../exec/judge.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { Device } from "../../gateway/identity.ts";
-import { isTimed } from "../../policy/document.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import { startTimer } from "../../process/timer.ts";
 import { openSecretStore } from "../../state/secrets.ts";
@@ -13,6 +13,7 @@ import type { Primary } from "../primary/primary.ts";
 import { applyAnswer } from "./answer.ts";
 import type { AnsweredHere } from "./answered-here.ts";
 import { type NodeApproval, nodeApprovalSchema, readApproval } from "./gateway-request.ts";
+import { MissedApprovals } from "./missed-approvals.ts";
 import type { PromptQueue } from "./prompt-queue.ts";
 
 export interface GatewayApprovalsOptions {
@@ -21,14 +22,17 @@ export interface GatewayApprovalsOptions {
   primary: Primary;
   prompts: PromptQueue;
   answered: AnsweredHere;
+  desktop: Desktop | undefined;
 }
 
 /** Puts the primary Gateway's approvals for this machine's nodes to the owner. */
 export class GatewayApprovals {
   private readonly stopFollowing: () => void;
+  private readonly missed: MissedApprovals;
   private approver = false;
 
   constructor(private readonly options: GatewayApprovalsOptions) {
+    this.missed = new MissedApprovals(options.judge.state.audit, options.desktop);
     this.stopFollowing = options.primary.onChange((change) => {
       if (change.kind === "connection" && this.approver) void this.serve(change.connection);
     });
@@ -47,11 +51,12 @@ export class GatewayApprovals {
   /** Open prompts end with the primary's connection. */
   stop(): void {
     this.stopFollowing();
+    this.missed.stop();
     process.off("SIGCONT", this.refresh);
   }
 
   private async serve(connection: Connection): Promise<void> {
-    const open = new Map<string, AbortController>();
+    const open = new Map<string, { ended: AbortController; expiresAtMs: number }>();
     /** The list may be older than the events that arrive before it. */
     let heardOf: Set<string> | undefined = new Set();
 
@@ -62,18 +67,18 @@ export class GatewayApprovals {
       if (open.has(id) || heardOf?.has(id)) return;
       heardOf?.add(id);
       const ended = new AbortController();
-      open.set(id, ended);
+      open.set(id, { ended, expiresAtMs });
+      this.missed.find(id);
       // The age of a new one is known without comparing two machines' clocks.
-      const cancelExpiry = startTimer(Math.max(0, expiresAtMs - (isNew ? createdAtMs : Date.now())), () =>
-        ended.abort(),
-      );
+      const leftMs = Math.max(0, expiresAtMs - (isNew ? createdAtMs : Date.now()));
+      const cancelExpiry = startTimer(leftMs, () => {
+        this.missed.end(id, "expired");
+        ended.abort();
+      });
       const signal = AbortSignal.any([connection.signal, ended.signal]);
-      this.answer(checked.value, connection, signal)
+      this.answer(checked.value, Date.now() + leftMs, connection, signal)
         .catch((error: unknown) => {
-          if (error === signal.reason) return;
-          const why = error instanceof Refusal ? `(${error.code}) ${error.detail}` : messageOf(error);
-          log.warn(`Left the Gateway's approval ${id} unanswered: ${why}`);
-          this.refresh();
+          if (error !== signal.reason) log.warn(`Left the Gateway's approval ${id} unanswered: ${describe(error)}`);
         })
         .finally(() => {
           cancelExpiry();
@@ -81,35 +86,54 @@ export class GatewayApprovals {
         });
     };
 
+    connection.signal.addEventListener("abort", () => {
+      for (const id of open.keys()) this.missed.lose(id);
+    });
     connection.onEvent((event, payload) => {
       if (event === "exec.approval.requested") take(payload, true);
       if (event !== "exec.approval.resolved" || !isRecord(payload) || typeof payload.id !== "string") return;
       heardOf?.add(payload.id);
-      open.get(payload.id)?.abort();
+      const { ended, expiresAtMs = Infinity } = open.get(payload.id) ?? {};
+      if (Number(payload.ts) >= expiresAtMs) this.missed.end(payload.id, "expired");
+      else this.missed.end(payload.id, "answered elsewhere", payload.decision);
+      ended?.abort();
     });
     try {
       const waiting = await connection.request("exec.approval.list");
       if (Array.isArray(waiting)) for (const approval of waiting) take(approval, false);
+      this.missed.endLost();
     } catch (error) {
       if (!connection.signal.aborted) log.warn(`Could not list the Gateway's approvals: ${messageOf(error)}`);
     }
     heardOf = undefined;
   }
 
-  private async answer(approval: NodeApproval, connection: Connection, signal: AbortSignal): Promise<void> {
+  private async answer(
+    approval: NodeApproval,
+    untilMs: number,
+    connection: Connection,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { id, request } = approval;
+    const { judge, primary, prompts } = this.options;
     this.options.answered.forget(id);
     if (!(await this.isOurs(request.nodeId))) return;
-    const { plan, prompt, grant } = await readApproval(approval, this.options.judge);
-    if (grant) {
+    const isLocal = primary.status().mode === "local" && primary.connection === connection;
+    const { plan, prompt, coveredBy } = await readApproval(approval, judge, isLocal);
+    if (coveredBy) {
       // It is not remembered as answered here: no person saw it, so it satisfies no rule that asks.
-      const by = `the ${isTimed(grant) ? "timed " : ""}grant ${grant.id}`;
       signal.throwIfAborted();
-      await applyAnswer(this.options.judge.state, prompt, { decision: "allow-once" }, { origin: "app", by });
+      await applyAnswer(judge.state, prompt, { decision: "allow-once" }, { origin: "app", by: coveredBy });
+      this.missed.end(id, "answered here");
       await connection.request("exec.approval.resolve", { id, decision: "allow-once" });
       return;
     }
-    const decision = await this.options.prompts.ask(prompt, signal);
+    const onMiss = (why: unknown): void => {
+      this.missed.begin(id, prompt, untilMs, describe(why));
+      this.refresh();
+    };
+    const decision = await prompts.ask(prompt, signal, { untilMs, onMiss });
+    this.missed.end(id, "answered here", decision);
     // The run can arrive before the Gateway's reply.
     this.options.answered.remember(id, { decision, nodeId: request.nodeId, plan, shown: prompt });
     await connection.request("exec.approval.resolve", { id, decision }).catch((error: unknown) => {
@@ -125,4 +149,8 @@ export class GatewayApprovals {
     if ((await secrets.get("device-key.node-host")) === undefined) return false;
     return nodeId === (await Device.load(secrets, "node-host")).id;
   }
+}
+
+function describe(error: unknown): string {
+  return error instanceof Refusal ? `(${error.code}) ${error.detail}` : messageOf(error);
 }

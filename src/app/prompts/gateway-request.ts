@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import type { Judge } from "../../exec/judge.ts";
+import type { Judge, Judgement } from "../../exec/judge.ts";
 import { grantThatAnswers } from "../../exec/offers.ts";
 import type { Prompt } from "../../exec/prompt.ts";
 import { promptFor } from "../../exec/prompt-for.ts";
-import type { AllowlistEntry } from "../../policy/document.ts";
+import { isTimed } from "../../policy/document.ts";
 import { invalidRequest, type Plan, readRunRequest } from "../../policy/request.ts";
 import { commandText } from "../../shell/command.ts";
 
@@ -27,12 +27,15 @@ export type NodeApproval = z.infer<typeof nodeApprovalSchema>;
 export interface ReadApproval {
   plan: Plan;
   prompt: Prompt;
-  /** The owner's grant that covers it. */
-  grant?: AllowlistEntry;
+  /** What answers it for the owner, as the audit names it. */
+  coveredBy?: string;
 }
 
-/** The Gateway will run the stored plan whatever the requester's text says, so only the plan is shown. */
-export async function readApproval({ request }: NodeApproval, judge: Judge): Promise<ReadApproval> {
+/**
+ * The Gateway will run the stored plan whatever the requester's text says, so only the plan is shown.
+ * A local Gateway has no policy but ours, and asks about a listed command only because it matches without a PATH.
+ */
+export async function readApproval({ request }: NodeApproval, judge: Judge, isLocal: boolean): Promise<ReadApproval> {
   const { systemRunPlan, envKeys, allowedDecisions } = request;
   const { argv, agentId: named } = systemRunPlan;
   // With a rawCommand, as the run will have, the text of the Gateway's login shell is read.
@@ -52,5 +55,12 @@ export async function readApproval({ request }: NodeApproval, judge: Judge): Pro
     choices: [...(["allow-once", "allow-always"] as const).filter((choice) => allowed.includes(choice)), "deny"],
   };
   const grant = agentId ? grantThatAnswers(judgement, timedGrants.entriesOf(agentId)) : undefined;
-  return { plan, prompt, grant };
+  if (grant) return { plan, prompt, coveredBy: `the ${isTimed(grant) ? "timed " : ""}grant ${grant.id}` };
+  return { plan, prompt, coveredBy: isLocal && grantsApply && isListed(judgement) ? "the allowlist" : undefined };
+}
+
+function isListed({ command, verdict }: Judgement): boolean {
+  // An approved command keeps its wrappers, which outside a shell's text nobody has checked.
+  if (command.payload === undefined && command.wrappers.length > 0) return false;
+  return verdict.kind === "allow" && verdict.basis === "allowlist";
 }

@@ -6,7 +6,7 @@ import type { Decision } from "../../policy/request.ts";
 import type { Answer } from "./answer.ts";
 import { chooseGrant, MORE, type Step } from "./grant-steps.ts";
 import type { Prompter } from "./prompt-queue.ts";
-import { CHOICE_LABELS, promptFacts } from "./prompt-text.ts";
+import { CHOICE_LABELS, columns, type Fact, promptFacts } from "./prompt-text.ts";
 
 const STDIN = 0;
 
@@ -26,11 +26,11 @@ export class TerminalPrompter implements Prompter {
   }
 
   /** `note` follows the heading. */
-  async ask(prompt: Prompt, signal: AbortSignal, note = ""): Promise<Answer> {
+  async ask(prompt: Prompt, closesAtMs: number, signal: AbortSignal, note = ""): Promise<Answer> {
     const { choices, offers = [] } = prompt;
     const keys = choices.map((choice) => `[${ANSWERS[choice][0]}] ${CHOICE_LABELS[choice]}`);
     if (offers.length > 0) keys.push(`[m] ${MORE}`);
-    show(`\nOpenClaw: allow this command?${note}\n${columns(promptFacts(prompt))}`);
+    show(`\nOpenClaw: allow this command?${note}\n${indented(promptFacts(prompt, closesAtMs))}`);
     // What was typed before the question cannot be its answer.
     discardTypedInput(STDIN);
     // A stream for each prompt: `process.stdin` would stay ended after one Ctrl-D.
@@ -46,7 +46,7 @@ export class TerminalPrompter implements Prompter {
     };
     const choose = async ({ heading, explanations, labels }: Step): Promise<number> => {
       const numbered = labels.map((label, index) => `[${index + 1}] ${label}`).join("  ");
-      return Number(await read(`${heading}\n${columns(explanations)}${numbered}  (Enter goes back): `)) - 1;
+      return Number(await read(`${heading}\n${indented(explanations)}${numbered}  (Enter goes back): `)) - 1;
     };
     try {
       for (;;) {
@@ -63,8 +63,10 @@ export class TerminalPrompter implements Prompter {
   }
 }
 
-function columns(rows: [label: string, value: string][]): string {
-  return rows.map(([label, value]) => `  ${label.padEnd(10)} ${value}\n`).join("");
+function indented(facts: Fact[]): string {
+  return columns(facts, 11)
+    .map((line) => `  ${line}\n`)
+    .join("");
 }
 
 function show(text: string): void {

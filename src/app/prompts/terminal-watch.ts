@@ -22,7 +22,9 @@ export async function answerInTerminal(caller: Caller, stop: AbortSignal, send: 
   let shown: { id: string; gone: AbortController } | undefined;
   const onItem = (latest: Pending[]): void => {
     waiting = latest;
-    if (!latest.some(({ id }) => id === shown?.id)) shown?.gone.abort();
+    const current = latest.find(({ id }) => id === shown?.id);
+    // One that was missed can wait, and gives way to one that cannot.
+    if (!current || (current.missed && !latest[0]?.missed)) shown?.gone.abort();
     lists.emit("list");
   };
   const options = { timeoutMs: Infinity, signal: AbortSignal.any([stop, done.signal]), onItem };
@@ -39,7 +41,7 @@ export async function answerInTerminal(caller: Caller, stop: AbortSignal, send: 
     shown = { id: request.id, gone: new AbortController() };
     const signal = AbortSignal.any([done.signal, shown.gone.signal]);
     const note = ` (${request.id}${others.length > 0 ? `, and ${others.length} more waiting` : ""})`;
-    const answer = await terminal.ask(request, signal, note).catch(() => undefined);
+    const answer = await terminal.ask(request, request.expiresAtMs, signal, note).catch(() => undefined);
     if (!answer && !signal.aborted) return;
     if (!answer) {
       if (!done.signal.aborted) await Bun.sleep(SETTLE_MS);

@@ -1,15 +1,18 @@
 import { callApp } from "../../api/operation-client.ts";
 import type { RequestOf } from "../../api/operations.ts";
+import { commandLines, OPEN_ENDED, whyItAsks } from "../../app/prompts/prompt-text.ts";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import { SCOPES } from "../../policy/grants/widths.ts";
 import { type Context, command, type Group, option } from "../grammar/command.ts";
 import { formatDuration, parseDuration } from "../grammar/duration.ts";
-import { jsonLine, printList, printResult, warn } from "../output.ts";
+import { isTerminal, jsonLine, printList, printResult, warn } from "../output.ts";
 import { stopSignal } from "../signals.ts";
 
 const ID = { type: "positional", required: true, description: "An id from approvals pending" } as const;
 
 const OUTCOMES = { "allow-once": "Allowed once.", "allow-always": "Always allowed.", deny: "Denied." };
+
+const MISSED = "Its prompt was missed. The agent still waits.";
 
 type Answer = Omit<RequestOf<"approvals.answer">, "id">;
 
@@ -27,11 +30,20 @@ const pending = command({
   examples: ["approvals pending", "approvals pending --json"],
   async run(context) {
     const waiting = await callApp(context, "approvals.pending", {});
-    const rows = waiting.flatMap(({ id, agentId = "-", expiresAtMs, offers, cwd = "-", variables, command, rule }) => {
+    const rows = waiting.flatMap((request) => {
+      const { id, agentId = "-", expiresAtMs, offers, cwd = "-", variables, command } = request;
       const scopes = offers.map(({ scope }) => scope).join(",") || "-";
       const left = formatDuration(expiresAtMs - Date.now());
-      const row = [id, agentId, left, scopes, cwd, variables.join(",") || "-", command];
-      return rule ? [row, ["", `Why: ${rule}`]] : [row];
+      const cells = [id, agentId, left, scopes, cwd, variables.join(",") || "-"];
+      // A script gets the whole command in its row.
+      const [first = "", ...further] = isTerminal(1) ? commandLines(command) : [command];
+      const why = whyItAsks(request);
+      const notes = [why && `Why: ${why}`, request.openEnded && OPEN_ENDED, request.missed && MISSED];
+      return [
+        [...cells, first],
+        ...further.map((line) => [...cells.map(() => ""), line]),
+        ...notes.flatMap((note) => (note ? [["", note]] : [])),
+      ];
     });
     const titles = ["ID", "AGENT", "LEFT", "SCOPES", "DIRECTORY", "SETS", "COMMAND"];
     printList(context, waiting, titles, rows, "No request is waiting.");

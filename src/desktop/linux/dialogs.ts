@@ -59,9 +59,9 @@ async function ask(zenity: string, env: Environment, dialog: Dialog, signal: Abo
   return chosen < 0 ? labels.length - 1 : chosen;
 }
 
-/** GTK does not break a long word. Further rows hang under the line's value, so that none can pose as a new line. */
+/** GTK does not break a long word. Further rows hang under the line's value, past its bar, so that none can pose as a new line. */
 function wrap(line: string): string[] {
-  const label = /^\S{0,12} {2,12}/.exec(line)?.[0] ?? "";
+  const label = /^\S{0,12} {2,12}(│ )?/.exec(line)?.[0] ?? "";
   const width = COLUMNS - label.length;
   const row = new RegExp(`.{1,${width}}$|.{${width >> 1},${width - 1}} |.{${width}}`, "gsu");
   const rows = line.slice(label.length).match(row) ?? [""];

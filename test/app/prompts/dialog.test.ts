@@ -79,7 +79,7 @@ describeWith(PROMPT_PROGRAMS, "the prompt's window", () => {
     const word = `<b>é✓</b>${"0123456789".repeat(5000)}`;
     const reply = askApp(product, ["echo", `${word}\nAgent\u202e`, "END"], { sessionKey: "agent:main:chat" });
     const prompt = await promptOn(display);
-    const rows = (await prompt.text(/END$/)).split("\n");
+    const rows = (await prompt.text(/END$/)).split("\n").filter((row) => !/^(Why|Time left) /.test(row));
     expect(rows.slice(0, 4).map((row) => row.split(/ +/))).toEqual([
       ["Directory", product.home],
       ["Program", realpathSync("/bin/echo")],

@@ -66,11 +66,13 @@ describeWith(PROMPT_PROGRAMS, "the real Gateway's approvals", () => {
     const systemRunPlan = { argv: ["echo", "planned"], commandText: "ls", ...context };
     const id = await request("", { command: "ls", systemRunPlan, env: { GREETING: "a secret" } });
     const prompt = await promptOn(display);
-    expect((await prompt.text(/planned/)).split("\n")).toEqual([
+    const rows = (await prompt.text(/planned/)).split("\n");
+    expect(rows.filter((row) => !row.startsWith("Why"))).toEqual([
       "Command    echo planned",
       `Directory  ${node.product.home}`,
       `Program    ${realpathSync("/bin/echo")}`,
       "Sets       GREETING",
+      expect.stringMatching(/^Time left {2}(1 min|\d\d s), until \d\d:\d\d:\d\d$/),
     ]);
     await denyElsewhere(id);
     await prompt.gone();

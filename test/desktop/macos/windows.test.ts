@@ -4,7 +4,7 @@ import { EventEmitter } from "node:events";
 import { MenuController } from "../../../src/app/menu/controller.ts";
 import { Pause } from "../../../src/app/pause.ts";
 import { mainJobs } from "../../../src/desktop/macos/threads/main-thread.ts";
-import { macosCanvas, macosMenuBar, macosOverlay } from "../../../src/desktop/macos/ui/parts.ts";
+import { macosCanvas, macosDialogs, macosMenuBar, macosOverlay } from "../../../src/desktop/macos/ui/parts.ts";
 import { Executor } from "../../../src/exec/executor.ts";
 import { Judge } from "../../../src/exec/judge.ts";
 import { withPool } from "../../../src/ffi/objc/objects.ts";
@@ -86,6 +86,25 @@ test("the canvas accepts only the pinned certificate, lends no camera, and repor
   await expect(shown).rejects.toThrow("The page did not load (NSURLErrorDomain -1004).");
 });
 
+test("a prompt counts down to its end", async () => {
+  await using world = setUp();
+  world.recorder.answers["NSView -frame"] = world.recorder.answers["NSScrollView -contentSize"] = SCREEN;
+  const caller = new AbortController();
+  const dialog = {
+    title: "OpenClaw",
+    heading: "Allow?",
+    body: "ls",
+    buttons: ["Deny"],
+    closesAtMs: Date.now() + 50_000,
+  };
+  const asked = macosDialogs(world.main).ask(dialog, caller.signal);
+  const counted = () =>
+    world.recorder.argumentsOf("NSControl -setStringValue:").filter(([, text]) => /^\d+ s left$/.test(text));
+  await waitFor("two different times", () => new Set(counted().map(([, text]) => text)).size > 1);
+  caller.abort();
+  await expect(asked).rejects.toBe(caller.signal.reason);
+});
+
 test("a toast replaces the one before it", async () => {
   await using world = setUp();
   const overlay = macosOverlay(world.main, world.held);
@@ -103,12 +122,15 @@ test("the menu says what needs doing and acts on each choice; a pause ends comma
   const { recorder } = world;
   const done = [];
   const pause = new Pause();
+  const missedOnes = [];
+  const prompts = { changes: new EventEmitter(), missed: () => missedOnes, askAgain: (id) => done.push(`ask ${id}`) };
   const onChange = () => () => {};
   const status = () => ({ mode: "remote", connection: { state: "connected" } });
   const menu = new MenuController({
     bar: macosMenuBar(world.main, world.held),
     state,
     pause,
+    prompts,
     permissions: { check: async () => ({ camera: true }), request: async (name) => done.push(name) },
     primary: { onChange, status, pause: (on) => done.push(`paused ${on}`) },
     node: { onChange, refresh() {}, status: () => ({ state: "pairing", advice: ["Run: openclaw nodes approve 7"] }) },
@@ -131,6 +153,9 @@ test("the menu says what needs doing and acts on each choice; a pause ends comma
   await choose("Grant Microphone…");
   await choose("Launch at Login");
   await shows("No launchd.");
+  missedOnes.push({ id: "3fa85f", command: `cat <<EOF\n${"x".repeat(80)}`, expiresAtMs: 0 });
+  prompts.changes.emit("change");
+  await choose(`0 s left: cat <<EOF\\n${"x".repeat(30)}…`);
 
   const executor = new Executor(new Judge(state), { unlessPaused: pause.guard });
   const run = (command) =>
@@ -146,5 +171,5 @@ test("the menu says what needs doing and acts on each choice; a pause ends comma
   await choose("Pause");
   expect(await run(later.argv)).toMatchObject({ success: true });
   await choose("Quit OpenClaw");
-  expect(done).toEqual(["microphone", "paused true", "paused false", "quit"]);
+  expect(done).toEqual(["microphone", "ask 3fa85f", "paused true", "paused false", "quit"]);
 });

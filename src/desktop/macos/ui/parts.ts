@@ -2,6 +2,7 @@
 import { Failure, messageOf } from "../../../base/failure.ts";
 import { log } from "../../../base/log.ts";
 import type { Canvas, Dialogs, MenuBar, Notice } from "../../desktop.ts";
+import { timeLeft } from "../../time-left.ts";
 import type { MainThread } from "../threads/main-thread.ts";
 import type { MainEvents } from "./events.ts";
 
@@ -9,12 +10,25 @@ const TOAST_MS = 6000;
 
 export function macosDialogs(main: MainThread): Dialogs {
   return {
+    countsDown: true,
     async ask(dialog, signal) {
       const id = crypto.randomUUID();
-      const open = () => main.run("openDialog", id, dialog);
+      const { closesAtMs } = dialog;
+      let ticking: Timer | undefined;
+      const open = async (): Promise<void> => {
+        const opened = main.run("openDialog", id, dialog);
+        if (closesAtMs === undefined) return opened;
+        const tick = (): Promise<void> =>
+          main
+            .run("showCountdown", id, `${timeLeft(closesAtMs)} left`)
+            .catch((error) => log.warn(`Could not show the time left: ${messageOf(error)}`));
+        ticking = setInterval(tick, 1000);
+        await Promise.all([opened, tick()]);
+      };
       try {
         return (await eventAfter(open, main, "answered", (event) => event.dialog === id, signal)).button;
       } finally {
+        clearInterval(ticking);
         await main.run("closeDialog", id);
       }
     },

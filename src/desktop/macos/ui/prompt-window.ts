@@ -12,13 +12,14 @@ const MARGIN = 20;
 const GAP = 8;
 const MIN_WIDTH = 680;
 const HEADING_HEIGHT = 24;
+const COUNTDOWN_WIDTH = 130;
 const BUTTON = { minWidth: 96, padding: 16, height: 32 };
-const TEXT = { size: 12, columns: 70, rowHeight: 18, minRows: 7, maxRows: 22, hangingIndent: 80 };
+const TEXT = { size: 12, columns: 70, rowHeight: 18, minRows: 7, maxRows: 22, hangingIndent: 94 };
 const UNLIMITED = 1e7;
 
 /** A panel and not an NSAlert, whose modal loop would shut out the menu and the canvas. */
 export function promptJobs(emit: Emit) {
-  const open = new Map<string, { panel: Id; buttons: Id[]; escapeButton: Id }>();
+  const open = new Map<string, { panel: Id; buttons: Id[]; escapeButton: Id; countdown: Id }>();
   const answer = (sender: Id): void => {
     for (const [dialog, { panel, buttons, escapeButton }] of open) {
       const button = sender === panel || sender === escapeButton ? buttons.length - 1 : buttons.indexOf(sender);
@@ -47,10 +48,12 @@ export function promptJobs(emit: Emit) {
       const escapeButton = newButton(labels.at(-1) ?? "", clicks());
       NSButton["-setKeyEquivalent:"](escapeButton, nsString("\x1b"));
       addView(panel, escapeButton, { x: 0, y: 0, width: 0, height: 0 });
-      open.set(id, { panel, buttons, escapeButton });
+      const countdown = label("", NSFont["+userFixedPitchFontOfSize:"](TEXT.size));
+      addView(panel, countdown, { ...top, x: MARGIN + width - COUNTDOWN_WIDTH, width: COUNTDOWN_WIDTH });
+      open.set(id, { panel, buttons, escapeButton, countdown });
       NSWindow["-setTitle:"](panel, nsString(title));
       NSWindow["-setDelegate:"](panel, delegate());
-      addView(panel, label(heading, NSFont["+boldSystemFontOfSize:"](15)), top);
+      addView(panel, label(heading, NSFont["+boldSystemFontOfSize:"](15)), { ...top, width: width - COUNTDOWN_WIDTH });
       addText(panel, body, text);
       let x = MARGIN + width - rowWidth;
       for (const [index, button] of buttons.entries()) {
@@ -66,6 +69,11 @@ export function promptJobs(emit: Emit) {
       NSWindow["-center"](panel);
       NSWindow["-orderFrontRegardless"](panel);
       NSWindow["-makeKeyAndOrderFront:"](panel, NIL);
+    },
+
+    showCountdown(id: string, text: string): void {
+      const dialog = open.get(id);
+      if (dialog) NSControl["-setStringValue:"](dialog.countdown, nsString(text));
     },
 
     closeDialog(id: string): void {
@@ -112,7 +120,7 @@ function addText(panel: Id, body: string, frame: CGRect): void {
   NSTextView["-sizeToFit"](view);
 }
 
-/** Further rows hang under the line's value, so that none can pose as a new line. */
+/** Further rows hang under the line's value, past its bar, so that none can pose as a new line. */
 function styled(body: string): Id {
   const { NSMutableParagraphStyle } = AppKit;
   const { NSAttributedString } = Foundation;
