@@ -22,6 +22,8 @@ interface ChatRequest {
 export interface Transcript {
   /** The text that the agent got back from each call, in order. */
   results: string[];
+  /** How long each took, from the model's call until the model had the result. */
+  durationsMs: number[];
   /** The names of the tools that it was offered. */
   tools: string[];
   /** The whole conversation as the model last saw it, images included. */
@@ -36,7 +38,7 @@ export function execCall(node: string, command: string, extra: Record<string, un
 /** Stands in for the language model, on loopback, so that the real agent makes the tool calls we choose. */
 export class ScriptedModel {
   /** By a marker in the user's message, so that turns may overlap. */
-  private readonly turns = new Map<string, { steps: Step[]; transcript: Transcript }>();
+  private readonly turns = new Map<string, { steps: Step[]; transcript: Transcript; calledAt?: number }>();
   private readonly server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
@@ -57,7 +59,7 @@ export class ScriptedModel {
   /** One turn of the real agent, in which it makes these calls one after another. */
   async runTurn(operator: Operator, steps: Step[], timeoutMs?: number): Promise<Transcript> {
     const marker = crypto.randomUUID();
-    const transcript: Transcript = { results: [], tools: [], messages: [] };
+    const transcript: Transcript = { results: [], durationsMs: [], tools: [], messages: [] };
     this.turns.set(marker, { steps, transcript });
     try {
       await operator.agentTurn(`Follow script ${marker}.`, timeoutMs);
@@ -78,12 +80,16 @@ export class ScriptedModel {
     // Requests without tools are the Gateway's own, such as for a session's title.
     if (!turn || tools.length === 0) return stream({ content: "Done." }, "stop");
     const results = textsOf("tool");
+    if (turn.calledAt !== undefined)
+      turn.transcript.durationsMs[results.length - 1] = performance.now() - turn.calledAt;
+    turn.calledAt = undefined;
     Object.assign(turn.transcript, { results, messages, tools: tools.map((tool) => tool.function.name) });
     const step = turn.steps[results.length];
     if (!step) return stream({ content: "Done." }, "stop");
     const call = typeof step === "function" ? step(results) : step;
     const invocation = { name: call.name, arguments: JSON.stringify(call.arguments) };
     const toolCall = { index: 0, id: `call${results.length}`, type: "function", function: invocation };
+    turn.calledAt = performance.now();
     return stream({ tool_calls: [toolCall] }, "tool_calls");
   }
 }
