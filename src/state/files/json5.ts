@@ -7,9 +7,9 @@ export type JsonValue = string | number | boolean | null | JsonValue[] | { [key:
 /** Whatever reads a file's value may then recurse. */
 const MAX_NESTING = 100;
 
-export const ONLY_COMMENTS = /^(?:\s|\/\/[^\n]*(?:\n|$)|\/\*(?:[^*]|\*(?!\/))*\*\/)*$/;
+export const ONLY_COMMENTS = /^(?:\s|\/\/.*(?!.)|\/\*(?:[^*]|\*(?!\/))*\*\/)*$/;
 
-/** Parses a file that people edit. One with nothing but comments is an empty object. */
+/** Parses a file that people edit. For an edit, one with nothing but comments is an empty object. */
 export function parseJson5(text: string, path: string): unknown {
   const value = parsed(text, path);
   if (!nestsDeeper(value, MAX_NESTING)) return value;

@@ -25,6 +25,7 @@ test("the app obeys tools.exec however the file is written, and follows each edi
   const deny = '{\n"tools": {"exec": {"security": "deny"}}\n}\n';
   const spellings = [
     { "openclaw.json": deny },
+    { "openclaw.json": `// mine\n${deny}`.replaceAll("\n", "\r") },
     { "openclaw.json": `\ufeff${deny.replaceAll("\n", "\r\n")}` },
     { "openclaw.json": "// mine\r\n{ tools: { /* strict */ exec: { security: 'deny', }, }, } // end" },
     { "openclaw.json": '{ tools: { exec: { security: "${LEVEL}" } } }' },
