@@ -35,6 +35,12 @@ export interface Program {
   operands?: number;
   /** The option whose value is shell text. */
   code?: RegExp;
+  /** Words before the command that are not it, such as a version. "--" ends them. */
+  skips?: RegExp;
+  /** The option after which all words are the command. */
+  command?: RegExp;
+  /** The command may also be given as shell text. */
+  takesText?: true;
   /** The subcommands that start a command. Without this, every use does. */
   after?: RegExp;
   /** Its own subcommands. It takes any other word for a package's program. */
@@ -49,6 +55,8 @@ const DASH_C = /^(-[a-zA-Z]*?c|--(command|call|session-command)(=|$))/;
 const RUNS = /^(asuser|bsexec|compose|container|develop|dlx|exec|run|shell|submit|tool|x)$/;
 const NPX = { valued: "-p -w --package", switches: /^--(yes|no-install)$/, code: DASH_C, packages: true } as const;
 const PNPM = { ...NPX, starts: "opaque", valued: "-C -F --package", after: /^(exec|dlx)$/ } as const;
+const RUNNER = { starts: "launcher", loose: true } as const;
+const ANY = /^/;
 const JS_INLINE = /^(-[a-z]*[ep]|--(eval|print))/i;
 const PERL_INLINE = /^-\w*e|^-M.*[\s;]/i;
 const PYTHON_INLINE = /^-[a-z]*c/i;
@@ -104,9 +112,40 @@ export const PROGRAM_ROWS: readonly [names: string, program: Program][] = [
   ["chronic", { starts: "launcher" }],
   [`prlimit systemd-inhibit dbus-run-session strace ltrace dtruss valgrind fakeroot taskpolicy lockf rlwrap sshpass
     ssh-agent`, { starts: "launcher", loose: true }],
-  ["uv poetry pipenv pipx pdm conda", { starts: "launcher", valued: "-n -p --package --group", after: /^run$/ }],
-  ["bundle rbenv pyenv asdf", { starts: "launcher", after: /^exec$/ }],
+
+  // Version managers and environment tools.
+  ["uv poetry pipenv pipx pdm rye", { starts: "launcher", valued: "-C -n -p --directory --env-file --extra --from --group --package --project --python --spec --with", after: /^run$/, skips: /^tool$/ }],
+  ["conda mamba micromamba", { starts: "launcher", valued: "-n -p -r --cwd --name --prefix --root-prefix", switches: /^--(live-stream|no-capture-output)$/, after: /^run$/ }],
+  ["asdf berglas bundle cabal goenv jenv nodenv opam phpenv plenv pyenv rbenv stack", { starts: "launcher", after: /^exec$/ }],
   ["direnv", { starts: "launcher", operands: 1, after: /^exec$/ }],
+  ["mise rtx", { starts: "launcher", valued: "-C -E -j --cd --env --jobs", after: /^(exec|x)$/, skips: ANY, code: DASH_C, multiCall: "name" }],
+  ["rustup", { starts: "launcher", switches: /^--install$/, after: /^run$/, operands: 1, multiCall: "name" }],
+  ["nvm", { starts: "launcher", switches: /^--(lts|silent)$/, after: /^exec$/, skips: /^(v?\d|lts\/|(default|node|stable|system)$)/ }],
+  ["rvm", { starts: "launcher", after: /^(do|exec)$/, skips: /^(\w+-\d|[\d@.]|(all|default|system)$)/ }],
+  ["fnm", { ...RUNNER, valued: "--using", after: /^exec$/ }],
+  ["volta", { ...RUNNER, valued: "--env --node --npm --pnpm --yarn", after: /^run$/ }],
+  ["corepack pkgx", { starts: "launcher", skips: /^\+/, packages: true }],
+  ["nix", { starts: "launcher", after: /^(develop|run|shell)$/, skips: ANY, command: /^(-c|--command)$/ }],
+  ["nix-shell", { starts: "launcher", skips: ANY, code: /^--(command|run)$/ }],
+  ["guix", { starts: "launcher", after: /^(environment|shell)$/, skips: ANY }],
+  ["devbox hatch pixi", { ...RUNNER, valued: "-c -e -s --config --env --env-file --environment --manifest-path --spec", after: /^(exec|run)$/, skips: /^[+-]\w+=/, takesText: true }],
+  ["devenv flox", { ...RUNNER, valued: "-d -r --dir", after: /^(activate|shell)$/ }],
+  ["dotenv godotenv", { ...RUNNER, valued: "-e -f -v --file", skips: /^run$/ }],
+  ["env-cmd", { ...RUNNER, valued: "-e -f -r --environments --file --rc-file", takesText: true }],
+  ["cross-env cross-env-shell", { starts: "launcher", takesText: true }],
+  ["envchain envdir", { starts: "launcher", operands: 1 }],
+
+  // Secret runners.
+  ["dotenvx", { ...RUNNER, valued: "-e -f -fk -fv --convention --env --env-file", after: /^run$/ }],
+  ["bws doppler infisical op phase teller", { ...RUNNER, valued: "-c -p --account --config --env --env-file --path --project --project-id --projectId --token", after: /^run$/, code: /^--command(=|$)/, takesText: true }],
+  ["fnox hcp ksm railway secrethub secretspec vlt", { ...RUNNER, after: /^(exec|run)$/, skips: /^(vault-secrets|vs)$/ }],
+  ["aws-vault", { ...RUNNER, valued: "-d -t --backend --duration --mfa-token --prompt --region", switches: /^--no-session$/, after: /^exec$/, operands: 1 }],
+  ["chamber", { starts: "launcher", after: /^exec$/, skips: ANY }],
+  ["esc gopass", { ...RUNNER, after: /^(env|run)$/, skips: /^run$/, operands: 1 }],
+  ["sops", { ...RUNNER, valued: "--filename --input-type --output-type --user", after: /^exec-(env|file)$/, operands: 1, takesText: true }],
+  ["aws-sso aws2-wrap saml2aws", { ...RUNNER, valued: "-a -p --exec-profile --profile", skips: /^exec$/, takesText: true }],
+  ["envconsul summon vaultenv", { ...RUNNER, valued: "-e -f -p --provider --secrets-file --yaml" }],
+
   ["xargs", { starts: "launcher", interpreter: {}, valued: "-a -d -E -I -J -L -n -P -R -S -s --max-args --max-procs", switches: /^(-[0rt]+|--(null|no-run-if-empty))$/ }],
 
   ["node", { interpreter: { script: "first", inline: JS_INLINE, loads: /^(-r|--(require|import|(experimental-)?loader|env-file))/ } }],
@@ -127,15 +166,137 @@ export const PROGRAM_ROWS: readonly [names: string, program: Program][] = [
 
   [`at batch crontab daemonize dtrace ed emacs entr ex gio hyperfine ipython irb java jshell ld.so lldb luajit mosh nvim open
     parallel perf run-parts screen sg sqlite3 ssh swift tclsh tmux vi vim watchexec wine wish xdg-open xterm`, { runsAnything: true }],
-  ["cargo dotnet flatpak go kubectl launchctl mamba micromamba nix podman", { after: RUNS }],
+  ["cargo dotnet flatpak go kubectl launchctl podman", { after: RUNS }],
   ["docker", { after: RUNS, valued: "-c -H -l -Dc -DH -Dl --config --context --host --log-level --tlscacert --tlscert --tlskey" }],
-  ["mise rustup snap", { after: RUNS, multiCall: "name" }],
+  ["snap", { after: RUNS, multiCall: "name" }],
   ["coreutils volta-shim ccache", { multiCall: "name", runsAnything: true }],
   ["git", { valued: "-C -c --git-dir --work-tree --namespace --super-prefix --config-env --attr-source --shallow-file" }],
   ["base64 cat cut dd diff grep head jq less nl od rg sort tac tail uniq", { noSubcommands: true, readsFiles: true }],
   [`chgrp chmod chown cp curl kill killall ln ls mkdir mv pkill rm rmdir rsync scp shred tar tee truncate unzip wc wget
     zip`, { noSubcommands: true }],
 ];
+
+/** How a program spells its options, or one of its subcommands does. Rules read this. */
+export interface Spellings {
+  /** Commas join the names of one option. "=" follows one that takes a value, and "?" one that may. */
+  options?: string;
+  /** An option that is the same as several others together. */
+  shorthands?: Readonly<Record<string, string>>;
+  /** An option, or the first character of an operand, that does what these options do and more. */
+  implies?: Readonly<Record<string, string>>;
+  /** `-word` is one option, and the same as `--word`. */
+  wholeWords?: true;
+}
+
+const FORCE = "-f,--force";
+const TALK = "-q,--quiet -v,--verbose";
+const COPY = `${FORCE} -i,--interactive -n,--no-clobber -S,--suffix= -t,--target-directory= -T,--no-target-directory -v,--verbose`;
+const MESSAGE = "-m,--message= -F,--file=";
+
+// biome-ignore format: one row a line
+const SPELLING_ROWS: readonly [programs: string, subcommands: string, spellings: Spellings][] = [
+  ["rm", "", { options: `-r,-R,--recursive ${FORCE} -d,--dir -i -I -v,--verbose --no-preserve-root --one-file-system` }],
+  ["chgrp chmod chown", "", { options: "-R,--recursive -c,--changes -f,--silent,--quiet -h,--no-dereference -v,--verbose --no-preserve-root --from= --reference=" }],
+  ["cp", "", { options: `${COPY} -r,-R,--recursive -a,--archive -l,--link -L,--dereference -s,--symbolic-link -u,--update`, implies: { "-a": "-r -p" } }],
+  ["mv", "", { options: `${COPY} -u,--update` }],
+  ["ln", "", { options: `${FORCE} -s,--symbolic -n,--no-dereference -r,--relative -t,--target-directory= -v,--verbose` }],
+  ["shred", "", { options: `${FORCE} -n,--iterations= -s,--size= -u,--remove -z,--zero` }],
+  ["sed", "", { options: "-i,--in-place -e,--expression= -f,--file= -E,-r,--regexp-extended -n,--quiet,--silent" }],
+  ["grep", "", { options: "-r,--recursive -R,--dereference-recursive -e,--regexp= -f,--file= -i,--ignore-case", implies: { "-R": "-r" } }],
+  ["tar", "", { options: "-c,--create -x,--extract,--get -t,--list -f,--file= -C,--directory= -P,--absolute-names -z,--gzip --remove-files" }],
+  ["pkill", "", { options: "-f,--full -u,--euid= -x,--exact" }],
+  ["crontab", "", { options: "-e -l -r -u=" }],
+  ["rsync", "", { options: `${TALK} -a,--archive -r,--recursive -n,--dry-run -z,--compress -e,--rsh= -f,--filter= --exclude= --include= --delete
+    --del,--delete-during --delete-after --delete-before --delete-delay --delete-excluded --remove-source-files,--remove-sent-files`,
+    implies: { "-a": "-r", "--del": "--delete", "--delete-after": "--delete", "--delete-before": "--delete", "--delete-delay": "--delete", "--delete-excluded": "--delete" } }],
+  ["curl", "", { options: `-X,--request= -d,--data,--data-ascii= --data-binary= --data-raw= --data-urlencode= --json= -F,--form= -T,--upload-file=
+    -H,--header= -u,--user= -A,--user-agent= -b,--cookie= -c,--cookie-jar= -e,--referer= -K,--config= -m,--max-time= -o,--output= -w,--write-out=
+    -x,--proxy= -k,--insecure -f,--fail -L,--location -O,--remote-name -s,--silent -S,--show-error -i,--include -I,--head -v,--verbose`,
+    implies: { "--data-binary": "-d", "--data-raw": "-d", "--data-urlencode": "-d", "--json": "-d" } }],
+  ["wget", "", { options: `${TALK} -O,--output-document= -o,--output-file= -P,--directory-prefix= -r,--recursive --no-check-certificate` }],
+
+  ["git", "push", { options: `${FORCE} ${TALK} -d,--delete -n,--dry-run -u,--set-upstream -o,--push-option= --all,--branches --mirror --prune
+    --tags --follow-tags --force-with-lease --force-if-includes --no-verify --repo= --receive-pack,--exec=`, implies: { "+": "-f", ":": "-d", "--mirror": "-f" } }],
+  ["git", "clean", { options: `${FORCE} ${TALK} -d -x -X -n,--dry-run -i,--interactive -e,--exclude=` }],
+  ["git", "reset", { options: `${TALK} --hard --keep --merge --mixed --soft -p,--patch` }],
+  ["git", "branch", { options: `${FORCE} ${TALK} -d,--delete -m,--move -c,--copy -a,--all -r,--remotes -l,--list -u,--set-upstream-to= --format=`, shorthands: { "-D": "-d -f", "-M": "-m -f", "-C": "-c -f" } }],
+  ["git", "checkout", { options: `${FORCE} ${TALK} -b= -B= -m,--merge -p,--patch -t,--track --orphan=` }],
+  ["git", "switch", { options: `${FORCE},--discard-changes ${TALK} -c,--create= -C,--force-create= -d,--detach` }],
+  ["git", "restore", { options: "-S,--staged -W,--worktree -s,--source= -p,--patch" }],
+  ["git", "commit", { options: `${MESSAGE} ${TALK} -a,--all -n,--no-verify -s,--signoff -C,--reuse-message= -c,--reedit-message= -t,--template= --amend --author= --date= --fixup= --trailer=` }],
+  ["git", "merge", { options: `${MESSAGE} -s,--strategy= -X,--strategy-option= --no-verify` }],
+  ["git", "rebase", { options: "-i,--interactive -f,--force-rebase -x,--exec= -s,--strategy= -X,--strategy-option= --onto= --no-verify" }],
+  ["git", "tag", { options: `${FORCE} ${MESSAGE} -a,--annotate -d,--delete -l,--list` }],
+  ["git", "add", { options: `${FORCE} -A,--all -n,--dry-run -p,--patch -u,--update` }],
+  ["git", "fetch mv pull rm submodule worktree", { options: `${FORCE} ${TALK}` }],
+  ["git", "stash", { options: "-a,--all -m,--message= -u,--include-untracked" }],
+  ["gh", "", { options: "-R,--repo= -X,--method= -y,--yes" }],
+
+  ["docker podman", "create exec run", { options: `-d,--detach -i,--interactive -t,--tty -e,--env= -v,--volume= -p,--publish= -u,--user= -w,--workdir=
+    --net,--network= --name= --mount= --entrypoint= --env-file= --pid= --cap-add= --privileged --rm` }],
+  ["docker podman", "rm rmi remove", { options: `${FORCE} -v,--volumes` }],
+  ["docker podman", "prune", { options: `${FORCE} -a,--all --filter= --volumes` }],
+  ["docker podman docker-compose", "down", { options: "-v,--volumes -t,--timeout= --rmi= --remove-orphans" }],
+  ["helm kubectl oc", "", { options: "-n,--namespace? -A,--all-namespaces --all --force" }],
+  ["kubectl oc", "apply create delete drain get replace", { options: "-n,--namespace= -f,--filename= -k,--kustomize= -l,--selector= -o,--output= -R,--recursive --context= --grace-period=" }],
+  ["npm pnpm", "", { options: `${FORCE} -g,--global -y,--yes -S,--save -D,--save-dev -E,--save-exact --access= --registry= --tag=` }],
+  ["pip pip3", "", { options: "-U,--upgrade -e,--editable= -r,--requirement= -i,--index-url= -y,--yes --break-system-packages --user" }],
+  ["apt apt-get dnf yum", "", { options: "-y,--yes,--assume-yes,--assumeyes --purge" }],
+  ["brew", "", { options: FORCE }],
+
+  ["find", "", { wholeWords: true, options: "-name= -iname= -path= -ipath= -regex= -iregex= -newer= -perm= -size= -type= -mtime= -printf=" }],
+  ["terraform terragrunt tofu", "", { wholeWords: true, options: "-auto-approve -destroy -target= -var= -var-file=" }],
+  ["cc clang defaults diskutil ffmpeg gcc go hdiutil java networksetup openssl packer plutil swift vault xcodebuild", "", { wholeWords: true }],
+];
+
+const SPELLINGS = new Map(
+  SPELLING_ROWS.flatMap(([programs, subcommands, row]) =>
+    programs.split(" ").flatMap((name) => subcommands.split(" ").map((word) => [`${name} ${word}`, row] as const)),
+  ),
+);
+
+/** Without a subcommand, those that hold throughout the program's arguments. */
+export function spellingsOf(path: string, subcommand = ""): Spellings | undefined {
+  return SPELLINGS.get(`${tableName(path)} ${subcommand}`);
+}
+
+/** The options of a program that take a credential, though their names do not say so. */
+export interface Credentials {
+  secret?: readonly string[];
+  /** The value is in the same word, or there is none: `mysql -p db` asks for the password. */
+  attached?: readonly string[];
+  /** The value is `user:password`. */
+  login?: readonly string[];
+  /** The letters that may come before such an option in one word. */
+  switches?: string;
+  /** It goes on to start another program, whose options are its own. */
+  once?: true;
+}
+
+// biome-ignore format: one row a line
+const CREDENTIAL_ROWS: readonly [commands: string, credentials: Credentials][] = [
+  ["curl", { login: ["-u", "-U", "-E", "--cert"], secret: ["-b"], switches: "fGgIikLlNnOsSv" }],
+  ["http, https, xh", { login: ["-a"] }],
+  ["mysql, mysqladmin, mysqlcheck, mysqldump, mysqlimport, mysqlsh, mariadb, mariadb-admin, mariadb-dump, 7z, 7za, 7zz, rar, unrar", { attached: ["-p"] }],
+  ["mongo, mongosh, mongodump, mongoexport, mongoimport, mongorestore, cqlsh, docker login, podman login, oc login, az login, cf login, registry login", { secret: ["-p"] }],
+  ["sshpass", { secret: ["-p"], once: true }],
+  ["redis-cli, valkey-cli", { secret: ["-a"] }],
+  ["zip, unzip, sqlcmd, bcp, ipmitool, mosquitto_pub, mosquitto_sub", { secret: ["-P"], switches: "oqr" }],
+  ["ldapadd, ldapdelete, ldapmodify, ldapsearch, ldapwhoami", { secret: ["-w"], switches: "x" }],
+  ["ssh-keygen", { secret: ["-N", "-P"] }],
+  ["openssl", { secret: ["-k", "-K"] }],
+  ["security add-generic-password, security add-internet-password", { secret: ["-w"] }],
+  ["security create-keychain, security unlock-keychain, security import, security set-key-partition-list", { secret: ["-p", "-P", "-k"] }],
+  ["secret set", { secret: ["-b", "--body"] }],
+];
+
+const CREDENTIALS = new Map(
+  CREDENTIAL_ROWS.flatMap(([commands, row]) => commands.split(", ").map((command) => [command, row] as const)),
+);
+
+export function credentialsOf(path: string, subcommand?: string): Credentials | undefined {
+  return CREDENTIALS.get(subcommand === undefined ? programName(path) : `${programName(path)} ${subcommand}`);
+}
 
 const PROGRAMS = new Map(
   PROGRAM_ROWS.flatMap(([names, row]) => [...wordSet(names)].map((name) => [name, row] as const)),
@@ -145,12 +306,12 @@ export const FILE_READERS: readonly string[] = [...PROGRAMS].filter(([, row]) =>
 
 /** Other names of a program in the table: GNU's tools on a Mac, and the dynamic loader. */
 const GNU_PREFIX = /^g(?=(awk|chroot|env|find|make|nice|nohup|sed|stdbuf|time|timeout|xargs)$)/;
-const LOADER = /^ld[-.].*so.*/;
+const LOADER = /^ld[-.].*so.*/s;
 
 /** The name under which the table knows a program: `timeout` for gtimeout, `python` for python3.12. */
 export function tableName(path: string): string {
   const name = programName(path).replace(GNU_PREFIX, "").replace(LOADER, "ld.so");
-  const unversioned = name.replace(/-?\d[\d.]*$/, "").replace(/^nodejs$/, "node");
+  const unversioned = name.replace(/-?\d[\d.]{0,20}$/, "").replace(/^nodejs$/, "node");
   return PROGRAMS.get(unversioned)?.interpreter ? unversioned : name;
 }
 

@@ -1,8 +1,11 @@
 import { posix } from "node:path";
 import type { Call } from "../../shell/calls/calls.ts";
 import { type Fit, fitOf, type Term } from "../../shell/calls/term.ts";
+import { Budget } from "../../shell/tree.ts";
 import { programName } from "../../shell/word.ts";
-import { fitArguments } from "./arguments.ts";
+import { Arguments } from "./arguments.ts";
+
+const STEPS_PER_RULE = 30;
 
 export interface Rule {
   /** Its place in the file, from 1. */
@@ -31,12 +34,14 @@ function isProgram(pattern: string, name: string): boolean {
   return fitOf(pattern.toLowerCase(), { text: text.toLowerCase() }) === "yes";
 }
 
-function fitCall({ argv: [program = "", ...patterns] }: Rule, { names, args, doubtful }: Call): Fit {
+function fitCall({ argv }: Rule, { names, doubtful }: Call, args: Arguments): Fit {
   if (!names) return "maybe";
-  const named = names.some((name) => isProgram(program, name));
+  const [program = ""] = argv;
+  const named = names.find((name) => isProgram(program, name));
   // A file that was not found may be the rule's by the time it runs.
-  const unplaced = !names.some((name) => name.startsWith("/")) && isProgram(programName(program), names[0] ?? "");
-  const fit = named || (unplaced && !program.endsWith("*")) ? fitArguments(programName(program), patterns, args) : "no";
+  const unplaced =
+    !named && !names.some((name) => name.startsWith("/")) && isProgram(programName(program), names[0] ?? "");
+  const fit = named || (unplaced && !program.endsWith("*")) ? args.fit(named ?? program, argv) : "no";
   return fit === "yes" && (doubtful || !named) ? "maybe" : fit;
 }
 
@@ -53,11 +58,13 @@ function beforeGlob(pattern: string): string {
   return pattern.replace(/[*?].*/s, "");
 }
 
-/** The rules for one program, by the argument that they need first. Under "" are those that need no literal one. */
+/** The rules for one program, by the operand that they need first. Under "" are those that need no literal one. */
 type Shelf = Map<string, Rule[]>;
 
 function shelfOf(rules: readonly Rule[]): Shelf {
-  return Map.groupBy(rules, ({ argv: [, first = ""] }) => (beforeGlob(first) === first ? first : ""));
+  return Map.groupBy(rules, ({ argv: [, first = ""] }) =>
+    beforeGlob(first) === first && !first.startsWith("-") ? first : "",
+  );
 }
 
 /** The owner's deny and ask rules, indexed by program and first argument. */
@@ -76,9 +83,13 @@ export class RuleSet {
   strictest(calls: readonly Call[], agentId: string | undefined): RuleHit | undefined {
     let best: RuleHit | undefined;
     const unknown = calls.find((call) => !call.names);
+    const budget = new Budget();
     for (const call of calls.filter((each) => each.names || each === unknown)) {
+      if (best && budget.steps < 0) break;
+      const args = new Arguments(call.args, budget);
       for (const rule of this.candidates(call)) {
-        const fit = fitCall(rule, call);
+        budget.steps -= STEPS_PER_RULE;
+        const fit = budget.steps < 0 ? "maybe" : fitCall(rule, call, args);
         if (fit === "no" || !binds(rule, agentId)) continue;
         const hit: RuleHit = { rule, certain: fit === "yes", decision: fit === "yes" ? rule.decision : "ask" };
         if (!best || (strictness(hit) - strictness(best) || best.rule.number - rule.number) > 0) best = hit;

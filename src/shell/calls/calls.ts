@@ -1,15 +1,19 @@
 import { type Command, forEachChild, type Redirection, type SyntaxNode } from "unbash";
 import { isShell, programOf } from "../programs.ts";
 import { readShellCall } from "../shells.ts";
-import { shellTree } from "../tree.ts";
+import { Budget, shellTree } from "../tree.ts";
 import { programName, type Word } from "../word.ts";
 import { expandHereDoc, expandWord } from "./expansion.ts";
 import { launchedBy } from "./launchers.ts";
 import { ANY_WORDS, fitOf, type Term, termsOf } from "./term.ts";
 
+/** Past this depth, or once the budget is used up, the command could be anything. */
 const MAX_DEPTH = 32;
-/** Characters parsed plus words handed on. Past either limit, the command could be anything. */
-const MAX_WORK = 2_000_000;
+const STEPS_PER_WORD = 20;
+const STEPS_PER_CALL = 200;
+/** Each place in which a program is looked for costs a system call. */
+const STEPS_PER_LOOKUP = 2000;
+const MAX_NAME = 4096;
 const MAX_PLACES = 16;
 
 const INPUT_FILE = /^(-$|\/dev\/(stdin|fd\/)|\/proc\/)/;
@@ -55,7 +59,8 @@ class CallReader {
   readonly calls: Call[] = [];
   private readonly places: Places = { directories: [], searched: [] };
   private home: string | undefined;
-  private work = 0;
+  private readonly budget = new Budget();
+  private readonly lookedUp = new Set<string>();
 
   constructor(private readonly lookup: Lookup) {
     this.home = lookup.home;
@@ -67,18 +72,29 @@ class CallReader {
     const context = { ...outer, depth: outer.depth + 1 };
     const named = !program.gap || (!program.gap.many && program.gap.tail.includes("/"));
     if (!named) this.unknown();
-    if (!this.affords(words.length, context) || !named) return;
+    const size = words.reduce((steps, { text }) => steps + STEPS_PER_WORD + (text.length >> 3), STEPS_PER_CALL);
+    if (!this.affords(size, context) || !named) return;
 
     const args = words.slice(1);
     // zsh reads "=git" as the path of git.
     const written = program.gap ? programName(program.gap.tail) : program.text.replace(/^=/, "");
-    const names = [written, ...(program.gap ? [] : this.lookup.aliases(written, this.places))];
+    const names = [written, ...(program.gap ? [] : this.aliases(written, context))];
     this.calls.push({ names, args, doubtful: context.doubtful });
     const shortNames = [...new Set(names.map(programName))];
     const shell = shortNames.find(isShell);
     if (shell) this.shell(shell, args, context);
     else if (written === "." || written === "source") this.scriptFile(args[args[0]?.text === "--" ? 1 : 0], context);
     else for (const name of shortNames) this.launches(name, args, context);
+  }
+
+  private aliases(program: string, context: Context): readonly string[] {
+    if (program.length > MAX_NAME) return [];
+    const { directories, searched } = this.places;
+    const places =
+      (1 + (program.includes("/") || searched.length > 0 ? 2 * directories.length : 0)) * (1 + searched.length);
+    const steps = this.lookedUp.has(program) ? 0 : STEPS_PER_LOOKUP * places;
+    this.lookedUp.add(program);
+    return this.affords(steps, context) ? this.lookup.aliases(program, this.places) : [];
   }
 
   private launches(name: string, args: readonly Term[], context: Context): void {
@@ -89,7 +105,7 @@ class CallReader {
       else if ("setting" in launched) this.setting(launched.setting, inner);
       else if ("directory" in launched) this.note(this.places.directories, launched.directory.text);
       else this.command(launched.words, { ...inner, doubtful: inner.doubtful || launched.doubtful === true });
-      if (this.work > MAX_WORK) return;
+      if (this.budget.steps < 0) return;
     }
   }
 
@@ -120,24 +136,28 @@ class CallReader {
   private setting({ text, gap }: Term, context: Context): void {
     const [, name = "", value = ""] = /^([^=]*)=(.*)$/s.exec(text) ?? [];
     if (name === "PATH") {
-      for (const directory of `${value}:${gap?.tail ?? ""}`.split(":")) this.note(this.places.searched, directory);
+      for (const directory of `${value}:${gap?.tail ?? ""}`.split(":", MAX_NAME))
+        this.note(this.places.searched, directory);
     } else if (/^(PS[0-4]|BASH_ENV|ENV)$/.test(name) && /\$\(|`|^\/dev\//.test(value)) this.unknown();
     else if (name === "PROMPT_COMMAND") this.code({ text: value, gap }, context);
     else if (/^BASH_(FUNC_|ALIASES|CMDS)/.test(name)) this.unknown();
   }
 
   private note(list: string[], place: string): void {
-    if (place && !list.includes(place) && list.push(place) > MAX_PLACES) list.shift();
+    if (!place || place.length > MAX_NAME || list.includes(place)) return;
+    if (list.push(place) > MAX_PLACES) list.shift();
+    this.lookedUp.clear();
   }
 
   /** `otherReading` is a second reading of text that parsed well. There, a lone command with an error would not run. */
   private code({ text, gap }: Term, outer: Context, otherReading = false): void {
     const context = { ...outer, depth: outer.depth + 1 };
     if (gap || (context.zsh && ZSH_TEXT.test(text))) this.unknown();
-    if (!this.affords(text.length, context)) return;
+    if (!this.affords(STEPS_PER_CALL + (text.length >> 2), context)) return;
     if (/(?<!\$\{?)\b(HOME|IFS)\b/.test(text)) this.home = undefined;
 
     const visit = (node: SyntaxNode, enclosing: string): void => {
+      if (this.budget.steps < 0) return;
       const source = node.type === "Script" ? (node.source ?? enclosing) : enclosing;
       if (node.type === "Script" && node.errors?.length && !(otherReading && !/[;&|\n]/.test(text))) this.unknown();
       else if (node.type === "Command") this.simpleCommand(node, context);
@@ -149,7 +169,7 @@ class CallReader {
       forEachChild(node, (child) => visit(child, source));
     };
     const source = gap ? `${text}$_` : text;
-    const tree = shellTree(source);
+    const tree = shellTree(source, this.budget);
     if (tree) visit(tree, source);
     else this.unknown();
   }
@@ -165,9 +185,12 @@ class CallReader {
     this.command([name, ...args].flatMap(expand), context);
     // Without bash's "&>", the "&" ends a command and the words after the file are the next.
     for (const redirect of outer.plainShell ? redirects : []) {
-      if (redirect.operator.startsWith("&") && redirect.pos > name.pos && this.work <= MAX_WORK) {
+      if (
+        redirect.operator.startsWith("&") &&
+        redirect.pos > name.pos &&
+        this.affords(STEPS_PER_WORD * args.length, outer)
+      ) {
         const rest = args.filter((word) => word.pos > redirect.pos).flatMap(expand);
-        this.work += args.length;
         this.command([{ text: "env" }, ...rest], { ...outer, input: undefined });
       }
     }
@@ -181,9 +204,9 @@ class CallReader {
     return last?.type === "HereString" && last.target ? expandWord(last.target, this.home)[0] : undefined;
   }
 
-  private affords(work: number, { depth }: Context): boolean {
-    this.work += work;
-    const within = this.work <= MAX_WORK && depth <= MAX_DEPTH;
+  private affords(steps: number, { depth }: Context): boolean {
+    this.budget.steps -= steps;
+    const within = this.budget.steps >= 0 && depth <= MAX_DEPTH;
     if (!within) this.unknown();
     return within;
   }

@@ -5,6 +5,9 @@ import { ANY_WORDS, fitOf, type Term } from "./term.ts";
 export type Launched =
   { words: readonly Term[]; doubtful?: boolean } | { code: Term } | { directory: Term } | { setting: Term };
 
+/** More letters than a program has options. */
+const MAX_GROUP = 64;
+
 const UNKNOWN: Launched = { words: [ANY_WORDS] };
 const READS_INPUT: Launched = { words: [{ text: "sh" }] };
 
@@ -53,11 +56,33 @@ function handedOn(name: string, words: readonly Term[], options: ReadonlyMap<str
   }
   const [program, ...args] = words;
   if (!program) return /^(sudo|doas)$/.test(name) && (options.has("s") || options.has("i")) ? READS_INPUT : { words };
-  return {
-    words: programOf(name).packages
-      ? [{ ...program, text: program.text.replace(/(?<=[^/])@[^/]*$/, "") }, ...args]
-      : words,
-  };
+  const { packages, takesText } = programOf(name);
+  if (takesText && (/[\s;&|]/.test(program.text) || args.some(({ text }) => /^(&&?|\|\|?|;)$/.test(text))))
+    return { code: joinedCode(words) };
+  // hatch names an environment before the command, as in `test:pytest`.
+  const text = name === "hatch" ? program.text.slice(program.text.indexOf(":") + 1) : program.text;
+  const version = packages ? text.indexOf("@", text.lastIndexOf("/") + 2) : -1;
+  return { words: [{ ...program, text: version < 0 ? text : text.slice(0, version) }, ...args] };
+}
+
+/** `nix run nixpkgs#hello -- a` runs the package's program, which as a rule has its name. */
+function* launchedByNixRun(args: readonly Term[]): Iterable<Launched> {
+  const dashes = args.findIndex(({ text }) => text === "--");
+  const own = dashes < 0 ? args : args.slice(0, dashes);
+  const start = own.findIndex(({ text, gap }) => gap || /[#:]/.test(text));
+  const source = own[start];
+  if (!source) return;
+  const program = source.gap ? ANY_WORDS : { text: source.text.split(/[#/.]/).at(-1) ?? "" };
+  yield { words: [program, ...args.slice(start + 1).filter((word) => word !== args[dashes])] };
+}
+
+/** The place of a "--" that only options and their possible values come before. */
+function dashesAfterOptions(args: readonly Term[], from: number): number | undefined {
+  for (let index = from; index < args.length; index++) {
+    if (args[index]?.text === "--") return index;
+    if (!args[index]?.text.startsWith("-") && !args[index - 1]?.text.startsWith("-")) return undefined;
+  }
+  return undefined;
 }
 
 function* launchedByWrapper(name: string, args: readonly Term[], grammar: Program): Iterable<Launched> {
@@ -74,6 +99,7 @@ function* launchedByWrapper(name: string, args: readonly Term[], grammar: Progra
       start < text.length || gap ? attached(start) : (args[++index] ?? { text: "" });
     if (gap?.many) return yield UNKNOWN;
 
+    if (!optionsEnded && !after && grammar.command?.test(text)) return yield { words: args.slice(index + 1) };
     const code = !optionsEnded && grammar.code?.exec(text);
     const split = name === "env" && /^(-[iv0]*S|--s[\w-]*=?)/.exec(text);
     if (code) return yield { code: valueFrom(code[0].length) };
@@ -90,20 +116,22 @@ function* launchedByWrapper(name: string, args: readonly Term[], grammar: Progra
       options.set(option, hasValue ? valueFrom(option.length + 1) : { text: "" });
       guessing ||= !hasValue && !grammar.switches?.test(option);
     } else if (text.startsWith("-") && !optionsEnded) {
-      guessing ||= gap !== undefined || grammar.loose === true;
-      for (const [place, letter] of [...text].entries()) {
+      const known = takesValue(grammar, text);
+      guessing ||= gap !== undefined || (grammar.loose === true && !known) || text.length > MAX_GROUP;
+      for (const [place, letter] of [...text.slice(0, MAX_GROUP)].entries()) {
         const valued = takesValue(grammar, `-${letter}`);
         options.set(letter, valued ? valueFrom(place + 1) : attached(place + 1));
         if (valued) break;
       }
     } else if (after) {
       if (after.test(text) || (gap && text === "")) after = undefined;
-      else {
+      else if (!grammar.skips?.test(text)) {
         // pnpm and yarn take a word that is none of their commands for a package's program.
         if (grammar.subcommands?.has(text) === false && !gap) yield { words: args.slice(index), doubtful: true };
         if (options.size === 0) return;
       }
-    } else if (text.includes("=") && /^(env|sudo)$/.test(name)) yield { setting: word };
+    } else if (text.includes("=") && /^(env|sudo|cross-env.*)$/.test(name)) yield { setting: word };
+    else if (!optionsEnded && grammar.skips?.test(text)) continue;
     else if (operands > 0 || (name === "su" && !optionsEnded)) {
       guessing ||=
         gap !== undefined && text === "" && args[index + 2] !== undefined && /^\d/.test(args[index + 1]?.text ?? "");
@@ -114,14 +142,20 @@ function* launchedByWrapper(name: string, args: readonly Term[], grammar: Progra
   const directory = options.get("--chdir") ?? options.get(name === "sudo" ? "D" : "C");
   if (directory) yield { directory };
   yield name === "su" ? READS_INPUT : handedOn(name, args.slice(index), options);
-  if (!guessing && name !== "setarch") return;
-  for (index++; index < args.length; index++) yield { ...handedOn(name, args.slice(index), options), doubtful: true };
+  // Nothing is left to guess when the command comes straight after "--".
+  const marked = args[index - 1]?.text === "--" && grammar.after !== undefined && !grammar.operands;
+  if ((!guessing || marked) && name !== "setarch") return;
+  const dashes = optionsEnded || grammar.starts !== "launcher" ? undefined : dashesAfterOptions(args, index + 1);
+  if (dashes !== undefined) yield handedOn(name, args.slice(dashes + 1), options);
+  for (index++; index < (dashes ?? args.length); index++)
+    yield { ...handedOn(name, args.slice(index), options), doubtful: true };
 }
 
 /** What a wrapper, or a shell's own command, runs or changes besides itself. */
 export function* launchedBy(path: string, args: readonly Term[]): Iterable<Launched> {
   const [name, program] = [tableName(path), programOf(path)];
   const operands = args[0]?.text === "--" ? args.slice(1) : args;
+  if (name === "nix" && args.some(({ text }) => text === "run")) yield* launchedByNixRun(args);
   if (program.starts) yield* launchedByWrapper(name, args, program);
   else if (name === "find") yield* launchedByFind(args);
   else if (name === "eval") yield { code: joinedCode(operands) };
