@@ -67,6 +67,7 @@ function valueSpan(text: string, found: string, nameEnd: number): [start: number
   if (/^(\/\/|[({[])/.test(text.slice(start, start + 2)) && separator.includes(":")) return;
   const isHeader = separator.startsWith(":") && /(authorization|cookie)$/i.test(name);
   start += matchAt(AUTH_SCHEME, text, start)?.[0].length ?? 0;
+  if (text.startsWith(MASK, start)) return;
   // In a sentence such as "cannot read the token: no such file", no value follows.
   const inSentence =
     /^: /.test(separator) &&

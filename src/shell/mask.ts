@@ -1,43 +1,75 @@
-// Takes the values of variables out of a command that is to be recorded, and leaves what it runs readable.
+// Takes credentials and the values of variables out of a command that is to be stored or listed, and leaves what it runs readable.
 import { basename } from "node:path";
 import { forEachChild, type SyntaxNode } from "unbash";
+import { isSecretName, MASK, maskSecrets } from "../base/secrets.ts";
 import { commandText } from "./command.ts";
-import { shellTree } from "./tree.ts";
+import { maskCredentialOptions } from "./credentials.ts";
+import { Budget, MAX_STEPS, shellTree } from "./tree.ts";
 
-const MASK = "***";
 const MAX_DEPTH = 4;
+/** Of a command that is stored or listed. Only what is kept is parsed, so a huge command costs no more than a long one. */
+const MAX_KEPT = 4000;
+/** A secret that the cut would halve must still be recognised. */
+const READ_PAST_CUT = 1000;
+const CUT = "... (truncated)";
 
 const ASSIGNMENT = /^([A-Za-z_]\w*)\+?=/;
 /** After one of these, a name in lower case is a variable too. Elsewhere it is an operand, as in `dd of=disk`. */
-const SETS_VARIABLES = /^(g?env|export|declare|typeset|local|readonly|sudo|doas|-e|--env|--setenv)$/;
-const TAKES_SHELL_TEXT = /^(-[a-zA-Z]*[cS]|--command|--split-string|eval)$/;
-const ATTACHED = /^(--(?:split-string|command|env|setenv)=|-[a-z]*?[Se](?=\w+=))(.*)$/s;
+const SETS_VARIABLES = /^(g?env|cross-env|export|declare|typeset|local|readonly|sudo|doas|-e|--env|--setenv)$/;
+const TAKES_SHELL_TEXT = /^(-[a-zA-Z]*[cS]|--command|--run|--split-string|eval)$/;
+const ATTACHED = /^(--(?:split-string|command|env|setenv)=|-[a-z]{0,8}?[Se](?=\w+=))(.*)$/s;
+/** A whole word that is a setting or a header. */
+const NAMED_VALUE = /^(?:--header=|-H)?([\w./:-]+?)(=|: *(?:(?:basic|bearer|token) +)?)(?=\S)/i;
 
 const VALUE = String.raw`(?!\*\*\*)(?:\\?"[^"]*"?|'[^']*'?|\\.|[^\s"'\\])+`;
 const ANY_NAME = new RegExp(String.raw`(?<![\w-])(?!security=|ask=)([A-Za-z_]\w*\+?=)${VALUE}`, "gs");
 const UPPER_CASE_NAME = new RegExp(String.raw`(?<![\w-])([A-Z_][A-Z\d_]*\+?=)${VALUE}`, "gs");
+const LOOSE_WORD = /(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|()`"',[\]])+|[;&|\n]/g;
 
-/** For prose, and for shell text that cannot be parsed. */
-export function maskBluntly(text: string): string {
-  return text.includes("=") ? text.replace(ANY_NAME, `$1${MASK}`) : text;
+/** For text that is no command line but may hold some, such as a here-document. */
+export function maskProse(text: string): string {
+  const words = (text.match(LOOSE_WORD) ?? []).map((word) => word.replace(/["']/g, ""));
+  const masked = maskCredentialOptions(words);
+  let index = -1;
+  return maskSecrets(
+    text.replace(LOOSE_WORD, (word) => {
+      const quote = /^["']/.exec(word)?.[0] ?? "";
+      if (masked[++index] !== words[index]) return quote + masked[index] + quote;
+      return quote && word.endsWith(quote) && /\s/.test(word) ? quote + maskProse(word.slice(1, -1)) + quote : word;
+    }),
+  );
 }
 
-export function maskWords(words: readonly string[], depth = 0): string[] {
+/** For messages, and for shell text that cannot be parsed. */
+export function maskBluntly(text: string): string {
+  return maskProse(text).replace(ANY_NAME, `$1${MASK}`);
+}
+
+function maskWord(word: string, depth: number, budget: Budget): string {
+  const [head, name = "", separator] = NAMED_VALUE.exec(word) ?? [];
+  // A form, as in `token=a&page=2`, has several values. So has shell text.
+  const isOneValue = name.startsWith("-") || !(separator === "=" ? /\s|&\w+=/ : /\n/).test(word);
+  if (head && isSecretName(name) && isOneValue) return head + MASK;
+  // Text with spaces may be a command for `ssh`, or anything else.
+  const isJson = /^\s*[[{]\s*["{[]/.test(word);
+  if (/\s/.test(word) && !isJson) return maskSecrets(maskShellText(word, depth + 1, budget));
+  return maskProse(word).replace(UPPER_CASE_NAME, `$1${MASK}`);
+}
+
+export function maskWords(words: readonly string[], depth = 0, budget = new Budget(MAX_STEPS / 8)): string[] {
   let assigning = false;
-  return words.map((word, index) => {
+  return maskCredentialOptions(words).map((word, index) => {
     const previous = words[index - 1] ?? "";
     assigning ||= SETS_VARIABLES.test(basename(previous));
-    if (!word.includes("=")) return word;
-    if (TAKES_SHELL_TEXT.test(previous) && /\s/.test(word)) return maskShellText(word, depth + 1);
+    if (TAKES_SHELL_TEXT.test(previous) && /[\s;&|]/.test(word)) return maskShellText(word, depth + 1, budget);
     const [, flag, attached] = ATTACHED.exec(word) ?? [];
     if (flag && attached) {
-      return (
-        flag + (/(e|env=)$/.test(flag) ? attached.replace(/=.*/s, `=${MASK}`) : maskShellText(attached, depth + 1))
-      );
+      const isVariable = /(e|env=)$/.test(flag);
+      return flag + (isVariable ? attached.replace(/=.*/s, `=${MASK}`) : maskShellText(attached, depth + 1, budget));
     }
     const [head, name = ""] = ASSIGNMENT.exec(word) ?? [];
     if (head && (assigning || index === 0 || name === name.toUpperCase())) return head + MASK;
-    return /\s/.test(word) ? maskShellText(word, depth + 1) : word.replace(UPPER_CASE_NAME, `$1${MASK}`);
+    return maskWord(word, depth, budget);
   });
 }
 
@@ -55,9 +87,13 @@ function plainValue(node: SyntaxNode): string {
     : "";
 }
 
-export function maskShellText(source: string, depth = 0): string {
-  if (!source.includes("=")) return source;
-  const tree = depth > MAX_DEPTH ? undefined : shellTree(source);
+/** Here-documents, comments and redirections are no commands, but may hold secrets all the same. */
+function maskBetweenWords(text: string): string {
+  return /\w/.test(text) ? maskProse(text).replace(UPPER_CASE_NAME, `$1${MASK}`) : text;
+}
+
+export function maskShellText(source: string, depth = 0, budget = new Budget(MAX_STEPS / 8)): string {
+  const tree = depth > MAX_DEPTH ? undefined : shellTree(source, budget);
   if (!tree) return maskBluntly(source);
   const edits = new Map<SyntaxNode, string>();
   let [masked, copied, understood] = ["", 0, true];
@@ -66,7 +102,10 @@ export function maskShellText(source: string, depth = 0): string {
   const substitutions = (node: SyntaxNode): string =>
     substitutionsIn(node)
       .map((text) =>
-        text.replace(/^(`|.\()(.*)(.)$/s, (_, open, inner, end) => open + maskShellText(inner, depth + 1) + end),
+        text.replace(
+          /^(`|.\()(.*)(.)$/s,
+          (_, open, inner, end) => open + maskShellText(inner, depth + 1, budget) + end,
+        ),
       )
       .join("");
   const visit = (node: SyntaxNode): void => {
@@ -74,10 +113,11 @@ export function maskShellText(source: string, depth = 0): string {
     if (node.type === "Command" && node.name) {
       const nodes = [node.name, ...node.args];
       const values = nodes.map(plainValue);
-      maskWords(values, depth).forEach((value, index) => {
+      maskWords(values, depth, budget).forEach((value, index) => {
         const word = nodes[index];
-        if (!word || value === values[index]) return;
-        edits.set(word, commandText([value]) + substitutions(word));
+        if (!word) return;
+        if (value !== values[index]) edits.set(word, commandText([value]) + substitutions(word));
+        else if (word.type === "Word" && word.value === value) edits.set(word, word.text);
       });
     }
     const edit =
@@ -85,17 +125,30 @@ export function maskShellText(source: string, depth = 0): string {
     if (edit === undefined) {
       forEachChild(node, visit);
     } else if ("text" in node && node.pos >= copied && source.slice(node.pos, node.end) === node.text) {
-      masked += source.slice(copied, node.pos) + edit;
+      masked += maskBetweenWords(source.slice(copied, node.pos)) + edit;
       copied = node.end;
-    } else understood = false;
+    } else if (!("text" in node) || edit !== node.text) understood = false;
   };
   visit(tree);
-  masked += source.slice(copied);
-  // Here-documents and comments are not commands, but may assign all the same.
-  return understood ? masked.replace(UPPER_CASE_NAME, `$1${MASK}`) : maskBluntly(masked);
+  masked += maskBetweenWords(source.slice(copied));
+  return understood ? masked : maskBluntly(masked);
+}
+
+/** The start of a text, masked and marked if there was more. */
+export function maskedStart(text: string, limit: number, mask = maskShellText, cut = CUT): string {
+  const masked = mask(text.slice(0, limit + READ_PAST_CUT));
+  const isWhole = masked.length <= limit && text.length <= limit + READ_PAST_CUT;
+  return (isWhole ? masked : masked.slice(0, limit) + cut).toWellFormed();
 }
 
 /** A command's display form, fit to be stored or listed. */
-export function maskedText(argv: readonly string[]): string {
-  return commandText(maskWords(argv));
+export function maskedText(argv: readonly string[], limit = MAX_KEPT, cut = CUT): string {
+  const words: string[] = [];
+  let room = limit + READ_PAST_CUT;
+  for (const word of argv) {
+    if (room > 0) words.push(word.slice(0, room));
+    room -= word.length + 1;
+  }
+  const text = commandText(maskWords(words));
+  return (text.length <= limit && room >= -1 ? text : text.slice(0, limit) + cut).toWellFormed();
 }

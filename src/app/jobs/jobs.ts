@@ -3,6 +3,8 @@ import type { Handlers } from "../../api/operation-server.ts";
 import { Failure } from "../../base/failure.ts";
 import type { RunWatcher } from "../../exec/executor.ts";
 import type { RunPayload } from "../../exec/outcome.ts";
+import { maskedText } from "../../shell/mask.ts";
+import { valuesOf } from "../../shell/word.ts";
 import { RecentOutput } from "./output.ts";
 
 /** So that a list of the most jobs there can be fits one reply. */
@@ -28,10 +30,9 @@ export class Jobs {
 
   readonly watch: RunWatcher = ({ request, launch, cancel }) => {
     const id = this.newId();
-    const { text } = request.command;
     const summary = {
       id,
-      command: text.length > MAX_COMMAND_CHARS ? `${text.slice(0, MAX_COMMAND_CHARS).toWellFormed()}...` : text,
+      command: maskedText(valuesOf(request.command.words), MAX_COMMAND_CHARS, "..."),
       cwd: launch.cwd,
       agent: request.agentName,
       session: request.sessionKey,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import type { AllowlistEntry, ApprovalsDocument } from "../../policy/document.ts";
-import { maskBluntly } from "../../shell/mask.ts";
+import { maskBluntly, maskProse } from "../../shell/mask.ts";
 import { parseJson5Object } from "../files/json5.ts";
 import { readText } from "../files/text.ts";
 import { FileWatcher } from "../files/watcher.ts";
@@ -18,8 +18,18 @@ const POLICY_KEYS = ["security", "ask", "askFallback", "autoAllowSkills"] as con
 
 type Difference = Pick<AuditEvent, "before" | "after">;
 
+/** What was last seen is stored too. The digest shows a change of the secret alone. */
+function withoutSecrets(text: string): string {
+  const masked = maskProse(text);
+  return masked === text ? text : `${masked} ${digestOf(text)}`;
+}
+
+function digestOf(text: string): string {
+  return `(digest ${Bun.SHA256.hash(text, "hex").slice(0, 8)})`;
+}
+
 function describeEntry({ pattern, argPattern }: AllowlistEntry): string {
-  return argPattern === undefined ? pattern : `${pattern} ${argPattern}`;
+  return argPattern === undefined ? pattern : `${pattern} ${withoutSecrets(argPattern)}`;
 }
 
 /** What bears on a verdict, one statement each. The token and the notes of last use are not among them. */
@@ -37,7 +47,7 @@ function approvalFacts({ defaults, agents }: ApprovalsDocument): string[] {
 
 /** A camera's URL may hold a secret anywhere but in its host, and a command after a flag. */
 function shown(key: string, value: unknown): string {
-  if (/^gateway\.command$/i.test(key)) return `(digest ${Bun.SHA256.hash(JSON.stringify(value), "hex").slice(0, 8)})`;
+  if (/^gateway\.command$/i.test(key)) return digestOf(JSON.stringify(value));
   return maskBluntly(JSON.stringify(value).replace(/:\/\/(?:[^"]*@)?([^/?"]*)[^"]*/g, "://$1/***"));
 }
 
