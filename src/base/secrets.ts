@@ -20,7 +20,8 @@ const FOLLOWS = /(?:\\{0,7}["'],?[ \t]{0,8}|[ \t]+)(?![ \t]|\\{0,7}["']?--)/y;
 const OPENING_QUOTE = /\\{0,7}["']/y;
 const AUTH_SCHEME = /(?:basic|bearer|bot|digest|token) +/iy;
 const WORD_END = /[\s"'`;&|<>]|\$\(|\\+["']|[,)}\]](?:[\s"',)}\]]|$)|$/g;
-const LINE_END = /[\r\n"'`]|\$\(|\\["'rn]|$/g;
+/** A header's value goes on past `; name=`, but not into the next command. */
+const LINE_END = /[;&|](?! ?[\w.-]{1,64}=)|[\r\n"'`]|\$\(|\\["'rn]|$/g;
 
 const TOKEN_SHAPE = new RegExp(
   [

@@ -4,6 +4,7 @@ import { forEachChild, type SyntaxNode } from "unbash";
 import { isSecretName, MASK, maskSecrets } from "../base/secrets.ts";
 import { commandText } from "./command.ts";
 import { maskCredentialOptions } from "./credentials.ts";
+import { isShell } from "./programs.ts";
 import { Budget, MAX_STEPS, shellTree } from "./tree.ts";
 
 const MAX_DEPTH = 4;
@@ -61,7 +62,11 @@ export function maskWords(words: readonly string[], depth = 0, budget = new Budg
   return maskCredentialOptions(words).map((word, index) => {
     const previous = words[index - 1] ?? "";
     assigning ||= SETS_VARIABLES.test(basename(previous));
-    if (TAKES_SHELL_TEXT.test(previous) && /[\s;&|]/.test(word)) return maskShellText(word, depth + 1, budget);
+    if (TAKES_SHELL_TEXT.test(previous) && /[\s;&|]/.test(word)) {
+      const masked = maskShellText(word, depth + 1, budget);
+      // For `git -c` or `python -c` it is other text.
+      return words.slice(0, index).some(isShell) ? masked : maskSecrets(masked);
+    }
     const [, flag, attached] = ATTACHED.exec(word) ?? [];
     if (flag && attached) {
       const isVariable = /(e|env=)$/.test(flag);
@@ -148,6 +153,7 @@ export function maskedText(argv: readonly string[], limit = MAX_KEPT, cut = CUT)
   for (const word of argv) {
     if (room > 0) words.push(word.slice(0, room));
     room -= word.length + 1;
+    if (room < -1) break;
   }
   const text = commandText(maskWords(words));
   return (text.length <= limit && room >= -1 ? text : text.slice(0, limit) + cut).toWellFormed();

@@ -308,9 +308,11 @@ export const FILE_READERS: readonly string[] = [...PROGRAMS].filter(([, row]) =>
 const GNU_PREFIX = /^g(?=(awk|chroot|env|find|make|nice|nohup|sed|stdbuf|time|timeout|xargs)$)/;
 const LOADER = /^ld[-.].*so.*/s;
 
+const MAX_PATH = 4096;
+
 /** The name under which the table knows a program: `timeout` for gtimeout, `python` for python3.12. */
 export function tableName(path: string): string {
-  const name = programName(path).replace(GNU_PREFIX, "").replace(LOADER, "ld.so");
+  const name = programName(path.slice(-MAX_PATH)).replace(GNU_PREFIX, "").replace(LOADER, "ld.so");
   const unversioned = name.replace(/-?\d[\d.]{0,20}$/, "").replace(/^nodejs$/, "node");
   return PROGRAMS.get(unversioned)?.interpreter ? unversioned : name;
 }

@@ -108,6 +108,10 @@ function readTree(source: string, budget: Budget): SyntaxNode | undefined {
 /** The allowlist, the rules and the audit read the same text in one turn of the event loop. */
 let last: { source: string; tree: SyntaxNode | undefined; steps: number } | undefined;
 
+function forget(): void {
+  last = undefined;
+}
+
 /** The syntax tree of shell text. Undefined when it would overflow the stack, or take more than the budget has left. */
 export function shellTree(source: string, budget = new Budget()): SyntaxNode | undefined {
   if (source.length > MAX_LENGTH || budget.steps <= 0) return undefined;
@@ -117,6 +121,8 @@ export function shellTree(source: string, budget = new Budget()): SyntaxNode | u
   }
   const before = budget.steps;
   const tree = readTree(source, budget);
-  if (tree || before === MAX_STEPS) last = { source, tree, steps: before - budget.steps };
+  if (!tree && before < MAX_STEPS) return undefined;
+  if (!last) queueMicrotask(forget);
+  last = { source, tree, steps: before - budget.steps };
   return tree;
 }

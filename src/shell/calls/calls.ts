@@ -9,10 +9,10 @@ import { ANY_WORDS, fitOf, type Term, termsOf } from "./term.ts";
 
 /** Past this depth, or once the budget is used up, the command could be anything. */
 const MAX_DEPTH = 32;
-const STEPS_PER_WORD = 20;
+const STEPS_PER_WORD = 30;
 const STEPS_PER_CALL = 200;
 /** Each place in which a program is looked for costs a system call. */
-const STEPS_PER_LOOKUP = 2000;
+const STEPS_PER_LOOKUP = 1000;
 const MAX_NAME = 4096;
 const MAX_PLACES = 16;
 
@@ -72,8 +72,14 @@ class CallReader {
     const context = { ...outer, depth: outer.depth + 1 };
     const named = !program.gap || (!program.gap.many && program.gap.tail.includes("/"));
     if (!named) this.unknown();
-    const size = words.reduce((steps, { text }) => steps + STEPS_PER_WORD + (text.length >> 3), STEPS_PER_CALL);
-    if (!this.affords(size, context) || !named) return;
+    if (!this.affords(STEPS_PER_CALL + STEPS_PER_WORD * words.length, context) || !named) return;
+    if (
+      !this.affords(
+        words.reduce((steps, { text }) => steps + (text.length >> 3), 0),
+        context,
+      )
+    )
+      return;
 
     const args = words.slice(1);
     // zsh reads "=git" as the path of git.

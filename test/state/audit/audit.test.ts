@@ -131,3 +131,21 @@ test("records are bounded in age, number and size, and a long listing is whole",
   expect(all.at(-1).command).toMatch(/^echo x{3995}\.\.\. \(truncated\)$/);
   expect(await records(product, "--since", "1h")).toHaveLength(601);
 });
+
+test("a command gets its credentials, and neither jobs nor the store does", async () => {
+  await using product = newProduct();
+  await setPolicy(product, FULL);
+  await product.startApp();
+  const secrets = ["-H", "Authorization: Bearer hush", "--password", "hush", "https://me:hush@host"];
+  const job = product.start("openclaw-mac", ["exec", "--", "sh", "-c", 'echo "$@"; sleep 60', "sh", ...secrets]);
+  await job.waitForOutput(/Bearer hush --password hush/);
+  const masked = expect.stringContaining('-H "Authorization: Bearer ***" --password *** https://me:***@host');
+  expect(JSON.parse((await product.cli(["jobs", "list", "--json"])).stdout)).toMatchObject([{ command: masked }]);
+  expect(await ofKind(product, "run")).toMatchObject([{ command: masked }]);
+
+  using state = new State(product.profile, product.env);
+  const text = "curl -u me:hush --token hush";
+  state.audit.record({ kind: "grant", origin: "app", command: text, reason: text, before: text, after: text });
+  expect(await ofKind(product, "grant")).toMatchObject([{ after: "curl -u me:*** --token ***" }]);
+  expect(JSON.stringify(await records(product))).not.toContain("hush");
+});
