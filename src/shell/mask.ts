@@ -46,10 +46,12 @@ export function maskBluntly(text: string): string {
   return maskProse(text).replace(ANY_NAME, `$1${MASK}`);
 }
 
-function maskWord(word: string, depth: number, budget: Budget): string {
+function maskWord(word: string, previous: string, depth: number, budget: Budget): string {
   const [head, name = "", separator] = NAMED_VALUE.exec(word) ?? [];
   // A form, as in `token=a&page=2`, has several values. So has shell text.
-  const isOneValue = name.startsWith("-") || !(separator === "=" ? /\s|&\w+=/ : /\n/).test(word);
+  const isOneValue =
+    name.startsWith("-") ||
+    !(/&\w+=|\n/.test(word) || (separator === "=" && /\s/.test(word) && !previous.startsWith("-")));
   if (head && isSecretName(name) && isOneValue) return head + MASK;
   // Text with spaces may be a command for `ssh`, or anything else.
   const isJson = /^\s*[[{]\s*["{[]/.test(word);
@@ -74,7 +76,7 @@ export function maskWords(words: readonly string[], depth = 0, budget = new Budg
     }
     const [head, name = ""] = ASSIGNMENT.exec(word) ?? [];
     if (head && (assigning || index === 0 || name === name.toUpperCase())) return head + MASK;
-    return maskWord(word, depth, budget);
+    return maskWord(word, previous, depth, budget);
   });
 }
 

@@ -186,6 +186,8 @@ export interface Spellings {
   implies?: Readonly<Record<string, string>>;
   /** `-word` is one option, and the same as `--word`. */
   wholeWords?: true;
+  /** The first word may be a group of options without a dash. */
+  bareGroup?: true;
 }
 
 const FORCE = "-f,--force";
@@ -203,8 +205,9 @@ const SPELLING_ROWS: readonly [programs: string, subcommands: string, spellings:
   ["shred", "", { options: `${FORCE} -n,--iterations= -s,--size= -u,--remove -z,--zero` }],
   ["sed", "", { options: "-i,--in-place -e,--expression= -f,--file= -E,-r,--regexp-extended -n,--quiet,--silent" }],
   ["grep", "", { options: "-r,--recursive -R,--dereference-recursive -e,--regexp= -f,--file= -i,--ignore-case", implies: { "-R": "-r" } }],
-  ["tar", "", { options: "-c,--create -x,--extract,--get -t,--list -f,--file= -C,--directory= -P,--absolute-names -z,--gzip --remove-files" }],
-  ["pkill", "", { options: "-f,--full -u,--euid= -x,--exact" }],
+  ["tar", "", { bareGroup: true, options: "-c,--create -x,--extract,--get -t,--list -f,--file= -C,--directory= -P,--absolute-names -z,--gzip --remove-files" }],
+  ["kill killall", "", { wholeWords: true, options: "-9,-KILL,-SIGKILL -15,-TERM,-SIGTERM" }],
+  ["pkill", "", { options: "-9,-KILL,-SIGKILL -f,--full -u,--euid= -x,--exact" }],
   ["crontab", "", { options: "-e -l -r -u=" }],
   ["rsync", "", { options: `${TALK} -a,--archive -r,--recursive -n,--dry-run -z,--compress -e,--rsh= -f,--filter= --exclude= --include= --delete
     --del,--delete-during --delete-after --delete-before --delete-delay --delete-excluded --remove-source-files,--remove-sent-files`,

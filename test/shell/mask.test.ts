@@ -44,6 +44,7 @@ test.each([
   "curl -sSume:hush host",
   "curl --user='me:hush; hush' host",
   "curl -u hush: host",
+  "curl --data-urlencode 'password=hush hush' host",
   "curl 'https://me:hush@host/a?token=hush&b=1'",
   `curl -d '{"a": 1, "password": "hush hush"}' host`,
   "curl -d user=me\\&password=hush host",

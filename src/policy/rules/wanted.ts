@@ -53,7 +53,12 @@ function readRule(program: string, patterns: readonly string[], valued: readonly
 }
 
 /** Every way to read a rule's words: in `tool --env prod`, `prod` may be the option's value or an operand. */
-export function wantedBy(program: string, patterns: readonly string[]): Wanted[] {
+export function wantedBy(program: string, words: readonly string[]): Wanted[] {
+  // In `curl -d -k` the author names two options, and leaves the value of the first open.
+  const written = readOptions(program, termsOf(words)).roles;
+  const patterns = words.flatMap((word, at) =>
+    written[at] === "value" && /^--?[a-z][\w-]*$/i.test(word) ? ["*", word] : word,
+  );
   const { options, roles } = readOptions(program, termsOf(patterns));
   const open = patterns.flatMap((word, at) =>
     roles[at] === "open" && roles[at + 1] === "operand" && !isGlob(word)

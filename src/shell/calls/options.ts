@@ -100,6 +100,9 @@ class OptionReader {
     if (this.operands < MAX_SUBCOMMAND_DEPTH && text)
       this.subcommand ??= spellingsOf(this.program, text.slice(0, MAX_GROUP));
     if (!isValuePerhaps) this.operands++;
+    if (at === 0 && this.own?.bareGroup && /^[a-z]{1,20}$/i.test(text))
+      for (const name of Array.from(text, (letter) => `-${letter}`))
+        this.options.push({ at, name, ...this.lookUp(name) });
     const implied = text.length > 1 && dictionaryOf(this.subcommand).get(text.charAt(0));
     if (implied) this.options.push({ at, name: text, names: implied.names.slice(1), valued: false });
   }
@@ -108,8 +111,10 @@ class OptionReader {
     const tables = [dictionaryOf(this.subcommand), dictionaryOf(this.own)];
     const other = this.own?.wholeWords && (name.startsWith("--") ? name.slice(1) : `-${name}`);
     let known = tables[0]?.get(name) ?? tables[1]?.get(name);
-    if (other) known = { ...(known ?? tables[1]?.get(other)), names: [name, other] };
-    else if (!known && name.startsWith("--")) {
+    if (other) {
+      known ??= tables[1]?.get(other);
+      known = { ...known, names: [name, other, ...(known?.names ?? [])] };
+    } else if (!known && name.startsWith("--")) {
       const longer = tables.flatMap((table) => [...table].filter(([each]) => each.startsWith(name)));
       // A name that ends where a word of a longer one does, as --force in --force-rebase, may well be an option of its own.
       const abbreviated = longer.filter(([each]) => each[name.length] !== "-").map(([, each]) => each);
@@ -145,7 +150,8 @@ class OptionReader {
   private dashed(word: Term, at: number): void {
     const { text } = word;
     const isKnown = this.own || this.subcommand || this.lookUp(text.slice(0, 2)).valued;
-    const grouping = isKnown ? "group" : groupingOf(text);
+    const isWord = /^-\d+$/.test(text) || (text.length > 2 && dictionaryOf(this.own).has(text));
+    const grouping = isWord ? "word" : isKnown ? "group" : groupingOf(text);
     if (grouping === "doubtful") this.options.push({ at, name: text, names: [text] });
     if (grouping === "word") this.whole(word, at);
     else this.group(word, at, grouping === "doubtful");

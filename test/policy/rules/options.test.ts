@@ -23,6 +23,9 @@ const CASES: [rule: string, deny: string, ask: string, allow: string][] = [
   ["git checkout -- .", "git checkout -- . ## git checkout -q -- .", "", "git checkout main"],
   ["chmod -R 777", "chmod 777 -R x ## chmod --recursive -v 777 x", "", "chmod -R 755 x ## chmod 777 x ## chmod -r 777"],
   ["curl -X DELETE", "curl u -XDELETE ## curl --request DELETE u ## curl -sX DELETE u", 'curl -X "$M" u', "curl -X GET DELETE ## curl -d -X u"],
+  ["kill -9", "kill -KILL 1", "", "kill -19 1"],
+  ["pkill -9", "pkill -f a -KILL", "", "pkill -19 a"],
+  ["tar -x", "tar xzf a ## tar -f a --extract", "", "tar czf x ## tar -cf x a"],
   ["rsync --delete", "rsync -a a b --delete-after ## rsync --del a b", "", "rsync -a --exclude --delete a b"],
   ["docker run --privileged", "docker run -it --privileged=true i ## docker -H h run -e A --privileged i", "", "docker run --privileged=false i"],
   ["docker system prune -a", "docker system prune --force --all ## docker system prune -fa", "", "docker system prune -f"],
@@ -65,4 +68,9 @@ test.each(CASES)("deny %s", (rule, deny, ask, allow) => {
       .map((line) => `${decision(line)}, not ${expected}: ${line}`),
   );
   expect(wrong).toEqual([]);
+});
+
+test("an option that a rule names without its value may have any", () => {
+  setRules(state.profile, [{ decision: "deny", argv: ["curl", "-d", "-k"] }]);
+  expect(["curl -k u --data a", "curl -d a u"].map((line) => decision(line))).toEqual(["deny", "allow"]);
 });
