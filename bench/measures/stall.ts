@@ -1,11 +1,11 @@
 import { Database } from "bun:sqlite";
 import { truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { queryApp } from "../../src/api/exec-client.ts";
 import { callApp } from "../../src/api/operation-client.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { rulesPath } from "../../src/state/rules.ts";
-import { SettingsFile } from "../../src/state/settings.ts";
-import { ASK_ON_MISS, askApp } from "../../test/support/exec.ts";
+import { ASK_ON_MISS, askApp, socketOf } from "../../test/support/exec.ts";
 import type { Product } from "../../test/support/harness/product.ts";
 import { newProduct, setPolicy } from "../../test/support/product.ts";
 import { type Comparison, type Measure, TRUE } from "../measure.ts";
@@ -39,17 +39,12 @@ const hugeScript: Burden = async (product) => {
   writeFileSync(path, "exit 0\n");
   truncateSync(path, 2 ** 31);
   await setPolicy(product, ASK_ON_MISS);
-  await new SettingsFile(product.profile).set("approvals.terminal", true);
+  // As a Gateway does before it asks for an approval, which is bound to the script's hash.
+  const params = { command: ["/bin/sh", path], cwd: product.home, agentId: "main" };
   return async () => {
-    let answered = false;
-    const reply = askApp(product, ["/bin/sh", path]).finally(() => {
-      answered = true;
-    });
-    while (!answered) {
-      const waiting: { id: string }[] = JSON.parse((await product.cli(["approvals", "pending", "--json"])).stdout);
-      for (const { id } of waiting) await product.cli(["approvals", "allow", id]);
-    }
-    await reply;
+    const reply = await queryApp({ kind: "prepare", params }, await socketOf(product), new AbortController().signal);
+    const text = JSON.stringify(reply);
+    if (!text.includes(reply.ok ? "sha256" : "script")) throw new Error(`The script was not looked at: ${text}`);
   };
 };
 
@@ -63,7 +58,7 @@ function nestedText(repeats: number): Burden {
 const BURDENS: Record<string, Burden> = {
   "eight commands wait for a locked `host.sqlite`": lockedDatabase,
   "the config is a FIFO": pipeAsConfig,
-  "a 2 GB script is approved": hugeScript,
+  "the approval of a 2 GB script is prepared": hugeScript,
   "a rule meets 33,000 nested substitutions": nestedText(33_000),
   "a rule meets 1 MB of them": nestedText(333_333),
 };
