@@ -13,7 +13,9 @@ const text = z.optional(z.string());
 const decision = z.enum(["allow-once", "allow-always", "deny"]);
 const scope = z.enum(SCOPES);
 
-const offer = z.object({ scope, pattern: z.string(), argPattern: text, allows: z.string() } satisfies FieldsOf<Offer>);
+const granted = { scope, pattern: z.string(), argPattern: text };
+const widths = z.readonly(z.array(z.object({ ...granted, name: text })));
+const offer = z.object({ ...granted, allows: z.string(), widths } satisfies FieldsOf<Offer>);
 const promptFields = {
   command: z.string(),
   cwd: text,

@@ -37,7 +37,7 @@ export async function runForOwner(
   launch: boolean,
   onOutput: ExecCall["onOutput"],
 ): Promise<RunPayload> {
-  const { startsShell, assigned } = parseCommand(fields.command, undefined, process.platform);
+  const { startsShell, assigned } = parseCommand(fields.command, process.platform);
   checkVariables(fields.env, startsShell);
   using state = new State(caller.profile, caller.env);
   try {

@@ -5,6 +5,7 @@ import { type Explanation, explain } from "../exec/explain.ts";
 import { Judge } from "../exec/judge.ts";
 import { checkedGrants, type PolicyWarning, policyWarnings } from "../exec/policy-warnings.ts";
 import type { Sourced } from "../policy/effective.ts";
+import { idWithoutName } from "../policy/grants/identity.ts";
 import { binds, type Rule } from "../policy/rules/rule-set.ts";
 import type { ListedGrant } from "../state/grants/grants.ts";
 import type { TimedGrant } from "../state/grants/timed.ts";
@@ -70,7 +71,10 @@ export async function viewPolicy(caller: Caller, agent: string): Promise<PolicyV
       })),
     ),
     rules: state.rules().all.filter((rule) => binds(rule, agent)),
-    grants: state.timedGrants.live().filter(({ agentId }) => agentId === agent),
+    grants: state.timedGrants
+      .live()
+      .filter(({ agentId }) => agentId === agent)
+      .map((grant) => ({ ...grant, id: idWithoutName(grant.id) })),
     warnings: await policyWarnings(judge, agent),
   };
 }

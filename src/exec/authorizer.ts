@@ -1,13 +1,13 @@
 import { filterOverrides, type Variables } from "../policy/environment.ts";
 import { entriesOf, grantFor, NO_GRANT, withGrants, withUsage } from "../policy/grants/grants.ts";
-import { keepingSearchPath, launchArgv } from "../policy/launch-argv.ts";
-import { describeReason, describeReasons, type Reason } from "../policy/reasons.ts";
+import { launchArgv } from "../policy/launch-argv.ts";
+import { describeEach, describeReasons, type Reason } from "../policy/reasons.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import { type PolicySnapshot, snapshotHolds, takeSnapshot } from "../policy/snapshot.ts";
-import { type Binding, bindingOf, checkBindableDirectory, checkUnchanged } from "./binding.ts";
+import { type Binding, bindingOf, checkUnchanged } from "./binding.ts";
 import type { Judge } from "./judge.ts";
-import { verifyPlan } from "./prepare.ts";
+import { missingDirectory } from "./prepare.ts";
 import type { AskOwner, Prompt } from "./prompt.ts";
 import { promptFor } from "./prompt-for.ts";
 
@@ -34,15 +34,10 @@ export class Authorizer {
   ) {}
 
   /** What may be started now. Anything else is a Refusal. */
-  async authorize(request: RunRequest, signal: AbortSignal): Promise<Launch> {
-    const { plan, approval } = request;
+  async authorize(request: RunRequest, signal: AbortSignal, binding?: Binding): Promise<Launch> {
     if (request.needsScreenRecording && !(await this.abilities.canRecordScreen?.())) {
       throw new Refusal("screen-recording", "the screen cannot be recorded here");
     }
-    const planned = plan && (approval || plan.mutableFileOperand);
-    const binding = planned
-      ? await verifyPlan(plan, approval, this.judge.resolve(request.command, request.cwd))
-      : undefined;
     const answeredHere = this.abilities.redeemAnswer?.(request);
     const first = await this.admit({ ...request, answeredHere }, binding, signal);
     if (first.kind === "launch") return first;
@@ -71,13 +66,12 @@ export class Authorizer {
         throw new Refusal("policy-changed", "the policy changed after the approval was asked for");
       }
       if (verdict.kind === "deny")
-        throw new Refusal(verdict.refusal, describeReasons(verdict.reasons), { tellCaller: verdict.hit !== undefined });
+        throw new Refusal(verdict.refusal, describeReasons(verdict.reasons), {
+          tellCaller: verdict.hit !== undefined || verdict.refusal === "person-only",
+        });
       if (binding) checkUnchanged(binding, bindingOf(command));
-      if (verdict.kind === "allow" && (verdict.basis !== "full" || approval))
-        checkBindableDirectory(request.cwd ?? ".");
-      if (!command.cwdExists) {
-        throw new Refusal(verdict.kind === "ask" ? "cwd-unbound" : "cwd-missing", `${command.cwd} is not a directory`);
-      }
+      if (!command.cwdExists)
+        throw missingDirectory(command, verdict.kind === "ask" || verdict.basis !== "full" || !!approval);
       const overrides = filterOverrides(request.env, command.startsShell).accepted;
       if (verdict.kind === "ask") {
         const prompt = promptFor(request, judgement, Object.keys(overrides), agentId);
@@ -95,12 +89,12 @@ export class Authorizer {
       const lasts =
         approval?.kind === "allow-always" &&
         (request.answeredHere || !this.judge.state.settings.current()["policy.remoteLock"]);
-      const grant = lasts ? grantFor(command, judgement.policy.strictInlineEval) : NO_GRANT;
+      const grant = lasts ? grantFor(command, judgement.policy) : NO_GRANT;
       save(agentId === undefined ? used : withGrants(used, agentId, entriesOf(grant, command.text), now));
       return {
         kind: "launch",
-        reasons: verdict.reasons.map(describeReason),
-        argv: keepingSearchPath(launchArgv(command, verdict), command),
+        reasons: describeEach(verdict.reasons),
+        argv: launchArgv(command, verdict),
         cwd: command.cwd,
         env: this.judge.environment(command, overrides),
       };

@@ -1,11 +1,14 @@
-import { accessSync, constants, lstatSync, statSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { statSync } from "node:fs";
 import { Refusal } from "../policy/refusal.ts";
-import type { ResolvedCommand, Surroundings } from "../policy/resolved.ts";
-import { interpretedScriptOf, type Step, shellScriptOf } from "../shell/command.ts";
+import type { Located, ResolvedCommand } from "../policy/resolved.ts";
+import { interpretedScriptOf, type Step } from "../shell/command.ts";
+import { mayRunInlineCode } from "../shell/inline-code.ts";
 import { programOf } from "../shell/programs.ts";
-import type { Word } from "../shell/word.ts";
-import { locateFile, realPathOf } from "./resolve.ts";
+import { valuesOf, type Word } from "../shell/word.ts";
+import { locateFile } from "./resolve.ts";
+
+/** Of one step. Further arguments are its data. */
+const MAX_SCRIPTS = 16;
 
 /** The identity of everything that an approval was about, to compare just before the spawn. */
 export interface Binding {
@@ -13,57 +16,41 @@ export interface Binding {
   files: string;
 }
 
-const SYSTEM_PATH = /^\/(usr|s?bin|lib)?(\/|$)/;
-
-/** Whether a command that runs as us could replace this. Root could replace anything, but is not held to that for the system's files. */
-export function canAlter(path: string): boolean {
-  const uid = process.geteuid?.();
-  if (uid === 0) return !SYSTEM_PATH.test(path);
-  try {
-    accessSync(path, constants.W_OK);
-    return true;
-  } catch {
-    return statSync(path, { throwIfNoEntry: false })?.uid === uid;
-  }
+/** The arguments that may be a step's script. For most interpreters that is any of them. */
+function scriptWordsOf(step: Step): readonly Word[] {
+  const { program, args, shellCall } = step;
+  if (shellCall) return shellCall.text ? [] : shellCall.operands.slice(0, 1);
+  if (/^(\.|source)$/.test(program.value) || interpretedScriptOf(step)) return args.slice(0, 1);
+  const takesFiles = programOf(program.value).interpreter?.script && !mayRunInlineCode(program.value, valuesOf(args));
+  return takesFiles ? args.filter(({ value }) => !value.startsWith("-")).slice(0, MAX_SCRIPTS) : [];
 }
 
-/** Whether a link on the way to `path` lies in a directory where it could be repointed. */
-export function hasAlterableLink(path: string): boolean {
-  const parent = dirname(path);
-  if (parent === path) return false;
-  return (lstatSync(path).isSymbolicLink() && canAlter(parent)) || hasAlterableLink(parent);
-}
-
-/** A restricted command runs only in a directory that is named by its own path. */
-export function checkBindableDirectory(requested: string): void {
-  const path = resolve(requested);
-  if (!realPathOf(path, "directory")) throw new Refusal("cwd-unbound", `${path} is not a directory`);
-  if (lstatSync(path).isSymbolicLink() || hasAlterableLink(path)) {
-    throw new Refusal("cwd-symlink", `${path} leads through a link; name the real directory`);
-  }
-}
-
-/** The arguments that may be a step's script. For most interpreters that is any of them that names a file. */
-export function scriptWordsOf(step: Step, where: Surroundings): Word[] {
-  if (step.shellCall) return shellScriptOf(step).slice(0, 1);
-  if (!programOf(step.program.value).interpreter?.script) return [];
-  if (interpretedScriptOf(step)) return step.args.slice(0, 1);
-  return step.args.filter((word) => !word.value.startsWith("-") && locateFile(word, where, step.moved));
+/** Each word that names a script which exists now, with its file. */
+export function scriptsOf(command: ResolvedCommand): [Word, Located][] {
+  return command.steps.flatMap((step) => {
+    const place = { ...command, cwd: command.directories.get(step) };
+    return scriptWordsOf(step).flatMap((word): [Word, Located][] => {
+      const file = locateFile(word, place);
+      return file ? [[word, file]] : [];
+    });
+  });
 }
 
 export function bindingOf(command: ResolvedCommand): Binding {
-  const scripts = command.steps.flatMap((step) =>
-    scriptWordsOf(step, command).map((word) => locateFile(word, command, step.moved)),
-  );
-  const files = [...command.files.values(), ...scripts].map((file) => {
+  const programs = [...command.wrappers, ...command.steps.map(({ program }) => program)];
+  const files = [...programs.map((word) => command.files.get(word)), ...scriptsOf(command).map(([, file]) => file)];
+  const identities = files.map((file) => {
     // The change time cannot be set back, so it tells of any edit.
     const stat = file && statSync(file.realPath, { bigint: true, throwIfNoEntry: false });
     return [file?.path, file?.realPath, stat?.dev, stat?.ino, stat?.size, stat?.ctimeNs].join("\0");
   });
-  const directory = statSync(command.cwd, { bigint: true, throwIfNoEntry: false });
+  const directories = [...new Set([command.cwd, ...command.directories.values()])].map((path) => {
+    const stat = statSync(path, { bigint: true, throwIfNoEntry: false });
+    return [path, stat?.dev, stat?.ino, stat?.birthtimeNs].join("\0");
+  });
   return {
-    directory: [command.cwd, directory?.dev, directory?.ino, directory?.birthtimeNs].join("\0"),
-    files: files.join("\0"),
+    directory: Bun.SHA256.hash(directories.join("\0"), "hex"),
+    files: Bun.SHA256.hash(identities.join("\0"), "hex"),
   };
 }
 

@@ -55,8 +55,7 @@ export class Executor {
     let end: ((end: AuditEnd) => void) | undefined;
     try {
       const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
-      this.preparer.checkAgainstPrepared(request);
-      const launch = await this.authorizer.authorize(request, signal);
+      const launch = await this.authorizer.authorize(request, signal, await this.preparer.verify(request));
       const reason = launch.reasons.join("; ");
       end = await this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
       const result = await this.watched(request, launch, { ...caller, signal });

@@ -1,7 +1,7 @@
 import { messageOf } from "../base/failure.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
-import { describeReason } from "../policy/reasons.ts";
+import { describeEach } from "../policy/reasons.ts";
 import { Refusal } from "../policy/refusal.ts";
 import { type Change, remedyFor } from "../policy/remedy.ts";
 import { BlockedVariables, type RunFields, type RunRequest, readRunRequest } from "../policy/request.ts";
@@ -62,7 +62,7 @@ export async function explain(judge: Judge, fields: RunFields, agentId: string):
     const started = command.steps.filter(({ kind }) => kind === "program").map(({ program }) => program);
     return {
       verdict: verdict.kind,
-      reasons: verdict.reasons.map(describeReason),
+      reasons: describeEach(verdict.reasons),
       layer: layerOf(judgement),
       rule: verdict.hit?.rule,
       programs: [...command.wrappers, ...started].map((word) => ({

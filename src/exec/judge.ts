@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { codeOf, messageOf } from "../base/failure.ts";
 import { decide, underRule, type Verdict } from "../policy/decide.ts";
-import type { ApprovalsDocument } from "../policy/document.ts";
+import type { AllowlistEntry, ApprovalsDocument } from "../policy/document.ts";
 import { effectivePolicy, type Policy } from "../policy/effective.ts";
 import { inheritedEnvironment, type Variables } from "../policy/environment.ts";
 import { Refusal } from "../policy/refusal.ts";
@@ -14,6 +14,7 @@ import { valuesOf } from "../shell/word.ts";
 import { expandHome } from "../state/profile.ts";
 import type { State } from "../state/state.ts";
 import { Aliases } from "./aliases.ts";
+import { recallNames } from "./old-grants.ts";
 import { locateProgram, resolveCommand } from "./resolve.ts";
 
 const FALLBACK_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
@@ -37,9 +38,11 @@ export function asRefusal(error: unknown): unknown {
 export class Judge {
   private readonly inherited: Variables;
   private readonly aliases = new Aliases();
+  private readonly recalled = new Map<string, string[]>();
 
   constructor(readonly state: State) {
-    this.inherited = inheritedEnvironment(state.env);
+    const { OLDPWD: _ours, ...inherited } = inheritedEnvironment(state.env);
+    this.inherited = inherited;
   }
 
   /** Ours, then the `exec.path` setting. A relative entry is left out: it would mean another program after each `cd`. */
@@ -49,8 +52,8 @@ export class Judge {
     return [...new Set(dirs.filter((dir) => dir.startsWith("/")))].join(":") || FALLBACK_PATH;
   }
 
-  environment({ searchPath }: ResolvedCommand, overrides: Variables): Variables {
-    return { ...this.inherited, ...overrides, OPENCLAW_CLI: "1", PATH: searchPath };
+  environment({ searchPath, cwd }: ResolvedCommand, overrides: Variables): Variables {
+    return { ...this.inherited, ...overrides, OPENCLAW_CLI: "1", PATH: searchPath, PWD: cwd };
   }
 
   resolve(command: ParsedCommand, cwd = "."): ResolvedCommand {
@@ -58,8 +61,14 @@ export class Judge {
   }
 
   policy(document: ApprovalsDocument, agentId: string | undefined): Policy {
-    return effectivePolicy(document, this.state.execConfig(), agentId);
+    return { ...effectivePolicy(document, this.state.execConfig(), agentId), recallNames: this.recallNames };
   }
+
+  private readonly recallNames = (grant: AllowlistEntry): string[] =>
+    this.recalled.getOrInsertComputed(`${grant.id} ${grant.pattern}`, () => {
+      const { database, profile } = this.state;
+      return recallNames(grant, database, { cwd: "/", home: profile.home, searchPath: this.searchPath() });
+    });
 
   /** The strictest of the owner's rules that a command meets. Throws while the rules file is broken. */
   ruleFor(command: ResolvedCommand, agentId: string | undefined, rules = this.state.rules()): RuleHit | undefined {
@@ -83,12 +92,12 @@ export class Judge {
     if (asSent.verdict.kind === "allow" || policy.security.value === "deny") return asSent;
     // Timed grants are read only now, so that a listed command does not pay for them.
     const timed = this.state.timedGrants.entriesOf(request.agentId);
-    const granted =
-      timed.length > 0 && judgeAs(request.command, { ...policy, allowlist: [...policy.allowlist, ...timed] });
-    if (granted && granted.verdict.kind === "allow") return granted;
-    if (!request.fromUpstreamNode) return asSent;
+    const withTimed = { ...policy, allowlist: [...policy.allowlist, ...timed] };
+    const judged =
+      timed.length > 0 ? { ...asSent, policy: withTimed, verdict: decide(request, asSent.command, withTimed) } : asSent;
+    if (judged.verdict.kind === "allow" || !request.fromUpstreamNode) return judged;
     const byName = bareSpellings(asSent).map((command) => judgeAs(command, policy));
-    return byName.find(({ verdict }) => verdict.kind === "allow") ?? asSent;
+    return byName.find(({ verdict }) => verdict.kind === "allow") ?? judged;
   }
 }
 
@@ -100,5 +109,5 @@ function bareSpellings({ command, policy }: Judgement): ParsedCommand[] {
     .filter(
       (value) => /^[^/=\0]+$/.test(value) && locateProgram({ value, expansion: "none" }, command)?.realPath === path,
     )
-    .map((name) => parseCommand([name, ...args], undefined, process.platform));
+    .map((name) => parseCommand([name, ...args], process.platform));
 }

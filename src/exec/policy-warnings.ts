@@ -1,6 +1,10 @@
+import { dirname } from "node:path";
 import * as z from "zod/mini";
 import { argPatternProblem, matchesPathPattern } from "../policy/allowlist/entries.ts";
-import { type AllowlistEntry, isGrant } from "../policy/document.ts";
+import { type SafeBins, whyNotSafe } from "../policy/allowlist/safe-bins.ts";
+import type { AllowlistEntry } from "../policy/document.ts";
+import { rosterOf } from "../policy/exec-config.ts";
+import { anyVersionOf, isGrant } from "../policy/grants/identity.ts";
 import type { Surroundings } from "../policy/resolved.ts";
 import { unknownConfigKeys, unknownDocumentKeys } from "../policy/unknown-keys.ts";
 import { isNeverMatched, runsItsArguments } from "../shell/programs.ts";
@@ -48,6 +52,7 @@ function flawOf(entry: AllowlistEntry, where: Surroundings): Flaw | undefined {
     return { problem: "a wrapper is never matched", fix: "List the program that it starts, or approve each use." };
   if (isGrant(entry) && !entry.argPattern && runsItsArguments(pattern, ""))
     return { problem: "a grant cannot leave open what a launcher starts", fix: remove };
+  if (isGrant(entry) && anyVersionOf(pattern)) return flawOfPath(anyVersionOf(pattern) ?? "", where);
 
   const isGlob = /[*?]/.test(pattern);
   const found = !isGlob && locateProgram({ value: pattern, expansion: "none" }, where);
@@ -57,6 +62,17 @@ function flawOf(entry: AllowlistEntry, where: Surroundings): Flaw | undefined {
   return isGlob || found
     ? undefined
     : { problem: "it is not found in PATH", fix: "Install it, or add its directory to the setting exec.path." };
+}
+
+function safeBinWarnings(safeBins: SafeBins, where: Surroundings): PolicyWarning[] {
+  return safeBins.configured.flatMap((name) => {
+    const realPath = locateProgram({ value: name, expansion: "none" }, where)?.realPath;
+    const isTrusted = realPath && safeBins.trustedDirs.includes(dirname(realPath));
+    const misplaced = realPath ? `${realPath} is not in a directory of safeBinTrustedDirs` : "it is not found in PATH";
+    const problem = whyNotSafe(safeBins, name) ?? (isTrusted ? undefined : misplaced);
+    const fix = "Correct that, or list it in the allowlist instead.";
+    return problem ? [{ subject: `The entry ${name} of safeBins`, problem: `has no effect: ${problem}`, fix }] : [];
+  });
 }
 
 /** Every grant and entry, each with the reason if it can never match. */
@@ -79,6 +95,11 @@ export async function policyWarnings(judge: Judge, agentId?: string): Promise<Po
         return flaw ? [{ subject, problem: `can never match: ${flaw.problem}`, fix: flaw.fix }] : [];
       }),
     );
+  const agents =
+    agentId === undefined
+      ? ["main", ...Object.keys(document.agents), ...rosterOf(judge.state.execConfig()).map(({ id }) => id)]
+      : [agentId];
+  const safeBins = agents.flatMap((id) => safeBinWarnings(judge.policy(document, id).safeBins, where));
   const keys = [
     ...unknownDocumentKeys(JSON.parse(json)).map((key) => `${key} in the approvals document`),
     ...unknownConfigKeys(configReader(profile, env, z.unknown())()).map((key) => `${key} in openclaw.json`),
@@ -86,6 +107,7 @@ export async function policyWarnings(judge: Judge, agentId?: string): Promise<Po
   const fix = "Correct its spelling or its place, or remove it.";
   return [
     ...entries,
+    ...new Map(safeBins.map((warning) => [warning.subject, warning])).values(),
     ...keys.map((key) => ({ subject: `The key ${key}`, problem: "is unknown and has no effect", fix })),
   ];
 }

@@ -1,6 +1,8 @@
 import { grantFor } from "../policy/grants/grants.ts";
+import { describeEach } from "../policy/reasons.ts";
 import type { RunRequest } from "../policy/request.ts";
 import { describeHit } from "../policy/rules/rule-set.ts";
+import { isOpenEnded } from "../shell/command.ts";
 import { shellQuote, valuesOf } from "../shell/word.ts";
 import type { Judgement } from "./judge.ts";
 import { offersFor } from "./offers.ts";
@@ -15,9 +17,15 @@ export function promptFor(
 ): Prompt {
   const { command, policy, verdict } = judgement;
   const grantHelps = !verdict.hit && agentId !== undefined && policy.ask.value !== "always";
-  const offersAlways = grantHelps && grantFor(command, policy.strictInlineEval).patterns.length > 0;
+  const offersAlways = grantHelps && grantFor(command, policy).patterns.length > 0;
+  const argv = valuesOf(command.words);
+  const isAgentText =
+    argv.length === 3 && argv[0] === "/bin/sh" && command.payload !== undefined && /^-l?c$/.test(argv[1] ?? "");
+  const specific = verdict.reasons.filter((reason) => reason.kind !== "level" || reason.value === "always");
   return {
-    command: valuesOf(command.words).map(shellQuote).join(" "),
+    command: isAgentText ? (argv[2] ?? "") : argv.map(shellQuote).join(" "),
+    why: verdict.kind === "allow" ? ["the Gateway's own policy asks"] : describeEach(specific),
+    openEnded: isOpenEnded(command) || verdict.reasons.some((reason) => reason.kind === "uncovered" && !reason.found),
     cwd: command.cwd,
     programs: [...new Set(command.steps.flatMap((step) => command.files.get(step.program)?.realPath ?? []))],
     agentId: request.agentName,

@@ -2,7 +2,9 @@ import type { Width } from "../policy/grants/widths.ts";
 import type { Decision } from "../policy/request.ts";
 
 /** A grant that the owner may give instead of a plain answer. */
-export interface Offer extends Width {
+export interface Offer extends Omit<Width, "name"> {
+  /** One for each program that is not listed. The offer's own pattern is the first that has its scope. */
+  widths: readonly Width[];
   /** What it would allow, in plain words. */
   allows: string;
 }

@@ -1,8 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Located, ResolvedCommand, Surroundings } from "../policy/resolved.ts";
-import { interpretedScriptOf, type ParsedCommand, shellScriptOf } from "../shell/command.ts";
-import type { Word } from "../shell/word.ts";
+import { interpretedScriptOf, type ParsedCommand, type Step, shellScriptOf } from "../shell/command.ts";
+import { FILE_READERS } from "../shell/programs.ts";
+import { isLiteral, type Word } from "../shell/word.ts";
 
 const MAX_NAME_LENGTH = 255;
 
@@ -12,22 +13,24 @@ export function realPathOf(path: string, kind: "file" | "directory"): string | u
     const stat = statSync(path, { throwIfNoEntry: false });
     if (!(kind === "file" ? stat?.isFile() : stat?.isDirectory())) return undefined;
     const real = realpathSync.native(path);
-    // The runtime may cancel "link/.." as text, where the kernel follows the link.
-    return !path.includes("..") || statSync(real).ino === stat?.ino ? real : undefined;
+    // The runtime may cancel "link/.." as text, where the kernel follows the link, and alters a name that is not UTF-8.
+    return !/\.\.|\ufffd/.test(path + real) || statSync(real).ino === stat?.ino ? real : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** The file that a word names as a path. `moved` means that the directory it is relative to is unknown. */
-export function locateFile(
-  { value, expansion }: Word,
-  { cwd, home }: Surroundings,
-  moved = false,
-): Located | undefined {
-  if (expansion !== "none" && expansion !== "home") return undefined;
-  const written = expansion === "home" ? home + value.slice(1) : value;
-  if (moved && !written.startsWith("/")) return undefined;
+/** `cwd` is absent when it cannot be foreseen. */
+export type Place = Omit<Surroundings, "cwd"> & { cwd?: string };
+
+function pathOf({ value, expansion }: Word, home: string): string {
+  return expansion === "home" ? home + value.slice(1) : value;
+}
+
+/** The file that a word names as a path. */
+export function locateFile(word: Word, { cwd, home }: Place): Located | undefined {
+  const written = pathOf(word, home);
+  if (!isLiteral(word) || (cwd === undefined && !written.startsWith("/"))) return undefined;
   const path = written.startsWith("/") ? written : `${cwd}/${written}`;
   const realPath = realPathOf(path, "file");
   return realPath ? { path, realPath } : undefined;
@@ -38,8 +41,8 @@ export function findInPath(name: string, searchPath: string): string | undefined
   return (name && name.length <= MAX_NAME_LENGTH && Bun.which(name, { PATH: searchPath })) || undefined;
 }
 
-export function locateProgram(word: Word, where: Surroundings, moved = false): Located | undefined {
-  if (word.value.includes("/") || word.expansion !== "none") return locateFile(word, where, moved);
+export function locateProgram(word: Word, where: Place): Located | undefined {
+  if (word.value.includes("/") || word.expansion !== "none") return locateFile(word, where);
   const found = findInPath(word.value, where.searchPath);
   return found ? locateFile({ value: found, expansion: "none" }, where) : undefined;
 }
@@ -49,12 +52,41 @@ export function resolveCommand(command: ParsedCommand, requested: Surroundings):
   const cwd = realPathOf(resolve(requested.cwd), "directory");
   const where = { ...requested, cwd: cwd ?? resolve(requested.cwd) };
   const files = new Map<Word, Located>();
+  const directories = new Map<Step, string>();
+  const inPath = new Map<string, Located | undefined>();
   const note = (word: Word, located: Located | undefined): unknown => located && files.set(word, located);
-  for (const wrapper of command.wrappers) note(wrapper, locateProgram(wrapper, where));
-  for (const step of command.steps) {
-    if (step.kind === "program") note(step.program, locateProgram(step.program, where, step.moved));
+  const noteProgram = (word: Word, place: Place): unknown =>
+    note(
+      word,
+      word.value.includes("/")
+        ? locateFile(word, place)
+        : inPath.getOrInsertComputed(word.value, () => locateProgram(word, place)),
+    );
+
+  // A wrapper's own directory is not followed, so after a `cd` only an absolute path finds it.
+  const moves = command.steps.some(({ route }) => route?.length !== 0);
+  for (const wrapper of command.wrappers) noteProgram(wrapper, { ...where, cwd: moves ? undefined : where.cwd });
+  const needsReader = command.hazards.some(({ kind }) => kind === "reads");
+  const readers = needsReader ? FILE_READERS.map(withAnyArguments) : [];
+  for (const step of [...command.steps, ...readers]) {
+    const route = step.route?.map((word) => pathOf(word, where.home));
+    const place = {
+      ...where,
+      cwd: route && (route.length === 0 ? where.cwd : realPathOf(resolve(where.cwd, ...route), "directory")),
+    };
+    if (place.cwd !== undefined) directories.set(step, place.cwd);
+    if (step.kind === "program") noteProgram(step.program, place);
     const script = shellScriptOf(step)[0] ?? interpretedScriptOf(step);
-    if (script) note(script, locateFile(script, where, step.moved));
+    if (script) note(script, locateFile(script, place));
   }
-  return { ...command, ...where, cwdExists: cwd !== undefined, files };
+  return { ...command, ...where, cwdExists: cwd !== undefined, files, directories, readers };
+}
+
+function withAnyArguments(name: string): Step {
+  return {
+    kind: "program",
+    program: { value: name, expansion: "none" },
+    args: [{ value: "", expansion: "unknown" }],
+    route: [],
+  };
 }

@@ -1,8 +1,10 @@
-import { mayRunInlineCode } from "../shell/inline-code.ts";
+import { isOpenEnded, type Step } from "../shell/command.ts";
+import { mayRunInlineCode, takesUnseenCode } from "../shell/inline-code.ts";
+import { isInterpreter } from "../shell/programs.ts";
 import { valuesOf } from "../shell/word.ts";
 import { Budget } from "./allowlist/arg-pattern.ts";
-import { type Cover, coverOf, whyUnreadable } from "./allowlist/coverage.ts";
-import { commandMarker } from "./allowlist/entries.ts";
+import { type Cover, candidateOf, coverOf, hazardsOf, subjectOf } from "./allowlist/coverage.ts";
+import { commandMarker, findEntry } from "./allowlist/entries.ts";
 import { type Policy, stricterSecurity } from "./effective.ts";
 import type { Reason } from "./reasons.ts";
 import type { RefusalName } from "./refusal.ts";
@@ -19,11 +21,32 @@ export type Verdict = { reasons: Reason[] /** The owner's rule that had a say. *
 /** Upstream wants a person for any command that may silence its security audit. */
 const AUDIT_SUPPRESSION = /security.{0,80}audit.{0,80}suppressions/is;
 
-function inlineCodeReason({ steps, files }: ResolvedCommand): Reason | undefined {
-  const step = steps.find(({ program, args }) =>
-    [program.value, files.get(program)?.realPath].some((path) => path && mayRunInlineCode(path, valuesOf(args))),
+function inlineCodeReason({ steps, files, feedsInput }: ResolvedCommand): Reason | undefined {
+  const step = steps.find((each) =>
+    [each.program.value, files.get(each.program)?.realPath].some(
+      (path) => path && (mayRunInlineCode(path, valuesOf(each.args)) || takesUnseenCode(path, each, feedsInput)),
+    ),
   );
   return step && { kind: "inline-code", program: step.program.value };
+}
+
+/** A fallback or an automatic review is trusted with one program whose files the plan names, and no more. */
+function needsPersonToApprove(command: ResolvedCommand): boolean {
+  const { steps, hazards, payload } = command;
+  const runsScript = ({ program, shellCall }: Step): boolean => !!shellCall || isInterpreter(program.value);
+  const isChain = steps.length > 1 || (payload !== undefined && (hazards.length > 0 || steps.some(runsScript)));
+  return isChain || isOpenEnded(command) || inlineCodeReason(command) !== undefined;
+}
+
+function uncovered(command: ResolvedCommand, step: Step, { allowlist }: Policy): Reason {
+  const { realPath, bareName } = candidateOf(command, step, subjectOf(step));
+  const programs = allowlist.map(({ pattern }) => ({ pattern }));
+  const entry = findEntry(
+    programs,
+    { realPath, bareName, args: [] },
+    { home: command.home, platform: process.platform },
+  );
+  return { kind: "uncovered", step, found: realPath !== undefined, listed: entry !== undefined };
 }
 
 /** What covers each step, and why the allowlist does not cover the command. `gaps` is empty when it does. */
@@ -32,13 +55,12 @@ function coverageOf(
   policy: Policy,
   skillBins: readonly string[],
 ): { covers: Cover[]; gaps: Reason[] } {
-  const why = whyUnreadable(command);
-  if (why) return { covers: [], gaps: [{ kind: "unreadable", why }] };
   const budget = new Budget();
   const covers = command.steps.map((step) => coverOf(command, step, policy, skillBins, budget));
-  const gaps = covers
-    .filter(({ by }) => by === "nothing")
-    .map((cover): Reason => ({ kind: "cover", cover, realPath: command.files.get(cover.step.program)?.realPath }));
+  const gaps = [
+    ...covers.flatMap(({ by, step }) => (by === "nothing" ? uncovered(command, step, policy) : [])),
+    ...hazardsOf(command, policy).map((hazard): Reason => ({ kind: "hazard", hazard })),
+  ];
   if (gaps.length > 0 && budget.exhausted) gaps.push({ kind: "pattern-budget" });
   return { covers, gaps };
 }
@@ -68,6 +90,10 @@ export function decide(
     security.value === "allowlist" ? coverageOf(command, policy, skillBins) : { covers: [], gaps: [] };
   const unrestricted = security.value === "full" && ask === "off" && !unanswered;
   const silencesAudit = !unrestricted && AUDIT_SUPPRESSION.test(command.text);
+  // A fallback of "allowlist" approves nothing: the command is judged as any other.
+  const byMachine = approval?.kind === "auto-review" || (unanswered && security.value === "full");
+  if (byMachine && needsPersonToApprove(command) && coverageOf(command, policy, skillBins).gaps.length > 0)
+    return { kind: "deny", refusal: "person-only", reasons: [{ kind: "person-only" }] };
   if (approval?.snapshot && !(silencesAudit && approval.kind === "auto-review")) {
     return { kind: "allow", basis: "approval", covers, reasons: [{ kind: "approved", how: approval.kind }] };
   }
@@ -83,7 +109,10 @@ export function decide(
   }
   if (security.value === "full") return { kind: "allow", basis: "full", covers, reasons: [securityReason] };
   if (gaps.length === 0) {
-    const absent = command.wrappers.find((wrapper) => !command.files.has(wrapper));
+    // Only dash needs a program for `time`, and says so itself.
+    const absent = command.wrappers.find(
+      (wrapper) => !command.files.has(wrapper) && !(command.payload && wrapper.value === "time"),
+    );
     if (absent)
       return { kind: "deny", refusal: "wrapper-missing", reasons: [{ kind: "not-found", program: absent.value }] };
     return {

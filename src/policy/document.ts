@@ -125,11 +125,6 @@ export function isTimed(entry: AllowlistEntry): entry is TimedEntry {
   return typeof entry.expiresAtMs === "number";
 }
 
-/** Whether an answer to a prompt made the entry. Ours carry a short id; one written by hand gets a UUID. */
-export function isGrant({ id = "", source }: AllowlistEntry): boolean {
-  return source === "allow-always" || /^[\da-f]{8}$/.test(id);
-}
-
 export function withAllowlist(
   document: ApprovalsDocument,
   agentId: string,

@@ -27,6 +27,8 @@ export interface DocumentPolicy {
 export interface Policy extends DocumentPolicy {
   strictInlineEval: boolean;
   safeBins: SafeBins;
+  /** The names that a grant without one was given for, as far as the records tell. */
+  recallNames?(grant: AllowlistEntry): readonly string[];
 }
 
 type Levels = { security?: Security; ask?: Ask };

@@ -36,14 +36,14 @@ export const execConfigSchema = z.object({
 export type ExecConfig = z.infer<typeof execConfigSchema>;
 export type ExecConfigLayer = z.infer<typeof layerSchema>;
 
+export function rosterOf({ agents }: ExecConfig): { id: string; tools?: ExecConfig["tools"] }[] {
+  return [...Object.entries(agents?.entries ?? {}).map(([id, agent]) => ({ id, ...agent })), ...(agents?.list ?? [])];
+}
+
 /** The layers that apply to an agent, the one that wins first, each with its place in the file. */
 export function configLayers(config: ExecConfig, agentId: string | undefined): [string, ExecConfigLayer][] {
-  const roster = [
-    ...Object.entries(config.agents?.entries ?? {}).map(([id, agent]) => ({ id, ...agent })),
-    ...(config.agents?.list ?? []),
-  ];
   // Unlike the approvals document, the config ignores the case of an agent's id.
-  const own = roster.find(({ id }) => id.trim().toLowerCase() === agentId?.toLowerCase())?.tools?.exec;
+  const own = rosterOf(config).find(({ id }) => id.trim().toLowerCase() === agentId?.toLowerCase())?.tools?.exec;
   const layers: [string, ExecConfigLayer][] = [];
   if (own) layers.push([`tools.exec of agent ${agentId} in openclaw.json`, own]);
   if (config.tools?.exec) layers.push(["tools.exec in openclaw.json", config.tools.exec]);

@@ -1,41 +1,32 @@
 import { builtinOf } from "../shell/programs.ts";
-import { rewritten, shellQuote, valuesOf, type Word } from "../shell/word.ts";
+import { rewritten, shellQuote, type Word } from "../shell/word.ts";
 import type { Verdict } from "./decide.ts";
 import type { ResolvedCommand } from "./resolved.ts";
 
-/** The names to replace with a full path, because the shell could find another file than the one we checked, or a builtin that assigns, as `printf -v PATH` does. */
-function pinsOf(command: ResolvedCommand, safeBins: readonly Word[]): Map<Word, string> {
+/**
+ * The names to replace with their full path in text that no person saw: a safe bin, which is trusted for its directory,
+ * and a program that the shell would replace with a builtin able to assign, as `printf -v PATH` does.
+ */
+function pinsOf({ files }: ResolvedCommand, { covers }: Verdict & { kind: "allow" }): Map<Word, string> {
   const pins = new Map<Word, string>();
-  for (const [word, { path }] of command.files) {
-    const isBareName = word.span && !word.value.includes("/");
-    // The shell's own echo is harmless, and reads escapes differently from the program.
-    if (!isBareName || word.value === "echo") continue;
-    if (
-      command.login ||
-      safeBins.includes(word) ||
-      builtinOf(word.value) === "assign" ||
-      /^(test|\[)$/.test(word.value)
-    )
-      pins.set(word, path);
+  for (const { step, by } of covers) {
+    const { value, span } = step.program;
+    const path = files.get(step.program)?.path;
+    const isShadowed = builtinOf(value) === "assign" || value === "test" || value === "[";
+    if (path && span && !value.includes("/") && (by === "safe-bin" || isShadowed)) pins.set(step.program, path);
   }
   return pins;
 }
 
-/** The argv that starts an allowed command. */
+/** The argv that starts an allowed command: the one that was asked for, with every name and wrapper. */
 export function launchArgv(command: ResolvedCommand, verdict: Verdict & { kind: "allow" }): string[] {
-  const [step] = command.steps;
-  if (verdict.basis === "allowlist" && command.payload === undefined && step) {
-    // As upstream: the matched file itself, without its wrappers.
-    return [command.files.get(step.program)?.realPath ?? step.program.value, ...valuesOf(step.args)];
-  }
-  if (verdict.basis !== "allowlist" && verdict.basis !== "approval") return valuesOf(command.words);
-  const safeBins = verdict.covers.filter((cover) => cover.by === "safe-bin").map((cover) => cover.step.program);
-  const pins = pinsOf(command, safeBins);
-  return command.words.map((word) => rewritten(word, pins));
-}
-
-/** A profile may replace PATH, as Debian's does. In the Gateway's `sh -lc TEXT`, ours is put back behind the profile's. */
-export function keepingSearchPath(argv: string[], { login, searchPath }: ResolvedCommand): string[] {
-  if (!login || argv.length !== 3) return argv;
-  return argv.with(2, `PATH="\${PATH:+$PATH:}"${shellQuote(searchPath)}; ${argv[2]}`);
+  const pins = verdict.basis === "allowlist" ? pinsOf(command, verdict) : new Map<Word, string>();
+  const argv = command.words.map((word) =>
+    word.expansion === "home" ? command.home + word.value.slice(1) : rewritten(word, pins),
+  );
+  // A profile may replace PATH, as Debian's does. Ours goes first again, so that each name finds the file that was judged.
+  const text = command.login ? argv.indexOf("-lc") + 1 : 0;
+  if (text > 0 && text < argv.length)
+    argv[text] = `PATH=${shellQuote(command.searchPath)}"\${PATH:+:$PATH}"; ${argv[text]}`;
+  return argv;
 }

@@ -1,28 +1,41 @@
+import { type Step, shellScriptOf } from "../shell/command.ts";
+import { describeHazard, type Hazard } from "../shell/hazard.ts";
 import type { Cover } from "./allowlist/coverage.ts";
 import { isTimed } from "./document.ts";
 import type { Sourced } from "./effective.ts";
+import { idWithoutName } from "./grants/identity.ts";
 import { describeHit, type RuleHit } from "./rules/rule-set.ts";
+
+const MAX_SHOWN = 12;
 
 /** One fact behind a verdict. */
 export type Reason =
   | ({ kind: "level"; name: "security" | "ask" | "askFallback" } & Sourced<string>)
   | { kind: "rule" | "rule-answered"; hit: RuleHit }
-  | { kind: "cover"; cover: Cover; realPath?: string }
-  | { kind: "unreadable"; why: string }
+  | { kind: "cover"; cover: Cover }
+  /** `listed`: an entry names the program, but not with these arguments. */
+  | { kind: "uncovered"; step: Step; found: boolean; listed: boolean }
+  | { kind: "hazard"; hazard: Hazard }
   | { kind: "inline-code" | "not-found"; program: string }
   | { kind: "approved"; how: string }
-  | { kind: "denial" | "audit-suppression" | "exact-command" | "pattern-budget" };
+  | { kind: "denial" | "person-only" | "audit-suppression" | "exact-command" | "pattern-budget" };
 
-function describeCover(cover: Cover, realPath: string | undefined): string {
+function describeUncovered({ step, found, listed }: Reason & { kind: "uncovered" }): string {
+  const { value } = shellScriptOf(step)[0] ?? step.program;
+  if (!found) return `${value} was not found`;
+  if (step.shellCall?.text) return `${value} runs text in a mode that we do not read`;
+  return `${value} is not listed${listed ? " with these arguments" : ""}`;
+}
+
+function describeCover(cover: Cover): string {
   const { value } = cover.step.program;
-  if (cover.by === "nothing")
-    return realPath ? `no entry matches ${realPath} with these arguments` : `${value} was not found`;
-  if (cover.by === "entry" && isTimed(cover.entry)) return `${value} matches the timed grant ${cover.entry.id}`;
+  if (cover.by === "entry" && isTimed(cover.entry))
+    return `${value} matches the timed grant ${idWithoutName(cover.entry.id ?? "")}`;
   if (cover.by === "entry") return `${value} matches the entry ${cover.entry.pattern}`;
   return `${value} is ${cover.by === "skill" ? "a skill's program" : `a ${cover.by.replace("-", " ")}`}`;
 }
 
-export function describeReason(reason: Reason): string {
+function describeReason(reason: Reason): string {
   switch (reason.kind) {
     case "level":
       return `${reason.name} is ${reason.value}, from ${reason.source}`;
@@ -31,15 +44,19 @@ export function describeReason(reason: Reason): string {
     case "rule-answered":
       return `answered on this machine, since ${describeHit(reason.hit)}`;
     case "cover":
-      return describeCover(reason.cover, reason.realPath);
-    case "unreadable":
-      return `no entry can match: ${reason.why}`;
+      return describeCover(reason.cover);
+    case "uncovered":
+      return describeUncovered(reason);
+    case "hazard":
+      return describeHazard(reason.hazard);
     case "inline-code":
       return `${reason.program} may run inline code, and strictInlineEval is on`;
     case "not-found":
       return `${reason.program} was not found`;
     case "approved":
       return `approved: ${reason.how}`;
+    case "person-only":
+      return "only a person can approve a chain, a script or inline code, or what is known only at run time";
     case "denial":
       return "the request carries a denial";
     case "audit-suppression":
@@ -51,6 +68,14 @@ export function describeReason(reason: Reason): string {
   }
 }
 
+/** Each once, and no more than a person would read. */
+export function describeEach(reasons: readonly Reason[]): string[] {
+  const texts = [...new Set(reasons.map(describeReason))];
+  return texts.length > MAX_SHOWN
+    ? [...texts.slice(0, MAX_SHOWN - 1), `and ${texts.length - MAX_SHOWN + 1} more`]
+    : texts;
+}
+
 export function describeReasons(reasons: readonly Reason[]): string {
-  return reasons.map(describeReason).join("; ");
+  return describeEach(reasons).join("; ");
 }

@@ -1,5 +1,5 @@
-import { type Step, shellScriptOf } from "../shell/command.ts";
-import { candidateOf, coverOf } from "./allowlist/coverage.ts";
+import type { Step } from "../shell/command.ts";
+import { candidateOf, coverOf, subjectOf } from "./allowlist/coverage.ts";
 import { commandMarker, separatedByNul } from "./allowlist/entries.ts";
 import { decide } from "./decide.ts";
 import { type AllowlistEntry, type ApprovalsDocument, sectionOf } from "./document.ts";
@@ -16,9 +16,8 @@ export type Change =
 
 /** An entry for this program or script with just these arguments. */
 function entryFor(command: ResolvedCommand, step: Step): AllowlistEntry[] {
-  const script = shellScriptOf(step);
-  const { realPath, args } = candidateOf(command, step, script.length > 0 ? script : [step.program, ...step.args]);
-  if (!realPath || /[*?]/.test(realPath)) return [];
+  const { realPath, args, moreArgs } = candidateOf(command, step, subjectOf(step));
+  if (!realPath || moreArgs || /[*?]/.test(realPath)) return [];
   const subject = args.every((arg) => /^\S+$/.test(arg)) ? args.join(" ") : separatedByNul(args);
   return [{ pattern: realPath, argPattern: `^${subject.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$` }];
 }
@@ -97,7 +96,8 @@ export function remedyFor(
       ),
     // What no entry for a program can match is granted by its whole text. That cannot supply a missing program.
     () =>
-      command.unreadable || command.steps.every(({ kind, program }) => kind === "builtin" || command.files.has(program))
+      command.hazards.length > 0 ||
+      command.steps.every(({ kind, program }) => kind === "builtin" || command.files.has(program))
         ? [{ pattern: commandMarker("=command", command.text), source: "allow-always" }]
         : [],
   ];

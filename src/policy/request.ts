@@ -97,16 +97,18 @@ function readCommand(fields: RunFields, platform: NodeJS.Platform): ParsedComman
   if (program === undefined && raw) throw invalidRequest("rawCommand requires params.command");
   if (!program?.trim()) throw invalidRequest("command required");
   if (program !== program.trim()) throw invalidRequest("executable has surrounding whitespace");
-  if ([...fields.command, fields.cwd, ...Object.values(fields.env ?? {})].some((text) => text?.includes("\0"))) {
+  const texts = [...fields.command, fields.cwd ?? "", ...Object.entries(fields.env ?? {}).flat()];
+  if (texts.some((text) => text.includes("\0")))
     throw invalidRequest("command, cwd and env cannot hold a NUL character");
-  }
-  const command = parseCommand(fields.command, raw, platform);
+  if (!texts.every((text) => text.isWellFormed())) throw invalidRequest("command, cwd and env must be valid Unicode");
+  const command = parseCommand(fields.command, platform);
   if (raw && raw !== command.text && raw !== command.preview) {
     throw invalidRequest("INVALID_REQUEST: rawCommand does not match command");
   }
   const blocked = [...new Set(command.assigned.filter(isBlockedOverride).map((key) => key.toUpperCase()))].sort();
   if (blocked.length > 0) throw new BlockedVariables(blocked);
-  return command;
+  // Upstream previews the text of a login shell only where the request has spelled it out.
+  return command.login && !raw ? { ...command, preview: undefined } : command;
 }
 
 function readApproval(
@@ -132,7 +134,8 @@ function planDescribes(plan: Plan, fields: RunFields, command: ParsedCommand): b
   return (
     Bun.deepEquals(plan.argv, fields.command) &&
     plan.commandText === command.text &&
-    (["cwd", "agentId", "sessionKey"] as const).every((key) => trimmed(plan[key]) === trimmed(fields[key]))
+    (plan.cwd || undefined) === (fields.cwd || undefined) &&
+    (["agentId", "sessionKey"] as const).every((key) => trimmed(plan[key]) === trimmed(fields[key]))
   );
 }
 
@@ -156,7 +159,7 @@ export function readRunRequest(
   const agentId = trimmed(fields.agentId);
   return {
     command,
-    cwd: trimmed(fields.cwd),
+    cwd: fields.cwd || undefined,
     env: fields.env ?? {},
     timeoutMs: fields.timeoutMs && fields.timeoutMs > 0 ? fields.timeoutMs : undefined,
     needsScreenRecording: fields.needsScreenRecording === true,

@@ -1,4 +1,4 @@
-import type { ParsedCommand } from "../shell/command.ts";
+import type { ParsedCommand, Step } from "../shell/command.ts";
 import type { Word } from "../shell/word.ts";
 
 export interface Located {
@@ -19,6 +19,10 @@ export interface Surroundings {
 /** The second stage of a verdict: a parsed command with what the file system says of it. */
 export interface ResolvedCommand extends ParsedCommand, Surroundings {
   readonly cwdExists: boolean;
+  /** The real path of each step's directory, where that can be foreseen. */
+  readonly directories: ReadonlyMap<Step, string>;
+  /** When the shell itself opens a file to read: each installed program that could read it just as well. */
+  readonly readers: readonly Step[];
   /** The file behind each program, wrapper and script. One that cannot be found, or not foreseen, is absent. */
   readonly files: ReadonlyMap<Word, Located>;
 }

@@ -1,20 +1,24 @@
-import { launchesOthers } from "./inline-code.ts";
-import { builtinOf, programOf } from "./programs.ts";
+import { hazardsOfBuiltin } from "./builtins.ts";
+import { launchedBy } from "./calls/launchers.ts";
+import { dialectOf } from "./dialect.ts";
+import { type Hazard, hidesPrograms } from "./hazard.ts";
+import { builtinOf, programOf, tableName } from "./programs.ts";
 import { readShellCall, type ShellCall } from "./shells.ts";
-import { readShellText } from "./text.ts";
-import { valuesOf, type Word } from "./word.ts";
-import { type Unwrapped, unwrap } from "./wrappers.ts";
+import { MAX_COMMANDS, type Route, readShellText } from "./text.ts";
+import { isComputed, isLiteral, valuesOf, type Word } from "./word.ts";
+import { afterOptions, unwrap } from "./wrappers.ts";
+
+const MAX_NESTING = 4;
 
 /** One program that a command starts. */
 export interface Step {
-  /** A shell's own harmless command needs no entry. */
+  /** A shell's own command needs no entry. */
   readonly kind: "program" | "builtin";
   readonly program: Word;
   readonly args: readonly Word[];
   /** When the program is a shell whose text we do not read: how it is called. */
   readonly shellCall?: ShellCall;
-  /** It follows a `cd`, so its directory is not the request's. */
-  readonly moved: boolean;
+  readonly route: Route;
 }
 
 export interface ParsedCommand {
@@ -28,125 +32,156 @@ export interface ParsedCommand {
   readonly steps: readonly Step[];
   /** The wrappers and shells through which the steps start. */
   readonly wrappers: readonly Word[];
+  readonly hazards: readonly Hazard[];
   readonly startsShell: boolean;
-  /** A profile may change PATH before the steps are looked up. */
+  /** It is the `sh -lc TEXT` that a Gateway sends to Linux, where a profile may change PATH first. */
   readonly login: boolean;
   /** Names that `env` sets in the argv. */
   readonly assigned: readonly string[];
-  /** Why no allowlist entry can match. */
-  readonly unreadable?: string;
+  /** Some program reads from a pipe or a here-document. */
+  readonly feedsInput: boolean;
 }
 
 export function commandText(argv: readonly string[]): string {
   return argv.map((arg) => (arg === "" || /[\s"]/.test(arg) ? `"${arg.replaceAll('"', '\\"')}"` : arg)).join(" ");
 }
 
-/** Some shells evaluate an operand of `test` as arithmetic, in which a subscript runs code and "=" assigns. */
-function isInertTest(args: readonly Word[]): boolean {
-  const arithmetic = args.some(({ value }) => /^-(eq|ne|[lg][te]|[tvR])$/.test(value));
-  return args.every(
-    ({ value, expansion }) => expansion !== "pattern" && !(arithmetic && !/^(-?\d+|-\w\w?|[!\]])$/.test(value)),
-  );
+/** The argv in which a Gateway sends its agent's command line to this platform. */
+export function agentArgv(text: string, platform: NodeJS.Platform): string[] {
+  return ["/bin/sh", platform === "darwin" ? "-c" : "-lc", text];
 }
 
 class StepReader {
   readonly steps: Step[] = [];
   readonly wrappers: Word[] = [];
-  unreadable: string | undefined;
-  private moved = false;
+  readonly hazards: Hazard[] = [];
+  feedsInput = false;
 
   constructor(private readonly platform: NodeJS.Platform) {}
 
-  addProgram({ words, unreadable }: Unwrapped): void {
-    const [program, ...args] = words;
-    if (!program) return;
-    this.unreadable ??= unreadable;
-    if (program.expansion === "pattern") this.unreadable ??= "the program's name is a pattern";
-    this.steps.push({ kind: "program", program, args, shellCall: readShellCall(words), moved: this.moved });
-  }
-
-  addText(text: Word, nested: boolean): void {
-    const { commands, unreadable } = readShellText(text.value);
-    if (unreadable) this.unreadable ??= `the shell text has ${unreadable}`;
-    else text.inner = commands.flat();
-    for (const words of commands) {
-      const [head, ...args] = words;
-      if (!head) continue;
-      const call = readShellCall(words);
-      const bare = !head.value.includes("/");
-      if (nested && !bare) this.unreadable ??= "a nested shell names a program by its path";
-      if (call?.text && call.plain && bare && !nested && commands.length === 1) {
-        this.wrappers.push(head);
-        this.addText(call.text, true);
-      } else if (builtinOf(head.value) === "inert") this.addBuiltin(head, args);
-      else this.addWrapped(words);
+  addText(shell: Word, text: Word, start: Route, depth: number): void {
+    const dialect = dialectOf(shell.value, this.platform);
+    const { commands, hazards, timers, feedsInput } = readShellText(text.value, dialect, start);
+    if (this.steps.length + commands.length > MAX_COMMANDS) {
+      this.cannotRead(`more than ${MAX_COMMANDS} commands`);
+      return;
+    }
+    this.wrappers.push(shell, ...timers.slice(0, 1));
+    for (const hazard of hazards) this.hazards.push(hazard);
+    this.feedsInput ||= feedsInput;
+    text.inner = commands.flatMap(({ words }) => words).toSorted((a, b) => (a.span?.[0] ?? 0) - (b.span?.[0] ?? 0));
+    for (const { words, route } of commands) {
+      const [program, ...args] = words;
+      const ofBuiltin = program && isLiteral(program) ? hazardsOfBuiltin(words, dialect) : undefined;
+      if (program && ofBuiltin) {
+        this.hazards.push(...ofBuiltin.slice(0, 1));
+        this.steps.push({ kind: "builtin", program, args, route });
+      } else this.addWrapped(words, route, depth);
     }
   }
 
-  private addBuiltin(program: Word, args: Word[]): void {
-    const isTest = program.value === "test" || program.value === "[";
-    if (isTest && !isInertTest(args)) this.unreadable ??= "an operand of test could be evaluated";
-    if (program.value === "[" && args.at(-1)?.value !== "]") this.unreadable ??= "a [ is not closed";
-    this.steps.push({ kind: "builtin", program, args, moved: this.moved });
-    this.moved ||= program.value === "cd";
+  addProgram(words: readonly Word[], route: Route): void {
+    const [program, ...args] = words;
+    if (!program) return;
+    if (isLiteral(program)) this.steps.push({ kind: "program", program, args, shellCall: readShellCall(words), route });
+    else this.hazards.push({ kind: "computed", subject: `the program ${program.value}`.trim() });
   }
 
-  private addWrapped(words: Word[]): void {
-    const inner = unwrap(words, this.platform);
-    const firstProgram = inner.wrappers.findIndex((wrapper) => builtinOf(wrapper.value) !== "prefix");
-    if (firstProgram >= 0) this.wrappers.push(...inner.wrappers.slice(firstProgram));
+  private addWrapped(outer: readonly Word[], route: Route, depth: number): void {
+    const { words, wrappers, hazard } = unwrap(outer, this.platform);
+    if (hazard) this.hazards.push(hazard);
+    const firstProgram = wrappers.findIndex((wrapper) => builtinOf(wrapper.value) !== "prefix");
+    if (firstProgram >= 0) this.wrappers.push(...wrappers.slice(firstProgram));
     // After a keyword, some shells look for "command", "exec" or "--" in PATH, and dash has no "builtin".
-    const keywords = valuesOf(inner.wrappers.slice(0, firstProgram < 0 ? undefined : firstProgram));
-    if (keywords.length > 1 || keywords[0] === "builtin" || (keywords[0] === "exec" && words[1]?.value === "--"))
-      this.unreadable ??= `shells differ on this use of ${keywords[0]}`;
+    const keywords = valuesOf(wrappers.slice(0, firstProgram < 0 ? undefined : firstProgram));
+    if (keywords.length > 1 || keywords[0] === "builtin" || (keywords[0] === "exec" && outer[1]?.value === "--"))
+      this.cannotRead(`this use of ${keywords[0]}`);
     // Within a pipeline too, zsh takes "time" for its keyword and the option for the command.
-    if (words[0]?.value === "time" && words[1]?.value.startsWith("-"))
-      this.unreadable ??= "shells differ on time's options";
-    const name = inner.words[0]?.value ?? "";
-    if (builtinOf(name) === "evaluate" || name === "cd") this.unreadable ??= `the shell text uses ${name}`;
-    if (launchesOthers(name, valuesOf(inner.words))) this.unreadable ??= `${name} starts other programs`;
-    this.addProgram(inner);
+    if (outer[0]?.value === "time" && outer[1]?.value.startsWith("-")) this.cannotRead("an option of time");
+
+    const [program] = words;
+    const name = program?.value ?? "";
+    if (builtinOf(name) === "evaluate" || name === "cd") this.hazards.push({ kind: "evaluates", subject: name });
+    const call = readShellCall(words);
+    if (program && call?.text && call.plain && depth < MAX_NESTING) {
+      this.addText(program, call.text, route, depth + 1);
+      return;
+    }
+    if (call && words.slice(0, words.length - call.operands.length + 1).some(isComputed))
+      this.hazards.push({ kind: "computed", subject: `what ${name} runs` });
+    this.addProgram(words, route);
+    if (/^(find|xargs)$/.test(tableName(name))) this.addLaunched(words, route, depth);
+  }
+
+  /** The commands that `find -exec` and `xargs` start are steps too. */
+  private addLaunched(words: readonly Word[], route: Route, depth: number): void {
+    const [name = "", ...args] = valuesOf(words);
+    const isXargs = tableName(name) === "xargs";
+    if (depth >= MAX_NESTING || (isXargs && args.length > 0 && afterOptions(words, programOf(name)) === undefined)) {
+      this.cannotRead(`this use of ${name}`);
+      return;
+    }
+    const elsewhere = args.some((arg) => /^-(exec|ok)dir$/.test(arg));
+    const terms = words.slice(1).flatMap(({ value, terms }) => terms ?? [{ text: value }]);
+    for (const launched of launchedBy(name, terms)) {
+      if (!("words" in launched) || launched.doubtful || this.steps.length > MAX_COMMANDS) {
+        this.cannotRead(`this use of ${name}`);
+        return;
+      }
+      const inner = launched.words.map(
+        (term): Word => ({ value: term.text, expansion: term.gap ? "unknown" : "none", terms: [term] }),
+      );
+      this.addWrapped(inner, elsewhere ? undefined : route, depth + 1);
+    }
+  }
+
+  private cannotRead(subject: string): void {
+    this.hazards.push({ kind: "unreadable", subject });
   }
 }
 
 /** The first stage of a verdict: which programs an argv starts, as far as that can be told without running it. */
-export function parseCommand(
-  argv: readonly string[],
-  rawCommand: string | undefined,
-  platform: NodeJS.Platform,
-): ParsedCommand {
+export function parseCommand(argv: readonly string[], platform: NodeJS.Platform): ParsedCommand {
   const words = argv.map(
     (value, index): Word => ({ value, expansion: index === 0 && value.startsWith("~/") ? "home" : "none" }),
   );
-  const text = commandText(argv);
   const outer = unwrap(words, platform);
+  const [shell] = outer.words;
   const call = readShellCall(outer.words);
-  const payload = call?.text?.value.trim();
-  // A login shell reads profiles first. Only the Gateway's own form passes, which it marks with a rawCommand.
-  const login = !!call?.gatewayLogin && rawCommand !== undefined && (rawCommand === payload || rawCommand === text);
+  const login = call?.gatewayLogin === true;
+  const payload = (call?.plain || login ? call?.text?.value.trim() : undefined) || undefined;
 
   const reader = new StepReader(platform);
   reader.wrappers.push(...outer.wrappers);
-  const readable = call?.text && payload && (call.plain || login) ? call.text : undefined;
-  if (readable) {
-    reader.unreadable = outer.unreadable;
-    reader.wrappers.push(...outer.words.slice(0, 1));
-    reader.addText(readable, false);
-  } else reader.addProgram(outer);
+  if (outer.hazard) reader.hazards.push(outer.hazard);
+  if (payload && shell && call?.text) reader.addText(shell, call.text, [], 0);
+  else reader.addProgram(outer.words, []);
 
-  const standsForArgv = readable && !outer.unreadable && call?.operands.every((word) => word.value.trim() === "");
+  const { steps, wrappers, hazards, feedsInput } = reader;
+  const { assigned } = outer;
+  const standsForArgv =
+    !outer.hazard && assigned.length === 0 && call?.operands.every(({ value }) => value.trim() === "");
+  const preview = standsForArgv ? payload : undefined;
+  const startsShell = call !== undefined;
   return {
     words,
-    text,
-    preview: standsForArgv ? payload : undefined,
-    payload: readable && payload,
-    steps: reader.steps,
-    wrappers: reader.wrappers,
-    startsShell: call !== undefined,
+    text: commandText(argv),
+    preview,
+    payload,
+    steps,
+    wrappers,
+    hazards,
+    startsShell,
     login,
-    assigned: outer.assigned,
-    unreadable: reader.unreadable,
+    assigned,
+    feedsInput,
   };
+}
+
+/** Whether part of what the command does is known only at run time. */
+export function isOpenEnded({ steps, hazards }: ParsedCommand): boolean {
+  const runsUnreadText = (step: Step): boolean => step.shellCall?.text !== undefined;
+  return hazards.some(hidesPrograms) || steps.some((step) => runsUnreadText(step) || step.args.some(isComputed));
 }
 
 /** The script and its arguments, when a step is a shell that plainly runs a file. */
@@ -155,8 +190,6 @@ export function shellScriptOf({ shellCall }: Step): readonly Word[] {
 }
 
 /** The script, when a step is an interpreter whose first argument is one. */
-export function interpretedScriptOf({ program, args }: Step): Word | undefined {
-  return programOf(program.value).interpreter?.script === "first" && !args[0]?.value.startsWith("-")
-    ? args[0]
-    : undefined;
+export function interpretedScriptOf({ program, args: [first] }: Step): Word | undefined {
+  return programOf(program.value).interpreter?.script === "first" && !first?.value.startsWith("-") ? first : undefined;
 }

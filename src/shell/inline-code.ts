@@ -1,14 +1,16 @@
+import type { Step } from "./command.ts";
 import { isInterpreter, isNeverMatched, programOf, tableName } from "./programs.ts";
+import { isComputed, valuesOf } from "./word.ts";
 
 const ANY_OPTION = /^-(?!-(version|help)$)/;
 
 /** `xargs`, and `find` with an action that runs a command. */
-export function launchesOthers(path: string, args: readonly string[]): boolean {
+function launchesOthers(path: string, args: readonly string[]): boolean {
   const name = tableName(path);
   return name === "xargs" || (name === "find" && args.some((arg) => /^-(exec|ok)/i.test(arg)));
 }
 
-/** For `strictInlineEval`. It errs towards yes. */
+/** It errs towards yes. */
 export function mayRunInlineCode(path: string, args: readonly string[]): boolean {
   const { shell, interpreter } = programOf(path);
   if (shell) return args.some((arg) => /^-\w*c/.test(arg));
@@ -26,4 +28,17 @@ function hidesInlineCode(args: readonly string[]): boolean {
   return [...new Set(words.filter(isInterpreter))].some((name) =>
     mayRunInlineCode(name, words.slice(words.indexOf(name) + 1)),
   );
+}
+
+/** Whether a step may run code that is in no file and in none of its literal arguments: piped in, or computed. */
+export function takesUnseenCode(path: string, { args }: Step, feedsInput: boolean): boolean {
+  const { shell, interpreter } = programOf(path);
+  if (!shell && !interpreter) return false;
+  const firstOperand = args.findIndex(({ value }) => !/^-./.test(value));
+  const leading = firstOperand < 0 ? args : args.slice(0, firstOperand + 1);
+  // After a first-argument script, the rest is the script's.
+  if ((interpreter?.script === "first" && firstOperand === 0 ? leading : args).some(isComputed)) return true;
+  const values = valuesOf(args);
+  const namesInput = values.some((value) => /^(-|\/dev\/(stdin|fd\/.*)|\/proc\/.*)$/.test(value));
+  return feedsInput && (namesInput || firstOperand < 0 || (!!shell && values.some((value) => /^-\w*s/.test(value))));
 }

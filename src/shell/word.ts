@@ -1,18 +1,29 @@
 import { posix } from "node:path";
+import type { Term } from "./calls/term.ts";
 
 /** One argument of a command, from an argv or from inside a shell's command text. */
 export interface Word {
   readonly value: string;
-  /** What a shell still does to it: nothing, a leading `~/`, a glob or braces, or something we cannot foresee. */
+  /** What a shell still does to it: nothing, a leading `~/`, a glob or braces, or a variable or substitution. */
   readonly expansion: "none" | "home" | "pattern" | "unknown";
   /** Where it stands in the command text that holds it. */
   readonly span?: readonly [start: number, end: number];
+  /** What is known of the arguments that it becomes. Absent where `value` is all there is to it. */
+  readonly terms?: readonly Term[];
   /** The words inside this one, in order, when it is a shell's command text. */
   inner?: readonly Word[];
 }
 
 export function valuesOf(words: readonly Word[]): string[] {
   return words.map((word) => word.value);
+}
+
+export function isLiteral({ expansion }: Word): boolean {
+  return expansion === "none" || expansion === "home";
+}
+
+export function isComputed({ expansion }: Word): boolean {
+  return expansion === "unknown";
 }
 
 /** Lower-cased, because macOS finds `SUDO` as readily as `sudo`. */

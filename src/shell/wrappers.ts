@@ -1,5 +1,7 @@
+import type { Hazard } from "./hazard.ts";
 import { isShell, type Program, programOf, tableName, takesValue } from "./programs.ts";
-import { valuesOf, type Word } from "./word.ts";
+import { isHarmlessAssignment, nameAssigned } from "./variables.ts";
+import { isLiteral, valuesOf, type Word } from "./word.ts";
 
 const MAX_WRAPPERS = 4;
 
@@ -11,25 +13,31 @@ export interface Unwrapped {
   /** Names that an `env` among them sets. */
   assigned: string[];
   /** Why no entry can match what is inside. */
-  unreadable?: string;
+  hazard?: Hazard;
 }
 
 /** The index of the word after the options, or undefined at an option that is unknown or risky. */
-function afterOptions(words: readonly Word[], wrapper: Program): number | undefined {
+export function afterOptions(words: readonly Word[], wrapper: Program): number | undefined {
   for (let index = 1; index < words.length; index++) {
     const option = words[index]?.value ?? "";
     if (option === "--") return index + 1;
     if (!option.startsWith("-")) return index;
     if (wrapper.risky?.test(option)) return undefined;
     if (takesValue(wrapper, option)) index++;
-    else if (!wrapper.switches?.test(option) && !takesValue(wrapper, /^--[^=]*/.exec(option)?.[0] ?? option))
+    else if (
+      !wrapper.switches?.test(option) &&
+      !takesValue(wrapper, /^--[^=]*(?==)|^-[^-]/.exec(option)?.[0] ?? option)
+    )
       return undefined;
   }
   return undefined;
 }
 
-function startsCommand({ after, subcommands }: Program, args: readonly string[]): boolean {
-  if (!after) return true;
+function startsCommand({ after, subcommands }: Program, words: readonly Word[]): boolean {
+  const args = valuesOf(words);
+  // A word that is not known may be the subcommand, unless another has come first.
+  const mayBeAny = !words.every(isLiteral) && !(words[0] && isLiteral(words[0]) && !words[0].value.startsWith("-"));
+  if (!after || mayBeAny) return true;
   if (!subcommands) return args.some((arg) => after.test(arg));
   const subcommand = args.find((arg) => !arg.startsWith("-"));
   return subcommand !== undefined && !subcommands.has(subcommand);
@@ -38,33 +46,32 @@ function startsCommand({ after, subcommands }: Program, args: readonly string[])
 /** Peels the wrappers off a command, by their file names. */
 export function unwrap(command: readonly Word[], platform: NodeJS.Platform): Unwrapped {
   const result: Unwrapped = { words: command, wrappers: [], assigned: [] };
-  const stop = (why: string): Unwrapped => ({ ...result, unreadable: result.unreadable ?? why });
+  const stop = (kind: Hazard["kind"], subject: string): Unwrapped => ({ hazard: { kind, subject }, ...result });
   for (;;) {
     const { words } = result;
     const [head, second] = words;
-    if (!head) return result;
+    if (!head || !isLiteral(head)) return result;
     const [name, program] = [tableName(head.value), programOf(head.value)];
     let start: number | undefined;
     if (program.multiCall === "applet" && second && isShell(second.value)) start = 1;
-    else if (program.starts === "opaque" && startsCommand(program, valuesOf(words.slice(1))))
-      return stop(`${name} decides by itself what runs, or with which rights`);
+    else if (program.starts === "opaque" && startsCommand(program, words.slice(1))) return stop("launcher", name);
     else if (program.starts !== "wrapper") return result;
     else if ((program.only ?? platform) === platform) {
       start = afterOptions(words, program);
       start &&= start + (program.operands ?? 0);
     }
     if (name === "env") {
+      if (start !== (second?.value === "--" ? 2 : 1)) result.hazard ??= { kind: "sets", subject: "the environment" };
       for (let word = words[start ?? -1]; start && word?.value.includes("="); word = words[++start]) {
-        result.assigned.push(word.value.slice(0, word.value.indexOf("=")));
+        result.assigned.push(nameAssigned(word.value));
+        if (!isHarmlessAssignment(word.value)) result.hazard ??= { kind: "sets", subject: nameAssigned(word.value) };
       }
-      if (start !== (second?.value === "--" ? 2 : 1)) result.unreadable ??= "env changes the environment";
     }
 
     const inner = words[start ?? -1];
     const foreseeable = words.slice(1, start).every((word) => word.expansion === "none");
-    if (!inner || inner.value.startsWith("-") || !foreseeable)
-      return stop(`${name} is used in a way that we cannot read`);
-    if (result.wrappers.length === MAX_WRAPPERS) return stop(`more than ${MAX_WRAPPERS} wrappers`);
+    if (!inner || inner.value.startsWith("-") || !foreseeable) return stop("unreadable", `this use of ${name}`);
+    if (result.wrappers.length === MAX_WRAPPERS) return stop("unreadable", `more than ${MAX_WRAPPERS} wrappers`);
     result.wrappers.push(head);
     result.words = words.slice(start);
   }

@@ -15,8 +15,9 @@ import { shellLine } from "../support/properties/shell-lines.ts";
 import { scratchDir } from "../support/scratch.ts";
 
 const SHELLS = ["dash", "bash", "zsh"];
-const LISTED = ["ok", "also", "printf", "print", "echo"];
-const NOT_FOUND = /^.*(: not found|command not found).*$/gm;
+const TIMEOUT_MS = 10_000;
+const LISTED = ["ok", "also", "printf", "print", "echo", "cat"];
+const NOT_FOUND = /^(?!.* (type|command): ).*(: not found|command not found).*$/gm;
 
 function machine() {
   const [home, record] = [scratchDir(), join(scratchDir(), "record")];
@@ -44,7 +45,7 @@ function machine() {
   /** A name that the shell looked for in vain counts too: on another machine it may be a program. */
   function observe(argv, variables = env) {
     writeFileSync(record, "");
-    const { stderr } = Bun.spawnSync(argv, { cwd: home, env: variables });
+    const { stderr } = Bun.spawnSync(argv, { cwd: home, env: variables, timeout: TIMEOUT_MS });
     return {
       ran: readFileSync(record, "utf8").split("\n").filter(Boolean),
       sought: stderr.toString().match(NOT_FOUND) ?? [],
@@ -54,6 +55,7 @@ function machine() {
 
   /** Undefined when the line is refused. */
   function run(shell, line) {
+    if (!line.isWellFormed()) return undefined;
     const request = readRunRequest({ command: [shell, "-c", line], cwd: home, agentId: "main" });
     const { command, verdict } = judge.judge(request, document);
     if (verdict.kind !== "allow") return undefined;

@@ -50,7 +50,7 @@ test.each([
 test("whatever is accepted allows no command that was not allowed before", () => {
   const where = { cwd: "/", home: "/", searchPath: "/usr/bin:/bin" };
   const commands = [["id"], ["id", "-u"], ["uname"], ["sh", "-xc", "id"], ["sh", "-c", "id > x"]].map((argv) =>
-    resolveCommand(parseCommand(argv, undefined, "linux"), where),
+    resolveCommand(parseCommand(argv, "linux"), where),
   );
   const patterns = ["id", "sh", "*", "/**", commandMarker("=command", commands[4].text)];
   const maybe = (...values) => fc.constantFrom(undefined, ...values);

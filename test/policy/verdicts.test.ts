@@ -45,14 +45,23 @@ rules(
   "a lone star",
   { allowlist: ["*"] },
   {
-    run: ["xargs tool", "$ find . -maxdepth 0"],
-    "allowlist-miss": ["$ tool | xargs tool", "$ find . -exec tool {} +", "$ export A=1", "$ cd sub && ./x", "npx x"],
+    run: ["xargs tool", "$ find . -maxdepth 0", "$ tool | xargs tool", "$ find . -exec tool {} +", "$ cd sub && ./x"],
+    "allowlist-miss": ["$ tool | xargs sudo tool", "$ find . -exec {} +", "$ export A=1", "$ cd $x && ./x", "npx x"],
   },
 );
 
 rules("default safe bins", undefined, {
-  run: ["head -qn1", "head --lin=1", "tr a/b c", "uniq --group=both"],
-  "allowlist-miss": ["tr c:/ b", "cut -d/ -f1", "tail --f", "uniq --group both", "./head", "sort", "grep -e a"],
+  run: ["head -qn1", "head --lin=1", "tr a/b c", "uniq --group=both", "tr c:/ b", "cut -d/ -f1", "head -20", "tail -5"],
+  "allowlist-miss": [
+    "head -20 file.txt",
+    "tail -5f",
+    "cut -d/ -f1 file.txt",
+    "tail --f",
+    "uniq --group both",
+    "./head",
+    "sort",
+    "grep -e a",
+  ],
 });
 
 const safeBinProfiles = { cat: { maxPositional: 0, allowedValueFlags: ["--show-all"], deniedFlags: ["--show"] } };
@@ -85,15 +94,35 @@ rules(
   "approved by a person",
   { approval: "allow-once" },
   {
-    run: ["$ other | wc -l", "bash --version", "$ other $HOME"],
-    // work/tool exists, so a person could take the name for that file.
-    "prepare-refused": ["$ tool", "busybox sh -c other", "$ other | nosuch", "$ other\npython3 safe.py"],
+    run: [
+      "$ other | wc -l",
+      "bash --version",
+      "$ other $HOME",
+      "$ tool",
+      "busybox sh -c other",
+      "$ other | nosuch",
+      "$ other\npython3 safe.py",
+    ],
   },
 );
 
 for (const approval of ["ask-fallback", "auto-review"]) {
   const defaults = { security: "full", askFallback: "full" };
-  rules(approval, { approval, defaults }, { run: ["$ other"], "approval-required": ["$ other | wc -l"] });
+  rules(
+    approval,
+    { approval, defaults },
+    {
+      run: ["$ other"],
+      "approval-required": [
+        "$ other | wc -l",
+        "$ other $HOME",
+        "$ other > x",
+        "$ python3 safe.py",
+        "python3 -c 1",
+        "$ eval other",
+      ],
+    },
+  );
 }
 
 test.each([

@@ -22,8 +22,12 @@ const RUNNERS = [...NAMES, ...OTHER_NAMES].filter((name) => {
 
 const bin = scratchDir();
 for (const name of [...RUNNERS, "ls", "rm"]) writeFileSync(join(bin, name), "", { mode: 0o755 });
-const resolved = (argv) =>
-  resolveCommand(parseCommand(argv, undefined, "linux"), { cwd: "/", home: "/", searchPath: bin });
+const resolved = (argv) => resolveCommand(parseCommand(argv, "linux"), { cwd: "/", home: "/", searchPath: bin });
+
+const offered = (argv) => {
+  const command = resolved(argv);
+  return command.steps.flatMap((step) => widthsOf(command, step, () => true));
+};
 
 function runsUnasked(argv, grants) {
   const document = withGrants({ ...EMPTY_DOCUMENT, defaults: { security: "allowlist" } }, "main", grants, 0);
@@ -40,12 +44,7 @@ test("no grant that is offered for a launcher with ls lets it start rm", () => {
     const forms = programOf(name).after ? [["run"], ["exec"], ["x"]] : [[], ["5"], ["word"], ["--"]];
     return forms
       .map((args) => [name, ...args])
-      .filter((argv) =>
-        runsUnasked(
-          [...argv, "rm"],
-          widthsOf(resolved([...argv, "ls"]), false, () => true),
-        ),
-      );
+      .filter((argv) => runsUnasked([...argv, "rm"], offered([...argv, "ls"])));
   });
   expect(tooWide).toEqual([]);
 });
@@ -63,8 +62,9 @@ test.each([
 });
 
 test("gtimeout is looked through, as timeout is", () => {
-  expect(widthsOf(resolved(["gtimeout", "5", "ls"]), false, () => false).at(-1)).toEqual({
+  expect(offered(["gtimeout", "5", "ls"]).at(-1)).toEqual({
     scope: "program",
     pattern: join(bin, "ls"),
+    name: "ls",
   });
 });

@@ -3,7 +3,7 @@ import type { Offer, Prompt } from "../../exec/prompt.ts";
 import type { Scope } from "../../policy/grants/widths.ts";
 import type { Decision } from "../../policy/request.ts";
 import type { AuditEvent, Source } from "../../state/audit/record.ts";
-import { addLastingGrant, describeGrant, type ListedGrant } from "../../state/grants/grants.ts";
+import { addGrants, describeGrant, type ListedGrant } from "../../state/grants/grants.ts";
 import type { State } from "../../state/state.ts";
 
 /** With a grant the decision is "allow-once": the grant is stored here, and whoever asked need not know of it. */
@@ -27,7 +27,7 @@ export function offerTaken({ choices, offers = [] }: Prompt, { decision, grant }
   const advice =
     offers.length > 0
       ? `Choose ${offers.map(({ scope }) => scope).join(" or ")}, or allow it once`
-      : "It can only be allowed once: a chain, inline code, a rule, ask: always or a missing agent leaves no room for a grant";
+      : "It can only be allowed once: no grant covers what it does besides starting programs, a rule, ask: always or a request without an agent";
   throw new Failure(
     "usage",
     `The scope "${grant.scope}" does not fit this command. ${advice}. The request still waits.`,
@@ -48,10 +48,8 @@ export async function applyAnswer(
 
   const offer = offerTaken(prompt, answer);
   if (!offer || agentId === undefined) return undefined;
-  const durationMs = answer.grant?.durationMs;
-  const grant = durationMs
-    ? await state.timedGrants.add({ ...offer, agentId }, durationMs)
-    : await addLastingGrant(state, agentId, offer);
-  state.audit.record({ ...about, kind: "grant", reason: describeGrant(grant) });
-  return grant;
+  const grants = await addGrants(state, agentId, offer.widths, answer.grant?.durationMs);
+  for (const grant of grants) state.audit.record({ ...about, kind: "grant", reason: describeGrant(grant) });
+  const [first] = grants;
+  return first && { ...first, id: grants.map(({ id }) => id).join(", "), scope: offer.scope, allows: offer.allows };
 }

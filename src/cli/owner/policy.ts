@@ -1,5 +1,6 @@
 import { explainCommand, viewPolicy } from "../../diagnose/policy.ts";
 import { NOT_AGENTS } from "../../policy/request.ts";
+import { agentArgv } from "../../shell/command.ts";
 import { cwdFlag, usageError } from "../grammar/arguments.ts";
 import { command, type Group, RUN_FLAGS } from "../grammar/command.ts";
 import { printResult } from "../output.ts";
@@ -13,13 +14,22 @@ function agentOf(flag = ""): string {
 
 const check = command({
   description: "Say whether a command would run, why, and what would allow it. Runs nothing",
-  examples: ["policy check -- git push", `policy check --agent work --cwd ~/project -- sh -c 'make && make install'`],
+  examples: ["policy check -- git push", "policy check --agent work --cwd ~/project --text 'make && make install'"],
   rest: "the command",
-  args: RUN_FLAGS,
+  args: {
+    ...RUN_FLAGS,
+    text: {
+      type: "string",
+      valueHint: "line",
+      description: "A command line as an agent sends it, in the place of the words after --",
+    },
+  },
   async run({ args, rest, json, profile, env }) {
-    if (!rest[0]?.trim()) throw usageError('Put the command after "--".');
+    if (args.text !== undefined && rest.length > 0) throw usageError('Give --text or a command after "--", not both.');
+    if (!(args.text ?? rest[0])?.trim()) throw usageError('Put the command after "--", or give a line with --text.');
+    const argv = args.text === undefined ? rest : agentArgv(args.text, process.platform);
     const agentId = agentOf(args.agent);
-    const explanation = await explainCommand({ profile, env }, { command: rest, cwd: cwdFlag(args.cwd) }, agentId);
+    const explanation = await explainCommand({ profile, env }, { command: argv, cwd: cwdFlag(args.cwd) }, agentId);
     printResult({ json, env }, explanation, explanationRows(explanation));
   },
 });

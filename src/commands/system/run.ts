@@ -11,7 +11,7 @@ import {
 } from "../../exec/outcome.ts";
 import { type RunFields, type RunRequest, runFieldsSchema } from "../../policy/request.ts";
 import { type Call, type Command, command } from "../command.ts";
-import { commonFields, invalidRunRecord, type Runner, readNodeRequest } from "./runner.ts";
+import { commonFields, invalidRunRecord, type Runner, readNodeRequest, skillBinsFor } from "./runner.ts";
 
 const MAX_EVENT_OUTPUT = 20_000;
 const EVENT_REASONS = [
@@ -61,15 +61,10 @@ function eventOutput({ stdout, stderr, error }: RunPayload): string {
 }
 
 export function run(runner: Runner, judge: Judge): Command {
-  async function attempt(
-    fields: RunFields,
-    request: RunRequest,
-    { signal, source, client }: Call,
-  ): Promise<RunOutcome> {
+  async function attempt(fields: RunFields, request: RunRequest, call: Call): Promise<RunOutcome> {
+    const { signal, source } = call;
     try {
-      const { document } = await judge.state.approvals.read(signal);
-      const trustsSkills = judge.policy(document, request.agentId).autoAllowSkills.value;
-      const skillBins = trustsSkills ? await client.skillBins(signal) : [];
+      const skillBins = await skillBinsFor(request, judge, call);
       return await runner.run({ ...fields, skillBins }, { ...request, skillBins }, { signal, source });
     } catch (error) {
       // A cancelled call may have reached the app, which records it.

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
 import type { Caller } from "../../exec/executor.ts";
+import type { Judge } from "../../exec/judge.ts";
 import type { Outcome, Query, RunOutcome } from "../../exec/outcome.ts";
 import { filterOverrides, rejectionOf } from "../../policy/environment.ts";
 import {
@@ -10,7 +11,7 @@ import {
   readRunRequest,
   runFieldsSchema,
 } from "../../policy/request.ts";
-import type { Command } from "../command.ts";
+import type { Call, Command } from "../command.ts";
 
 /** Whoever finds, prepares, judges and runs commands: the app behind its socket, or this process. */
 export interface Runner {
@@ -29,6 +30,12 @@ export function readNodeRequest(fields: RunFields): RunRequest {
   const rejection = rejectionOf(filterOverrides(request.env, request.command.startsShell));
   if (rejection) throw invalidRequest(rejection);
   return request;
+}
+
+/** The programs of the Gateway's skills, if the agent's policy trusts them. */
+export async function skillBinsFor({ agentId }: RunRequest, judge: Judge, { client, signal }: Call): Promise<string[]> {
+  const { document } = await judge.state.approvals.read(signal);
+  return judge.policy(document, agentId).autoAllowSkills.value ? client.skillBins(signal) : [];
 }
 
 /** The `cause` of its failure is the reason for the audit. */

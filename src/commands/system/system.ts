@@ -15,5 +15,11 @@ export const inProcess = (executor: Executor): Runner => ({
 
 /** The commands that need no desktop. */
 export function systemCommands(judge: Judge, runner: Runner): Command[] {
-  return [run(runner, judge), prepare(runner), which(runner), approvalsGet(judge.state), approvalsSet(judge.state)];
+  return [
+    run(runner, judge),
+    prepare(runner, judge),
+    which(runner),
+    approvalsGet(judge.state),
+    approvalsSet(judge.state),
+  ];
 }

@@ -1,54 +1,88 @@
 import { posix } from "node:path";
 import { interpretedScriptOf, type Step, shellScriptOf } from "../../shell/command.ts";
-import { isNeverMatched, isShell, runsItsArguments, tableName } from "../../shell/programs.ts";
-import { valuesOf, type Word } from "../../shell/word.ts";
+import type { Hazard } from "../../shell/hazard.ts";
+import { isNeverMatched, isShell, programOf, runsItsArguments, tableName } from "../../shell/programs.ts";
+import { isComputed, valuesOf, type Word } from "../../shell/word.ts";
 import type { AllowlistEntry } from "../document.ts";
 import type { Policy } from "../effective.ts";
+import { grantedName, isOwnName } from "../grants/identity.ts";
 import type { ResolvedCommand } from "../resolved.ts";
 import { Budget } from "./arg-pattern.ts";
-import { type Candidate, findEntry } from "./entries.ts";
+import { type Candidate, commandMarker, findEntry } from "./entries.ts";
 import { isSafeBinUse } from "./safe-bins.ts";
 
 /** What lets one step run without a person. */
 export type Cover =
   { step: Step; by: "entry"; entry: AllowlistEntry } | { step: Step; by: "safe-bin" | "skill" | "builtin" | "nothing" };
 
-/** A shell or wrapper that is named by its path is taken for what its name says only here. */
-const SYSTEM_DIRS = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
+/** Where the system and its package managers keep programs. */
+const SYSTEM_FILE = /^\/(usr|bin|sbin|nix\/store|opt\/(homebrew|local)|home\/linuxbrew\/\.linuxbrew)\//;
+
+/** The script and its arguments where a shell runs one, or else the program and its own. */
+export function subjectOf(step: Step): readonly Word[] {
+  const script = shellScriptOf(step);
+  return script.length > 0 ? script : [step.program, ...step.args];
+}
 
 export function candidateOf(command: ResolvedCommand, step: Step, [program, ...args]: readonly Word[]): Candidate {
   const realPath = program && command.files.get(program)?.realPath;
+  const firstComputed = args.findIndex(isComputed);
+  const names = [program?.value, realPath && !programOf(realPath).multiCall && realPath];
   return {
     realPath,
-    runsItsArguments: [program?.value, realPath].some((path) => path && runsItsArguments(path, args[0]?.value)),
     bareName: program === step.program && !program.value.includes("/") ? program.value : undefined,
-    args: valuesOf(args),
-    cwd: step.moved ? undefined : command.cwd,
+    args: valuesOf(firstComputed < 0 ? args : args.slice(0, firstComputed)),
+    moreArgs: firstComputed >= 0,
+    cwd: command.directories.get(step),
+    runsItsArguments: names.some(
+      (name) => name && runsItsArguments(name, firstComputed === 0 ? undefined : args[0]?.value),
+    ),
   };
 }
 
-function isGenuine(command: ResolvedCommand, wrapper: Word): boolean {
-  const path = command.files.get(wrapper)?.path;
-  return path !== undefined && (!wrapper.value.includes("/") || SYSTEM_DIRS.includes(posix.dirname(path)));
+/** Whether a shell or wrapper is what its name says, so that we may look through it. */
+function isGenuine(command: ResolvedCommand, word: Word): boolean {
+  const realPath = command.files.get(word)?.realPath ?? "";
+  const isSame = isShell(word.value) ? isShell(realPath) : tableName(realPath) === tableName(word.value);
+  return SYSTEM_FILE.test(realPath) && (isSame || programOf(realPath).multiCall !== undefined);
 }
 
-/** A link that gives `sudo` or a shell another name gets past the tables of names. */
+/** A link that gives `sudo` or a shell another name gets past the table of programs. */
 function isDisguised(name: string, realPath: string): boolean {
+  if (programOf(realPath).multiCall) return false;
   return (isShell(realPath) && !isShell(name)) || (isNeverMatched(realPath) && tableName(realPath) !== tableName(name));
 }
 
-/** Why nothing can match this command, whatever is listed. */
-export function whyUnreadable(command: ResolvedCommand): string | undefined {
-  if (command.unreadable) return command.unreadable;
-  // Outside a shell the wrappers are dropped, so it does not matter what they are.
-  const impostor = command.payload && command.wrappers.find((wrapper) => !isGenuine(command, wrapper));
-  if (impostor) return `${impostor.value} is neither found in PATH nor in a system directory`;
-  for (const { program, moved } of command.steps) {
-    const realPath = command.files.get(program)?.realPath;
-    if (realPath && isDisguised(program.value, realPath)) return `${program.value} is a link to ${realPath}`;
-    if (moved && !realPath && program.value.includes("/")) return `${program.value} cannot be located after a cd`;
-  }
-  return undefined;
+/** What keeps a command from running unasked even when each of its steps is covered. */
+export function hazardsOf(command: ResolvedCommand, policy: Policy): Hazard[] {
+  const { files, wrappers, steps, readers } = command;
+  const isListed = (step: Step): boolean => coverOf(command, step, policy, []).by === "entry";
+  // An interpreter that takes any arguments can read any file too.
+  const anyCode = (step: Step): Step[] =>
+    programOf(step.program.value).interpreter?.inline && !policy.strictInlineEval
+      ? [{ ...step, args: readers[0]?.args ?? [] }]
+      : [];
+  const mayRead = readers.length > 0 && [...readers, ...steps.flatMap(anyCode)].some(isListed);
+  const impostors = wrappers.filter((word) => files.has(word) && !isGenuine(command, word));
+  const disguised = steps.filter(({ program }) => isDisguised(program.value, files.get(program)?.realPath ?? ""));
+  return [
+    ...command.hazards.filter(({ kind }) => kind !== "reads" || !mayRead),
+    ...impostors.map((word): Hazard => ({ kind: "impostor", subject: files.get(word)?.path ?? word.value })),
+    ...disguised.map(({ program }): Hazard => ({ kind: "disguised", subject: program.value })),
+  ];
+}
+
+/** Whether a grant was given for this name of its file. */
+function isGrantedName(grant: AllowlistEntry, word: Word, command: ResolvedCommand, policy: Policy): boolean {
+  const name = posix.basename(word.value);
+  const granted = grantedName(grant);
+  if (granted) return granted === name;
+  const recalled = policy.recallNames?.(grant) ?? [];
+  if (recalled.length > 0) return recalled.includes(name);
+  const marker = commandMarker("=node-command", command.text);
+  return (
+    isOwnName(name, grant.pattern) || (!!grant.source && policy.allowlist.some(({ pattern }) => pattern === marker))
+  );
 }
 
 /** What lets one step run, among the allowlist, the safe bins and the skills' programs. */
@@ -59,19 +93,24 @@ export function coverOf(
   skillBins: readonly string[],
   budget = new Budget(),
 ): Cover {
-  const machine = { home: command.home, platform: process.platform };
   if (step.kind === "builtin") return { step, by: "builtin" };
-  const candidate = candidateOf(command, step, [step.program, ...step.args]);
-  const script = shellScriptOf(step);
-  const entry =
+  const machine = { home: command.home, platform: process.platform };
+  const find = (word: Word, candidate: Candidate): AllowlistEntry | undefined =>
     findEntry(
       policy.allowlist,
-      { ...candidate, needsArgPattern: step.shellCall && step.args.length > 0 },
+      { ...candidate, isGrantedName: (grant) => isGrantedName(grant, word, command, policy) },
       machine,
       budget,
-    ) ??
-    (script.length > 0 && isGenuine(command, step.program)
-      ? findEntry(policy.allowlist, candidateOf(command, step, script), machine, budget)
+    );
+  const candidate = candidateOf(command, step, [step.program, ...step.args]);
+  const [script] = shellScriptOf(step);
+  const entry =
+    find(step.program, {
+      ...candidate,
+      needsArgPattern: step.shellCall && (step.args.length > 0 || command.feedsInput),
+    }) ??
+    (script && isGenuine(command, step.program)
+      ? find(script, candidateOf(command, step, subjectOf(step)))
       : undefined);
   if (entry) return { step, by: "entry", entry };
 
@@ -79,7 +118,7 @@ export function coverOf(
   const interpreted = interpretedScriptOf(step);
   const scriptPath = interpreted && command.files.get(interpreted)?.realPath;
   const byScript = scriptPath
-    ? findEntry(policy.allowlist, { ...candidate, args: [scriptPath, ...candidate.args.slice(1)] }, machine, budget)
+    ? find(step.program, { ...candidate, args: candidate.args.with(0, scriptPath) })
     : undefined;
   if (byScript?.argPattern?.endsWith("\0")) return { step, by: "entry", entry: byScript };
 

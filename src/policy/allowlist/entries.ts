@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import { matchesGlob } from "../../base/glob.ts";
 import type { Checked } from "../../base/schema.ts";
-import { type AllowlistEntry, isGrant } from "../document.ts";
+import type { AllowlistEntry } from "../document.ts";
+import { anyVersionOf, isGrant } from "../grants/identity.ts";
 import { type ArgPattern, Budget, compileArgPattern } from "./arg-pattern.ts";
 
 /** What an allowlist entry is compared with. */
@@ -10,8 +11,12 @@ export interface Candidate {
   realPath?: string;
   /** The name looked up in PATH. Absent when the command gave a path. */
   bareName?: string;
+  /** As far as they are known. */
   args: readonly string[];
-  /** Absent after a `cd`. */
+  /** Further arguments are computed at run time. */
+  moreArgs?: boolean;
+  isGrantedName?(grant: AllowlistEntry): boolean;
+  /** Absent when it cannot be foreseen. */
   cwd?: string;
   /** A shell runs whatever its arguments say, so its path alone is not enough. */
   needsArgPattern?: boolean;
@@ -33,6 +38,15 @@ export function exactArgPattern(args: readonly string[], cwd: string): string {
   return EXACT_PREFIX + Bun.SHA256.hash(subject, "hex");
 }
 
+/** With a NUL in the expression, upstream puts one after each argument, so a word cannot be a longer word's start. */
+export function firstArgumentIs(word: string): string {
+  return `^${word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}\0`;
+}
+
+export function firstArgumentOf(argPattern: string): string | undefined {
+  return /^\^((?:\\\W|[^\\^$.*+?()[\]{}|\0])+)\0$/.exec(argPattern)?.[1]?.replace(/\\(.)/gs, "$1");
+}
+
 /** A pattern that stands for one command line. "=command" authorises it; "=node-command" only tells the Gateway. */
 export function commandMarker(kind: "=command" | "=node-command", commandText: string): string {
   return `${kind}:${Bun.SHA256.hash(commandText, "hex").slice(0, 16)}`;
@@ -47,8 +61,13 @@ export function matchesPathPattern(pattern: string, path: string, { home, platfo
   return matchesGlob(unaliased(expanded, platform), unaliased(path, platform)) && !path.includes("/../");
 }
 
-function namesProgram(pattern: string, { realPath, bareName }: Candidate, machine: Machine): boolean {
+function namesProgram(entry: AllowlistEntry, pattern: string, candidate: Candidate, machine: Machine): boolean {
+  const { realPath, bareName, isGrantedName } = candidate;
   if (realPath === undefined) return false;
+  if (pattern.startsWith("/") && isGrant(entry)) {
+    const isFile = matchesPathPattern(anyVersionOf(pattern) ?? pattern, realPath, machine);
+    return isFile && isGrantedName?.(entry) !== false;
+  }
   if (/[/\\~]/.test(pattern)) return matchesPathPattern(pattern, realPath, machine);
   return pattern !== "*" && bareName !== undefined && matchesGlob(pattern, bareName);
 }
@@ -92,9 +111,12 @@ export function findEntry(
     const pattern = entry.pattern.trim();
     if (pattern.startsWith("=") || isInert(entry)) continue;
     if (pattern === "*" && !argPattern) return entry;
-    if (byArguments || !namesProgram(pattern, candidate, machine)) continue;
+    if (byArguments || !namesProgram(entry, pattern, candidate, machine)) continue;
     if (!argPattern) byPath ??= candidate.runsItsArguments && isGrant(entry) ? undefined : entry;
-    else if (argPattern.startsWith(EXACT_PREFIX)) {
+    else if (candidate.moreArgs) {
+      // Only a pattern that leaves the rest open can be sure of arguments that are not known yet.
+      if (candidate.args.length > 0 && firstArgumentOf(argPattern) === candidate.args[0]) byArguments = entry;
+    } else if (argPattern.startsWith(EXACT_PREFIX)) {
       exact ??= candidate.cwd && exactArgPattern(candidate.args, candidate.cwd);
       if (argPattern === exact) byArguments = entry;
     } else if (!budget.exhausted) {

@@ -15,6 +15,8 @@ interface Profile {
 export interface SafeBins {
   profiles: ReadonlyMap<string, Profile>;
   trustedDirs: readonly string[];
+  /** The names that the config lists. */
+  configured: readonly string[];
 }
 
 function profile(valueFlags: string, switches: string, minOperands = 0, maxOperands = 0): Profile {
@@ -72,6 +74,7 @@ export function safeBinsOf(layers: readonly ExecConfigLayer[]): SafeBins {
   const extraDirs = layers.flatMap((layer) => layer.safeBinTrustedDirs ?? []).filter(posix.isAbsolute);
   return {
     profiles: new Map([...known].filter(([name]) => enabled.includes(name) && !NEVER_SAFE.has(name))),
+    configured: listed ? enabled : [],
     trustedDirs: ["/bin", "/usr/bin", ...extraDirs.map((dir) => posix.resolve(dir))],
   };
 }
@@ -79,10 +82,18 @@ export function safeBinsOf(layers: readonly ExecConfigLayer[]): SafeBins {
 export function isSafeBinUse(safeBins: SafeBins, name: string, realPath: string, args: readonly string[]): boolean {
   const usage = safeBins.profiles.get(name);
   if (!usage || !safeBins.trustedDirs.includes(posix.dirname(realPath))) return false;
-  const operands = operandsOf(args, usage)?.filter((operand) => operand !== "" && operand !== "-");
-  return (
-    !!operands?.every(isPlainValue) && operands.length >= usage.minOperands && operands.length <= usage.maxOperands
-  );
+  const isStock = DEFAULT_BINS.includes(name) && usage === BUILT_IN_PROFILES.get(name);
+  // No value of these filters is ever a file's name, and `head -20` is `head -n 20`.
+  const isValue = isStock ? (value: string | undefined) => value !== undefined : isPlainValue;
+  const rest = isStock && /^(head|tail)$/.test(name) && /^-\d+$/.test(args[0] ?? "") ? args.slice(1) : args;
+  const operands = operandsOf(rest, usage, isValue)?.filter((operand) => operand !== "" && operand !== "-");
+  return !!operands?.every(isValue) && operands.length >= usage.minOperands && operands.length <= usage.maxOperands;
+}
+
+/** Why naming a program in `safeBins` does nothing, wherever it is installed. */
+export function whyNotSafe({ profiles }: SafeBins, name: string): string | undefined {
+  if (NEVER_SAFE.has(name)) return "its operands are code, so it is never a safe bin";
+  return profiles.has(name) ? undefined : "it has no entry in safeBinProfiles";
 }
 
 function isPlainValue(value: string | undefined): boolean {
@@ -90,7 +101,7 @@ function isPlainValue(value: string | undefined): boolean {
 }
 
 /** Undefined when a flag is unknown, or its value could name a file. */
-function operandsOf(args: readonly string[], usage: Profile): string[] | undefined {
+function operandsOf(args: readonly string[], usage: Profile, isValue: typeof isPlainValue): string[] | undefined {
   const operands: string[] = [];
   const remaining = args.values();
   for (const arg of remaining) {
@@ -101,7 +112,7 @@ function operandsOf(args: readonly string[], usage: Profile): string[] | undefin
     }
     const [flag, attached] = arg.startsWith("--") ? splitLongFlag(arg, usage) : splitShortFlags(arg, usage);
     const fits = usage.valueFlags.has(flag)
-      ? isPlainValue(attached ?? (flag === ATTACHED_VALUE_ONLY ? undefined : remaining.next().value))
+      ? isValue(attached ?? (flag === ATTACHED_VALUE_ONLY ? undefined : remaining.next().value))
       : usage.switches.has(flag) && attached === undefined;
     if (!fits) return undefined;
   }

@@ -1,72 +1,79 @@
-import { shellScriptOf } from "../../shell/command.ts";
 import { mayRunInlineCode } from "../../shell/inline-code.ts";
+import { maskedText } from "../../shell/mask.ts";
 import { isInterpreter } from "../../shell/programs.ts";
-import { type Cover, candidateOf, whyUnreadable } from "../allowlist/coverage.ts";
-import { commandMarker, exactArgPattern, isInert } from "../allowlist/entries.ts";
+import { valuesOf } from "../../shell/word.ts";
+import { type Cover, coverOf, hazardsOf } from "../allowlist/coverage.ts";
+import { commandMarker, isInert } from "../allowlist/entries.ts";
 import { type AllowlistEntry, type ApprovalsDocument, isTimed, sectionOf, withAllowlist } from "../document.ts";
+import type { Policy } from "../effective.ts";
 import type { ResolvedCommand } from "../resolved.ts";
+import { type Granted, grantedBy, grantId, idWithName, isGrant } from "./identity.ts";
+import { widthsOf } from "./widths.ts";
 
-/** What "always" would store, in the shape that the Gateway calls `allowAlwaysCoverage`. */
+/** What "always" would store. The Gateway calls it `allowAlwaysCoverage`. */
 export interface Grant {
   /** The patterns stand for the whole command line, not only for a script in it. */
   complete: boolean;
-  patterns: { pattern: string; argPattern: string }[];
+  patterns: Granted[];
 }
 
 /** Noting a use rewrites the whole document, so the same use is noted at most this often. */
 const USAGE_GRAIN_MS = 5000;
+const MAX_NOTED_CHARS = 1000;
 
 export const NO_GRANT: Grant = { complete: false, patterns: [] };
 
-/** One program or shell script, with these arguments, in this directory. A chain or an interpreter gets none. */
-export function grantFor(command: ResolvedCommand, strictInlineEval: boolean): Grant {
-  const [step, another] = command.steps;
-  if (step?.kind !== "program" || another || whyUnreadable(command)) return NO_GRANT;
-  const words = step.shellCall ? shellScriptOf(step) : [step.program, ...step.args];
-  const { realPath, args } = candidateOf(command, step, words);
-  // A "*" in a file's name would turn the stored path into a glob.
-  if (!realPath || /[*?]/.test(realPath)) return NO_GRANT;
-  const interpreter = [step.program.value, realPath].find(isInterpreter);
-  if (interpreter && (!strictInlineEval || mayRunInlineCode(interpreter, args))) return NO_GRANT;
-  return {
-    complete: !step.shellCall,
-    patterns: [{ pattern: realPath, argPattern: exactArgPattern(args, command.cwd) }],
-  };
-}
-
-/** Short, and the same whenever the same thing is granted. */
-export function grantId(agentId: string, { pattern, argPattern }: AllowlistEntry): string {
-  return Bun.SHA256.hash(JSON.stringify([agentId, pattern, argPattern ?? ""]), "hex").slice(0, 8);
+/**
+ * Each unlisted program or shell script, with these arguments, in its directory. As upstream, an interpreter gets none
+ * unless `strictInlineEval` is on and it runs a file.
+ */
+export function grantFor(command: ResolvedCommand, policy: Policy): Grant {
+  const isAlone = command.steps.length === 1;
+  const steps = command.steps.filter(
+    (step) => step.kind === "program" && (isAlone || coverOf(command, step, policy, []).by === "nothing"),
+  );
+  const patterns = steps.flatMap((step) => {
+    const [width] = widthsOf(command, step, () => false);
+    const interpreter = [step.program.value, width?.pattern ?? ""].find(isInterpreter);
+    const isCode = interpreter && (!policy.strictInlineEval || mayRunInlineCode(interpreter, valuesOf(step.args)));
+    return width?.scope === "exact" && !isCode ? [width] : [];
+  });
+  if (patterns.length === 0 || patterns.length < steps.length || hazardsOf(command, policy).length > 0) return NO_GRANT;
+  return { complete: isAlone && !steps[0]?.shellCall, patterns };
 }
 
 /** The entries that "always" stores. The marker tells a Gateway that the whole command line is granted. */
-export function entriesOf({ complete, patterns }: Grant, commandText: string): AllowlistEntry[] {
+export function entriesOf({ complete, patterns }: Grant, commandText: string): Granted[] {
   return [...patterns, ...(complete ? [{ pattern: commandMarker("=node-command", commandText) }] : [])];
 }
 
-/** The one writer of lasting grants. */
+export function entryOf(agentId: string, granted: Granted): AllowlistEntry {
+  const { pattern, argPattern, name } = granted;
+  // Upstream ignores an "allow-always" entry that is not exact, so a wider one is stored as if written by hand.
+  const isExact = pattern.startsWith("=") || argPattern?.startsWith("sha256:");
+  return {
+    id: idWithName(grantId(agentId, granted), name),
+    pattern,
+    argPattern,
+    ...(isExact && { source: "allow-always" }),
+  };
+}
+
+/** The one writer of lasting grants. A new one takes the place of the same grant without a name. */
 export function withGrants(
   document: ApprovalsDocument,
   agentId: string,
-  grants: readonly AllowlistEntry[],
+  grants: readonly Granted[],
   now: number,
 ): ApprovalsDocument {
   const existing = sectionOf(document, agentId)?.allowlist ?? [];
-  const added = grants
-    .filter(
-      (grant) => !existing.some((entry) => grantId(agentId, entry) === grantId(agentId, grant) && !isInert(entry)),
-    )
-    .map(({ pattern, argPattern }) => ({
-      id: grantId(agentId, { pattern, argPattern }),
-      pattern,
-      argPattern,
-      // Upstream ignores an "allow-always" entry that is not exact, so a wider one is stored as if written by hand.
-      ...((pattern.startsWith("=") || argPattern?.startsWith("sha256:")) && {
-        source: "allow-always",
-        lastUsedAt: now,
-      }),
-    }));
-  return added.length > 0 ? withAllowlist(document, agentId, [...existing, ...added]) : document;
+  const wanted = new Map(grants.map((grant) => [grantId(agentId, grant), entryOf(agentId, grant)]));
+  const added = [...wanted.values()].filter(({ id }) => !existing.some((entry) => entry.id === id && !isInert(entry)));
+  if (added.length === 0) return document;
+  const isReplaced = (entry: AllowlistEntry): boolean =>
+    isGrant(entry) && added.some((other) => other === wanted.get(grantId(agentId, grantedBy(entry))));
+  const stamped = added.map((entry) => (entry.source ? { ...entry, lastUsedAt: now } : entry));
+  return withAllowlist(document, agentId, [...existing.filter((entry) => !isReplaced(entry)), ...stamped]);
 }
 
 /** Notes on each entry that let a command run when it did so, and for what. */
@@ -77,11 +84,13 @@ export function withUsage(
   now: number,
 ): ApprovalsDocument {
   const used = new Map<AllowlistEntry, AllowlistEntry>();
+  let text: string | undefined;
   for (const cover of covers) {
     if (cover.by !== "entry" || isTimed(cover.entry)) continue;
     const { entry, step } = cover;
     // A grant hides its arguments behind a hash, so their text is not stored beside it.
-    const lastUsedCommand = entry.argPattern?.startsWith("sha256:") ? undefined : command.text;
+    text ??= maskedText(valuesOf(command.words)).slice(0, MAX_NOTED_CHARS).toWellFormed();
+    const lastUsedCommand = entry.argPattern?.startsWith("sha256:") ? undefined : text;
     used.set(entry, {
       ...entry,
       lastUsedAt: now,

@@ -1,74 +1,61 @@
 import { posix } from "node:path";
-import { interpretedScriptOf, shellScriptOf } from "../../shell/command.ts";
+import { interpretedScriptOf, type Step, shellScriptOf } from "../../shell/command.ts";
+import { takesUnseenCode } from "../../shell/inline-code.ts";
 import { programOf, runsItsArguments } from "../../shell/programs.ts";
-import { valuesOf } from "../../shell/word.ts";
-import { whyUnreadable } from "../allowlist/coverage.ts";
-import { exactArgPattern } from "../allowlist/entries.ts";
-import type { AllowlistEntry } from "../document.ts";
+import { candidateOf, subjectOf } from "../allowlist/coverage.ts";
+import { exactArgPattern, firstArgumentIs, firstArgumentOf } from "../allowlist/entries.ts";
 import type { ResolvedCommand } from "../resolved.ts";
-import { grantFor } from "./grants.ts";
+import { type Granted, isOwnName } from "./identity.ts";
 
+/** Narrowest first. */
 export const SCOPES = ["exact", "subcommand", "script", "program"] as const;
 export type Scope = (typeof SCOPES)[number];
 
-/** One width at which a command can be granted, as the allowlist entry that says so. */
-export interface Width {
+/** One width at which a step can be granted. */
+export interface Width extends Granted {
   scope: Scope;
-  pattern: string;
-  argPattern?: string;
 }
 
-/** With a NUL in the expression, upstream puts one after each argument, so a word cannot be a longer word's start. */
-function firstArgumentIs(word: string): string {
-  return `^${word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}\0`;
-}
+/** The widths that make sense for one step, narrowest first. `isScript` tells a script from a binary. */
+export function widthsOf(command: ResolvedCommand, step: Step, isScript: (path: string) => boolean): Width[] {
+  const words = subjectOf(step);
+  const { realPath: pattern, args, moreArgs, cwd } = candidateOf(command, step, words);
+  const name = posix.basename(words[0]?.value ?? "");
+  // A "*" in a file's name would turn the stored path into a glob.
+  if (!pattern || /[*?]/.test(pattern)) return [];
+  if (step.shellCall && shellScriptOf(step).length === 0) return [];
+  const names = programOf(pattern).multiCall ? [name] : [name, pattern];
+  if (names.some((each) => takesUnseenCode(each, step, command.feedsInput))) return [];
 
-function firstArgumentOf(argPattern: string): string | undefined {
-  return /^\^((?:\\\W|[^\\^$.*+?()[\]{}|\0])+)\0$/.exec(argPattern)?.[1]?.replace(/\\(.)/gs, "$1");
-}
+  const widths: Width[] = [];
+  const add = (scope: Scope, argPattern?: string): Width[] => {
+    widths.push({ scope, pattern, argPattern, name });
+    return widths;
+  };
+  if (cwd !== undefined && !moreArgs) add("exact", exactArgPattern(args, cwd));
+  if (step.shellCall) return add("script");
+  const interpreted = interpretedScriptOf(step);
+  const script = interpreted && command.files.get(interpreted)?.realPath;
+  if (script) return add("script", firstArgumentIs(script));
 
-/** The widths that make sense for a command, narrowest first. `isScript` tells a script from a binary. */
-export function widthsOf(command: ResolvedCommand, strict: boolean, isScript: (path: string) => boolean): Width[] {
-  const [step, another] = command.steps;
-  const program = step && command.files.get(step.program)?.realPath;
-  if (!step || !program || another || whyUnreadable(command) || /[*?]/.test(program)) return [];
-  const exact = grantFor(command, strict).patterns.map((entry): Width => ({ scope: "exact", ...entry }));
-
-  const scriptWord = shellScriptOf(step)[0] ?? interpretedScriptOf(step);
-  const script = scriptWord && command.files.get(scriptWord)?.realPath;
-  if (script && step.shellCall) return exact.length > 0 ? [...exact, { scope: "script", pattern: script }] : [];
-  if (script) {
-    return [
-      { scope: "exact", pattern: program, argPattern: exactArgPattern(valuesOf(step.args), command.cwd) },
-      { scope: "script", pattern: program, argPattern: firstArgumentIs(script) },
-    ];
-  }
-
-  const names = [step.program.value, program];
   const first = step.args[0]?.expansion === "none" ? step.args[0].value : "";
-  const widths = [...exact];
-  if (
-    /^[a-z][a-z\d:_-]{0,39}$/.test(first) &&
-    !names.some((name) => programOf(name).noSubcommands || runsItsArguments(name, first))
-  )
-    widths.push({ scope: "subcommand", pattern: program, argPattern: firstArgumentIs(first) });
-  if (names.some((name) => runsItsArguments(name))) return widths;
-  if (isScript(program)) widths.push({ scope: "script", pattern: program });
-  return [...widths, { scope: "program", pattern: program }];
+  const hasSubcommand = !names.some((each) => programOf(each).noSubcommands || runsItsArguments(each, first));
+  if (hasSubcommand && /^[a-z][a-z\d:_-]{0,39}$/.test(first)) add("subcommand", firstArgumentIs(first));
+  if (names.some((each) => runsItsArguments(each))) return widths;
+  if (isScript(pattern)) add("script");
+  return add("program");
 }
 
 /** An entry's width, read from its shape, and what it allows in plain words. A hand-written expression is "custom". */
-export function describeEntry({ pattern, argPattern }: Pick<AllowlistEntry, "pattern" | "argPattern">): {
-  scope: Scope | "custom";
-  allows: string;
-} {
+export function describeEntry({ pattern, argPattern, name }: Granted): { scope: Scope | "custom"; allows: string } {
   if (pattern.startsWith("=command:")) return { scope: "exact", allows: "one command line, stored as a hash" };
-  if (!argPattern) return { scope: "program", allows: `${pattern} with any arguments, in any directory` };
+  const program = name && !isOwnName(name, pattern) ? `${name} (${pattern})` : pattern;
+  if (!argPattern) return { scope: "program", allows: `${program} with any arguments, in any directory` };
   if (argPattern.startsWith("sha256:"))
-    return { scope: "exact", allows: `${pattern} with the same arguments, in the same directory` };
+    return { scope: "exact", allows: `${program} with the same arguments, in the same directory` };
   const first = firstArgumentOf(argPattern);
-  if (first === undefined) return { scope: "custom", allows: `${pattern} with arguments that match ${argPattern}` };
+  if (first === undefined) return { scope: "custom", allows: `${program} with arguments that match ${argPattern}` };
   return posix.isAbsolute(first)
-    ? { scope: "script", allows: `the script ${first}, run by ${pattern}, with any arguments, even after it is edited` }
-    : { scope: "subcommand", allows: `${pattern} ${first} with any further arguments, in any directory` };
+    ? { scope: "script", allows: `the script ${first}, run by ${program}, with any arguments, even after it is edited` }
+    : { scope: "subcommand", allows: `${program} ${first} with any further arguments, in any directory` };
 }

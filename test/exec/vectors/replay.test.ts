@@ -50,7 +50,7 @@ describe.each(["local", "app"])("--exec-host %s", (execHost) => {
     expect(events).toEqual([]);
     // Upstream refuses to prepare these two chains. We can bind every program in them.
     if (name === "prepare, policy params omitted" || name === "prepare, listed chain") {
-      const allowAlwaysCoverage = { complete: false, patterns: [] };
+      const allowAlwaysCoverage = { complete: false, patterns: name.includes("listed") ? [] : [{}, {}] };
       expect(answer).toMatchObject({ ok: true, payload: { plan: { argv: params.command }, allowAlwaysCoverage } });
     } else expect(answer).toEqual(fill().observed);
   });
@@ -75,6 +75,8 @@ describe.each(["local", "app"])("--exec-host %s", (execHost) => {
       "request-143": "permission:screenRecording",
       "request-144": "cwd-unavailable",
       "approval-186": "ask=always",
+      "shell-096": "allowlist-miss",
+      "shell-097": "allowlist-miss",
     }[recorded.id];
     if (refusal) return expect(outcome).toMatchObject({ ok: false, error: { reason: refusal } });
     const { error: _error, ...payload } = ourAnswer(recorded, fixture.root).payload;

@@ -35,10 +35,22 @@ describeWith(["python3"], "grants and the real agent", () => {
     watch.type("1\r");
     await watch.until("Allowed for 10m");
     expect((await turn).results).toEqual(printed("3", "5"));
+    // A Gateway whose own policy asks is answered by the grant.
+    const { plan } = await node.invoke("system.run.prepare", {
+      command: ["/bin/sh", "-lc", "expr length ab"],
+      cwd: node.product.home,
+      agentId: "main",
+    });
+    await node.operator.request("exec.approval.request", {
+      id: crypto.randomUUID(),
+      host: "node",
+      nodeId: node.nodeId,
+      systemRunPlan: plan,
+    });
     const answers = (await json(node.product, "audit")).filter(({ kind }) => kind === "answer");
     expect(answers.map(({ reason }) => reason)).toEqual([
       "allow-once, by the CLI",
-      expect.stringMatching(/^allow-once, by the timed grant/),
+      expect.stringMatching(/^allow-once, by the timed grant \w{8}$/),
     ]);
   });
 
@@ -52,14 +64,17 @@ describeWith(["python3"], "grants and the real agent", () => {
     await expect(run("expr", "1")).rejects.toThrow(/approval required/);
   });
 
-  test("a granted script takes any arguments, and another is refused as upstream refuses it", async () => {
+  test("a granted script takes any arguments, and another asks", async () => {
     const { product } = node;
     for (const name of ["a.py", "b.py"]) writeFileSync(join(product.home, name), "import sys; print(sys.argv[1])");
     const first = product.cli(["exec", "--", "python3", "a.py", "zero"]);
     await json(product, "approvals", "allow", (await pending(product))[0].id, "--scope", "script");
     expect((await first).stdout).toBe("zero\n");
-    const { results } = await turnOf("python3 a.py one", "python3 a.py two", "python3 b.py three");
-    expect(results).toEqual([...printed("one", "two"), expect.stringContaining("the owner has not granted")]);
+    const turn = turnOf("python3 a.py one", "python3 a.py two", "python3 b.py three");
+    const [asked] = await pending(product);
+    expect(asked.command).toBe("python3 b.py three");
+    await json(product, "approvals", "allow", asked.id);
+    expect((await turn).results).toEqual(printed("one", "two", "three"));
   });
 
   test("a granted script that is edited between its plan and its run is refused", async () => {

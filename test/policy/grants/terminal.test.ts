@@ -65,10 +65,11 @@ test("all requests wait together, and a bad or late answer changes nothing", asy
 test.each([
   [["/bin/sh", "-c", "expr length abc"], "exact subcommand program"],
   [["cat", "notes"], "exact program"],
-  [["/bin/sh", "-c", "id; id"], ""],
+  [["/bin/sh", "-c", "id; id"], "exact program"],
+  [["/bin/sh", "-c", "id > out"], ""],
   [["/bin/sh"], ""],
-  [["awk", "BEGIN {}"], ""],
-  [["xargs", "id"], ""],
+  [["awk", "BEGIN {}"], "exact"],
+  [["xargs", "id"], "exact"],
   [["setsid", "id"], ""],
 ])("%j is offered as: %s", async (argv, scopes) => {
   const { request } = await answered(argv, "deny");
@@ -78,7 +79,7 @@ test.each([
 test("a lasting subcommand is an ordinary entry, for that agent and that whole word, until it is revoked", async () => {
   const { result } = await answered(["/bin/sh", "-c", "echo status -s"], "allow --scope=subcommand");
   const { id } = result.grant;
-  const entry = { id, pattern: realpathSync("/bin/echo"), argPattern: "^status\0" };
+  const entry = { id: `${id}:echo`, pattern: realpathSync("/bin/echo"), argPattern: "^status\0" };
   expect((await storedIn(product)).document.agents.main.allowlist).toMatchObject([entry]);
   expect(await askApp(product, ["echo", "status"])).toMatchObject(ran);
   await asks(["echo", "statuses"]);

@@ -18,7 +18,7 @@ export function ruled(rules: object[] | string) {
   const judge = new Judge(state);
   const hit = (command: string | string[], agent = "main") => {
     const argv = typeof command === "string" ? ["/bin/sh", "-c", command] : command;
-    return judge.ruleFor(judge.resolve(parseCommand(argv, undefined, process.platform), home), agent);
+    return judge.ruleFor(judge.resolve(parseCommand(argv, process.platform), home), agent);
   };
   return { home, env, state, hit, decision: (command, agent?) => hit(command, agent)?.decision ?? "allow" };
 }

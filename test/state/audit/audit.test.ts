@@ -79,7 +79,7 @@ test("a local node host records beside the app: runs, its own refusals and chang
   const change = { before: "defaults.security: full", after: "defaults.security: deny; socket.token: (replaced)" };
   expect(all.slice(7)).toMatchObject([
     { ...node, kind: "refusal", reason: expect.stringContaining("LD_PRELOAD") },
-    { ...node, kind: "refusal", reason: "cwd-unbound: /absent is not a directory" },
+    { ...node, kind: "refusal", reason: 'cwd-unbound: "/absent" is not a directory' },
     { ...node, ...change, verdict: "deny" },
     { ...node, ...change, verdict: "allow" },
     { origin: "outside", before: "defaults.security: deny", after: "defaults.security: full" },
