@@ -35,7 +35,7 @@ const agent: Measure = async (lab) => {
   const model = running.adopt(new ScriptedModel(), (started) => started.stop());
   const gateway = await startGateway({ stateDir: scratchDir(), config: model.config });
   running.defer(() => gateway.stop());
-  const asked = gateway.operator.answerApprovals("deny").seen;
+  gateway.operator.answerApprovals("deny");
   const contenders: Contender[] = [];
   for (const side of ["ours", "upstream"] as const) {
     const contender = new Contender(side, await INSTALL[side](), underAllowlist(gateway));
@@ -60,8 +60,8 @@ const agent: Measure = async (lab) => {
   }
 
   for (const { side } of contenders) {
-    await turnOf(side, ["/usr/bin/whoami"]);
-    if (asked.splice(0).length !== 1) throw new Error(`An unlisted program was not asked about on ${side}.`);
+    const [answer = ""] = (await turnOf(side, ["/usr/bin/whoami"])).results;
+    if (!/denied/i.test(answer)) throw new Error(`An unlisted program was not refused by ${side}: ${answer}`);
   }
   await interleave(contenders, 1, sample);
   const samples = await interleave(contenders, ROUNDS, sample);
