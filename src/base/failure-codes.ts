@@ -10,6 +10,8 @@ export type FailureCode =
   | "invalid_profile" | "invalid_file" | "unreadable_file" | "unwritable_file" | "malformed_policy"
   | "store_unavailable" | "config_busy" | "config_included" | "config_read_only" | "invalid_secret"
   | "unresolved_secret" | "secret_lost" | "keychain_refused"
+  // The sandbox and undo
+  | "no_sandbox" | "runner_lost" | "invalid_folder" | "checkpoint_failed" | "undo_incomplete" | "nothing_to_undo"
   // Our sockets
   | "unreachable" | "reply_lost" | "reply_too_large" | "deadline_passed" | "operation_timeout" | "invalid_response"
   | "authentication_failed" | "peer_refused" | "invalid_signer" | "lease_held" | "listen_failed" | "path_taken"

@@ -51,7 +51,13 @@ const settingsSchema = z.strictObject({
   "gateway.hostWithRemote": z._default(z.boolean(), false),
   "peers.requireTeam": z._default(z.boolean(), false),
   "policy.remoteLock": z._default(z.boolean(), false),
+  "sandbox.hidden": z._default(z.array(path), []),
+  "sandbox.keepEnv": z._default(z.array(z.string().check(z.regex(/^[A-Za-z_]\w*$/, "must be a variable's name"))), []),
+  "sandbox.mode": z._default(z.enum(["auto", "always", "off"]), "auto"),
+  "sandbox.network": z._default(z.boolean(), true),
+  "sandbox.visible": z._default(z.array(path), []),
   "secrets.store": z._default(z.enum(["keychain", "file"]), MAC ? "keychain" : "file"),
+  "undo.enabled": z._default(z.boolean(), true),
 });
 
 export type Settings = z.infer<typeof settingsSchema>;
