@@ -16,8 +16,6 @@ const DESCRIPTION = "Lends this computer to an OpenClaw agent, on the owner's te
 /** The flags with a value that may stand before the command's name. */
 const LEADING_FLAGS: Flags = { ...GLOBAL_FLAGS, timeout: { type: "string" } };
 
-const WATCHDOG_COMMANDS: typeof CHILD_COMMANDS = { "kill-sessions": () => import("./kill-sessions.ts") };
-
 interface Route {
   path: string[];
   /** Absent for the program as a whole. */
@@ -28,7 +26,7 @@ interface Route {
 async function route(argv: string[], byDefault: string | undefined): Promise<Route> {
   const name = takeWord(argv, LEADING_FLAGS) ?? byDefault;
   if (name === undefined) return { path: [] };
-  const load = [COMMANDS, CHILD_COMMANDS, WATCHDOG_COMMANDS].find((table) => Object.hasOwn(table, name))?.[name];
+  const load = [COMMANDS, CHILD_COMMANDS].find((table) => Object.hasOwn(table, name))?.[name];
   if (!load) throw usageError(`Unknown command "${name}".`);
   const { default: target } = await load();
   if (!("commands" in target)) return { path: [name], target };

@@ -15,6 +15,9 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   jobs: () => import("./owner/jobs.ts"),
   approvals: () => import("./owner/approvals.ts"),
   grants: () => import("./owner/grants.ts"),
+  folders: () => import("./owner/folders.ts"),
+  changes: () => import("./owner/changes.ts"),
+  undo: () => import("./owner/undo.ts"),
   policy: () => import("./owner/policy.ts"),
   permissions: () => import("./owner/permissions.ts"),
   doctor: () => import("./owner/doctor.ts"),
@@ -30,6 +33,8 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
 export const CHILD_COMMANDS: typeof COMMANDS = {
   "automation-child": () => import("./children/automation.ts"),
   "camera-child": () => import("./children/camera.ts"),
+  "kill-sessions": () => import("./children/kill-sessions.ts"),
+  "runner-child": () => import("./children/runner.ts"),
   "selftest-child": () => import("./children/selftest.ts"),
 };
 

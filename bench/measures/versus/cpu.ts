@@ -1,6 +1,6 @@
-import type { Contender } from "../lab.ts";
-import { concurrently, interleave, type Measure, TRUE } from "../measure.ts";
-import { cpuMs, HAS_PROC, sum, tree } from "../proc.ts";
+import type { Contender } from "../../lab.ts";
+import { concurrently, interleave, type Measure, TRUE } from "../../measure.ts";
+import { cpuMs, HAS_PROC, sum, tree } from "../../proc.ts";
 
 const RUNS = 100;
 

@@ -1,5 +1,5 @@
-import { interleave, type Measure, TRUE } from "../measure.ts";
-import { HAS_PROC, megabytes, sum, tree } from "../proc.ts";
+import { interleave, type Measure, TRUE } from "../../measure.ts";
+import { HAS_PROC, megabytes, sum, tree } from "../../proc.ts";
 
 const REST_MS = 15_000;
 

@@ -1,4 +1,4 @@
-import { latency, type Measure, TRUE } from "../measure.ts";
+import { latency, type Measure, TRUE } from "../../measure.ts";
 
 const run: Measure = async (lab) => {
   const samples = await latency(await lab.contenders("real"), (contender) => contender.run(TRUE));

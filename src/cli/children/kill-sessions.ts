@@ -1,6 +1,6 @@
-import { killSession } from "../process/session.ts";
-import { usageError } from "./grammar/arguments.ts";
-import { command } from "./grammar/command.ts";
+import { killSession } from "../../process/session.ts";
+import { usageError } from "../grammar/arguments.ts";
+import { command } from "../grammar/command.ts";
 
 export default command({
   description: "For the watchdog: kill what is left of the commands of an app that has died",

@@ -1,4 +1,4 @@
-import { interleave, type Measure } from "../measure.ts";
+import { interleave, type Measure } from "../../measure.ts";
 
 const start: Measure = async (lab) => {
   const samples = await interleave(await lab.contenders("real"), 3, (contender) => contender.restart());

@@ -1,5 +1,5 @@
-import type { Contender } from "../lab.ts";
-import { concurrently, interleave, type Measure, TRUE } from "../measure.ts";
+import type { Contender } from "../../lab.ts";
+import { concurrently, interleave, type Measure, TRUE } from "../../measure.ts";
 
 const IN_FLIGHT = 16;
 const RUNS = 96;

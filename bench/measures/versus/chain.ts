@@ -1,6 +1,6 @@
-import { messageOf } from "../../src/base/failure.ts";
-import type { Contender } from "../lab.ts";
-import { latency, type Measure } from "../measure.ts";
+import { messageOf } from "../../../src/base/failure.ts";
+import type { Contender } from "../../lab.ts";
+import { latency, type Measure } from "../../measure.ts";
 
 const CHAIN = "/usr/bin/uname -s && /usr/bin/id -u | /usr/bin/wc -l";
 const allowlist = ["uname", "id", "wc"].map((name) => ({ pattern: `/usr/bin/${name}` }));

@@ -1,0 +1,3 @@
+import type { Measure } from "../measure.ts";
+
+export default (async () => []) satisfies Measure;

@@ -1,0 +1,3 @@
+import type { Group } from "../grammar/command.ts";
+
+export default { description: "Start confined commands", commands: {} } satisfies Group;

@@ -1,0 +1,3 @@
+import type { Group } from "../grammar/command.ts";
+
+export default { description: "Show what the agent changed", commands: {} } satisfies Group;

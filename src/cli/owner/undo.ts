@@ -1,0 +1,3 @@
+import type { Group } from "../grammar/command.ts";
+
+export default { description: "Take changes back", commands: {} } satisfies Group;
