@@ -9,8 +9,12 @@ import { interleave, type Measure, median } from "../measure.ts";
 
 const ROUNDS = 5;
 const CALLS = 8;
-/** By its path: the Gateway asks about a bare name before it sends it to upstream's node host. */
 const LISTED = realpathSync("/bin/echo");
+/**
+ * A form that upstream runs unasked. The Gateway asks about a bare name, and upstream's node host refuses a text that
+ * starts with a file that its user may write, which for root is any file.
+ */
+const UNASKED = `command ${LISTED}`;
 const POLICY = {
   version: 1,
   agents: { main: { security: "allowlist", ask: "on-miss", allowlist: [{ pattern: LISTED }] } },
@@ -53,14 +57,14 @@ const agent: Measure = async (lab) => {
     const words = Array.from({ length: CALLS }, () => crypto.randomUUID());
     const { results, durationsMs } = await turnOf(
       side,
-      words.map((word) => `${LISTED} ${word}`),
+      words.map((word) => `${UNASKED} ${word}`),
     );
     if (words.every((word, call) => results[call]?.split("\n").includes(word))) return median(durationsMs);
     throw new Error(`A listed command did not run unasked on ${side}: ${JSON.stringify(results)}`);
   }
 
   for (const { side } of contenders) {
-    const [answer = ""] = (await turnOf(side, ["/usr/bin/whoami"])).results;
+    const [answer = ""] = (await turnOf(side, ["command /usr/bin/whoami"])).results;
     if (!/denied/i.test(answer)) throw new Error(`An unlisted program was not refused by ${side}: ${answer}`);
   }
   await interleave(contenders, 1, sample);
