@@ -1,5 +1,6 @@
 import { Judge } from "../../src/exec/judge.ts";
 import { type AllowlistEntry, EMPTY_DOCUMENT } from "../../src/policy/document.ts";
+import { describeReasons } from "../../src/policy/reasons.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
 import { State } from "../../src/state/state.ts";
 import { Product } from "../../test/support/harness/product.ts";
@@ -27,7 +28,7 @@ const verdict: Measure = async () => {
   const measure = async (what: string, command: string[]): Promise<Comparison> => {
     const judged = (): void => {
       const { kind, reasons } = judge.judge(readRunRequest({ command, cwd: home, agentId: "main" }), document).verdict;
-      if (kind !== "allow") throw new Error(`${command.join(" ")}: ${reasons.join("; ")}`);
+      if (kind !== "allow") throw new Error(`${command.join(" ")}: ${describeReasons(reasons)}`);
     };
     const rounds: number[] = [];
     while (rounds.length <= 5) rounds.push(await medianMs(judged, 200));

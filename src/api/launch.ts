@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure } from "../base/failure.ts";
-import type { Environment, Profile } from "../state/profile.ts";
+import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
 
 const RETRY_MS = 20;
 const START_TIMEOUT_MS = 15_000;
@@ -10,17 +10,9 @@ export const LAUNCHER_VARIABLE = "OPENCLAW_MAC_LAUNCHER";
 /** The log of an app that we start begins anew once it is this long. */
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
-/** The app does not share our directory, so relative overrides are passed on resolved. */
-function overridesOf(profile: Profile, env: Environment): Environment {
-  return {
-    OPENCLAW_STATE_DIR: env.OPENCLAW_STATE_DIR && profile.stateDir,
-    OPENCLAW_CONFIG_PATH: env.OPENCLAW_CONFIG_PATH && profile.configPath,
-  };
-}
-
 /** Started by Launch Services, the app answers for its own permissions, and inherits none of our descriptors. */
 export function openArgv(app: string, profile: Profile, env: Environment, logPath: string): string[] {
-  const variables = Object.entries({ OPENCLAW_PROFILE: profile.name, ...overridesOf(profile, env) });
+  const variables = Object.entries({ OPENCLAW_PROFILE: profile.name, ...placeVariables(profile, env) });
   const flags = variables.flatMap(([name, value]) => (value ? ["--env", `${name}=${value}`] : []));
   return ["/usr/bin/open", "-g", "-n", "-a", app, "--stderr", logPath, ...flags, "--args", "--background-only"];
 }
@@ -47,7 +39,7 @@ function startApp(profile: Profile, env: Environment, logPath: string): Bun.Subp
   mkdirSync(profile.hostDir, { recursive: true, mode: 0o700 });
   const overgrown = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
   const log = openSync(logPath, overgrown ? "w" : "a", 0o600);
-  const appEnv = { ...env, ...overridesOf(profile, env), [LAUNCHER_VARIABLE]: String(process.pid) };
+  const appEnv = { ...env, ...placeVariables(profile, env), [LAUNCHER_VARIABLE]: String(process.pid) };
   try {
     const cwd = existsSync(profile.home) ? profile.home : "/";
     const app = Bun.spawn(argv, { cwd, env: appEnv, stdio: ["ignore", log, log], detached: true });

@@ -3,6 +3,7 @@ import { log } from "../base/log.ts";
 import { Queue } from "../base/queue.ts";
 import type { Desktop } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
+import { Keeper } from "../ipc/keeper.ts";
 import type { Listener } from "../ipc/listener.ts";
 import type { State } from "../state/state.ts";
 import type { Pause } from "./pause.ts";
@@ -10,7 +11,7 @@ import type { Pause } from "./pause.ts";
 /** Hosts PeekabooBridge while the settings ask for it. A failure is logged, and tried again when they next change. */
 export class AppBridge {
   private readonly changes = new Queue();
-  private hosted: { path: string; listener: Listener } | undefined;
+  private hosted: { path: string; listener: Listener; keeper: Keeper } | undefined;
   private stopWatching: (() => void) | undefined;
   private stopped = false;
 
@@ -57,11 +58,13 @@ export class AppBridge {
     await this.close();
     const admit = await bridgeAdmission(state.settings.current, state.profile.home);
     const oversight = { audit: state.audit, unlessPaused: this.pause.guard };
-    this.hosted = { path, listener: await hostBridge({ path, admit, desktop, inputQueue, ...oversight }) };
+    const listener = await hostBridge({ path, admit, desktop, inputQueue, ...oversight });
+    this.hosted = { path, listener, keeper: new Keeper([listener], state.profile.home) };
     log.info(`The bridge listens on ${path}.`);
   }
 
   private async close(): Promise<void> {
+    this.hosted?.keeper[Symbol.dispose]();
     await this.hosted?.listener.stop();
     this.hosted = undefined;
   }

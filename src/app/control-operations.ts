@@ -1,10 +1,8 @@
 import { type AppStatus, type ControlRequest, type GatewayStatus, SWIFT_EPOCH_MS } from "../api/control-wire.ts";
-import { type Handlers, type Operation, serveOperations } from "../api/operation-server.ts";
+import type { Handlers } from "../api/operation-server.ts";
 import { type NameOn, OPERATIONS } from "../api/operations.ts";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { BUILD, VERSION } from "../base/version.ts";
-import type { Admit, Listener } from "../ipc/listener.ts";
-import type { Profile } from "../state/profile.ts";
 import type { Attempt } from "./attempt.ts";
 import type { AppNode } from "./node/app-node.ts";
 import type { Primary } from "./primary/primary.ts";
@@ -17,10 +15,6 @@ const CONTROL_CODES = new Set([
 ]);
 /** A wait for a connection ends this long before the caller's deadline, so that the reply still reaches it. */
 const REPLY_MARGIN_MS = 500;
-
-export function serveControl(profile: Profile, handlers: Record<string, Operation>, admit: Admit): Listener {
-  return serveOperations("control", profile, handlers, admit);
-}
 
 /** Upstream's seven operations. Only one that changes something runs at a time, and reads go on meanwhile. */
 export function controlOperations(

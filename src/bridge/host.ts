@@ -1,5 +1,6 @@
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import type { Claim } from "../ipc/keeper.ts";
 import { type Admit, type Listener, listen, type Refusal } from "../ipc/listener.ts";
 import { BridgeError, errorReply } from "./errors.ts";
 import { lockPathOf, recordOf, requireReplaceable, writeRecord } from "./lease-record.ts";
@@ -17,13 +18,14 @@ export interface HostOptions extends ServiceOptions {
 }
 
 /** Throws "lease_held" or "path_taken" if another host has the path. */
-export async function hostBridge(options: HostOptions): Promise<Listener> {
+export async function hostBridge(options: HostOptions): Promise<Listener & Claim> {
   const { path, admit, transferMs = TRANSFER_MS } = options;
   const service = new BridgeService(options);
   let loggedAt = -Infinity;
 
   function refusal(reason: Refusal, cause: unknown): string | undefined {
     if (reason === "too-large" || reason === "idle") return undefined;
+    if (reason === "not-utf8") return errorReply(new BridgeError("decodingFailed", "The request is not UTF-8."));
     if (reason === "busy") return errorReply(new BridgeError("serverBusy", "The host is busy. Try again."));
     if (performance.now() - loggedAt >= REFUSAL_LOG_GAP_MS) {
       loggedAt = performance.now();
@@ -65,5 +67,10 @@ export async function hostBridge(options: HostOptions): Promise<Listener> {
     await drained;
     service.close();
   };
-  return { stop: () => (stopped ??= stop()) };
+  const restore = async (): Promise<boolean> => {
+    const restored = await listener.restore();
+    if (restored) writeRecord(path, recordOf(path));
+    return restored;
+  };
+  return { paths: () => listener.paths(), restore, stop: () => (stopped ??= stop()) };
 }

@@ -1,4 +1,4 @@
-import { readlinkSync } from "node:fs";
+import { existsSync, readlinkSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import type { Surroundings } from "../policy/resolved.ts";
 import type { RuleSet } from "../policy/rules/rule-set.ts";
@@ -75,7 +75,8 @@ export class Aliases {
           }
           return files;
         },
-        () => undefined,
+        // Only their timestamps matter.
+        (path) => (existsSync(path) ? "" : undefined),
       );
       this.cached = { rules, searchPath, byFile };
     }

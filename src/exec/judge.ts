@@ -57,7 +57,8 @@ export class Judge {
   }
 
   resolve(command: ParsedCommand, cwd = "."): ResolvedCommand {
-    return resolveCommand(command, { cwd, home: this.state.profile.home, searchPath: this.searchPath() });
+    const { home, openclawHome } = this.state.profile;
+    return resolveCommand(command, { cwd, home, openclawHome, searchPath: this.searchPath() });
   }
 
   policy(document: ApprovalsDocument, agentId: string | undefined): Policy {

@@ -77,7 +77,7 @@ function safeBinWarnings(safeBins: SafeBins, where: Surroundings): PolicyWarning
 
 /** Every grant and entry, each with the reason if it can never match. */
 export function checkedGrants(judge: Judge): Promise<ListedGrant[]> {
-  const where = { cwd: "/", home: judge.state.profile.home, searchPath: judge.searchPath() };
+  const where = { cwd: "/", home: judge.state.profile.openclawHome, searchPath: judge.searchPath() };
   return listGrants(judge.state, (entry) => flawOf(entry, where)?.problem);
 }
 
@@ -85,7 +85,7 @@ export function checkedGrants(judge: Judge): Promise<ListedGrant[]> {
 export async function policyWarnings(judge: Judge, agentId?: string): Promise<PolicyWarning[]> {
   const { approvals, profile, env } = judge.state;
   const { document, json = "{}" } = await approvals.peek();
-  const where = { cwd: "/", home: profile.home, searchPath: judge.searchPath() };
+  const where = { cwd: "/", home: profile.openclawHome, searchPath: judge.searchPath() };
   const entries = Object.entries(document.agents)
     .filter(([id]) => agentId === undefined || id === agentId || id === "*")
     .flatMap(([id, { allowlist = [] }]) =>

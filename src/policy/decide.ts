@@ -44,7 +44,7 @@ function uncovered(command: ResolvedCommand, step: Step, { allowlist }: Policy):
   const entry = findEntry(
     programs,
     { realPath, bareName, args: [] },
-    { home: command.home, platform: process.platform },
+    { home: command.openclawHome ?? command.home, platform: process.platform },
   );
   return { kind: "uncovered", step, found: realPath !== undefined, listed: entry !== undefined };
 }

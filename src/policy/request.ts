@@ -5,6 +5,9 @@ import { type ParsedCommand, parseCommand } from "../shell/command.ts";
 import { isBlockedOverride, type Variables } from "./environment.ts";
 import { type PolicySnapshot, snapshotSchema } from "./snapshot.ts";
 
+/** About as many as macOS passes to a program. */
+const MAX_ARGUMENTS = 100_000;
+
 const optionalText = z.nullish(z.string());
 
 const operandSchema = z.object({ argvIndex: z.int().check(z.nonnegative()), path: z.string(), sha256: z.string() });
@@ -97,6 +100,7 @@ function readCommand(fields: RunFields, platform: NodeJS.Platform): ParsedComman
   if (program === undefined && raw) throw invalidRequest("rawCommand requires params.command");
   if (!program?.trim()) throw invalidRequest("command required");
   if (program !== program.trim()) throw invalidRequest("executable has surrounding whitespace");
+  if (fields.command.length > MAX_ARGUMENTS) throw invalidRequest(`command has more than ${MAX_ARGUMENTS} words`);
   const texts = [...fields.command, fields.cwd ?? "", ...Object.entries(fields.env ?? {}).flat()];
   if (texts.some((text) => text.includes("\0")))
     throw invalidRequest("command, cwd and env cannot hold a NUL character");

@@ -12,6 +12,8 @@ export interface Surroundings {
   /** The real path of the working directory. */
   readonly cwd: string;
   readonly home: string;
+  /** What `~` means in an allowlist entry, where OPENCLAW_HOME makes that another folder. */
+  readonly openclawHome?: string;
   /** The PATH that the command will have. */
   readonly searchPath: string;
 }

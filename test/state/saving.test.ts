@@ -98,12 +98,12 @@ test.each(Object.entries(WAYS))("a setting holds while its file is saved by: %s"
 });
 
 test.each([rules, settings, configPath, include].map((path) => [path.split("/").at(-1), path]))(
-  "%s is malformed when it is empty, blank, only comments or a link to nothing",
+  "%s is malformed when it is empty, blank or a link to nothing",
   async (name, path) => {
     const refusal = async () => JSON.stringify(await askApp(product, ["true"]).catch(String));
     reset();
     writePrivateFile(configPath, '{ $include: "parts/tools.json5" }');
-    for (const text of ["", "\ufeff \r\n// soon\r\n"]) {
+    for (const text of ["", "\ufeff \r\n"]) {
       writeFileSync(path, text);
       expect(await refusal()).toContain(`${name} is empty`);
     }
@@ -112,6 +112,18 @@ test.each([rules, settings, configPath, include].map((path) => [path.split("/").
     expect(await refusal()).toContain(`${name} is a link to nothing`);
   },
 );
+
+test("a file of only comments is no policy, once it is clear that no more is being written", async () => {
+  reset();
+  writeFileSync(rules, "// My rules\n");
+  const denied = traced();
+  const reply = askApp(product, denied.argv);
+  await product.cli(["status"]);
+  writeFileSync(rules, RULES);
+  expect([(await reply).ok, denied.ran()]).toEqual([false, false]);
+  writeFileSync(rules, "// None for now\n");
+  expect((await askApp(product, denied.argv)).ok).toBe(true);
+});
 
 test("a process that starts in the middle of a save waits for it, and a deletion takes effect", async () => {
   await using own = newProduct();

@@ -1,5 +1,5 @@
 import { Failure } from "../../base/failure.ts";
-import { type Environment, expandHome, type Profile } from "../../state/profile.ts";
+import { type Environment, expandHome, type Profile, placeVariables } from "../../state/profile.ts";
 import type { Settings } from "../../state/settings.ts";
 
 /** How to call the `openclaw` program for this profile. */
@@ -26,7 +26,7 @@ export function gatewayCall(
   { profile, env, command, searchPath }: GatewayProgram,
   args: string[],
 ): { argv: string[]; env: Environment; cwd: string } {
-  const { home, name, stateDir, configPath, profileDir } = profile;
+  const { home, name, stateDir, profileDir } = profile;
   const [program = "", ...leading] = [command].flat();
   const PATH = [env.PATH, ...searchPath.map((path) => expandHome(path, home))].filter(Boolean).join(":");
   const found = Bun.which(expandHome(program, home), { PATH, cwd: home });
@@ -38,8 +38,8 @@ export function gatewayCall(
   }
   // Resolved, since the user's may be relative to another directory.
   const moved = {
+    ...placeVariables(profile, env),
     OPENCLAW_STATE_DIR: stateDir === profileDir ? undefined : stateDir,
-    OPENCLAW_CONFIG_PATH: env.OPENCLAW_CONFIG_PATH?.trim() ? configPath : undefined,
   };
   return {
     argv: [found, ...leading, ...(name === "default" ? [] : ["--profile", name]), "gateway", ...args],

@@ -94,7 +94,7 @@ export function coverOf(
   budget = new Budget(),
 ): Cover {
   if (step.kind === "builtin") return { step, by: "builtin" };
-  const machine = { home: command.home, platform: process.platform };
+  const machine = { home: command.openclawHome ?? command.home, platform: process.platform };
   const find = (word: Word, candidate: Candidate): AllowlistEntry | undefined =>
     findEntry(
       policy.allowlist,

@@ -8,23 +8,23 @@ import { cachedFromFiles, type ReadFile } from "./cache.ts";
 import { ONLY_COMMENTS } from "./json5.ts";
 import { mayReturn, recall, sight } from "./sightings.ts";
 import { MAX_TEXT_BYTES, readText } from "./text.ts";
-import { blocking, eventually, isServing, NotYet, willRetry } from "./waiting.ts";
+import { blocking, eventually, isServing, NotYet, RETURN_MS, willRetry } from "./waiting.ts";
 import { FileWatcher } from "./watcher.ts";
 
 /** A file that changed this recently may be only partly written. */
 const WRITING_MS = 300;
 
-function mayBePartial(path: string): boolean {
+function mayBePartial(path: string, withinMs = WRITING_MS): boolean {
   try {
     const stat = statSync(path);
-    return stat.isFile() && stat.size <= MAX_TEXT_BYTES && changedWithin(stat, WRITING_MS);
+    return stat.isFile() && stat.size <= MAX_TEXT_BYTES && changedWithin(stat, withinMs);
   } catch (error) {
     return codeOf(error) === "ENOENT" && mayReturn(path);
   }
 }
 
 function emptiness(path: string): string {
-  return `${path} is empty, or holds only comments. Write {} in it, or delete it.`;
+  return `${path} is empty. Write {} in it, or delete it.`;
 }
 
 function brokenLink(missing: string): string | undefined {
@@ -41,13 +41,15 @@ function readBetweenSaves(profile: Profile, path: string, read: ReadFile): strin
     return undefined;
   }
   sight(profile, path);
-  if (ONLY_COMMENTS.test(text) && mayBePartial(path)) throw new NotYet("invalid_file", emptiness(path));
+  // An owner may comment everything out, but a save may also have got no further than its first comment.
+  if (ONLY_COMMENTS.test(text) && mayBePartial(path, text.trim() ? RETURN_MS : WRITING_MS))
+    throw new NotYet("invalid_file", emptiness(path));
   return text;
 }
 
 function readPolicyText(profile: Profile, path: string, read: ReadFile): string | undefined {
   const text = readBetweenSaves(profile, path, read);
-  const problem = text === undefined ? brokenLink(path) : ONLY_COMMENTS.test(text) && emptiness(path);
+  const problem = text === undefined ? brokenLink(path) : text.trim() === "" && emptiness(path);
   if (problem) throw new Failure("invalid_file", problem);
   return text;
 }
@@ -85,7 +87,7 @@ export function cachedPolicy<T>(
       }, read);
     } catch (error) {
       if (error instanceof NotYet) throw error;
-      if (!paths.some(mayBePartial)) last = undefined;
+      if (!paths.some((path) => mayBePartial(path))) last = undefined;
       else if (isServing() && willRetry()) throw new NotYet("invalid_file", messageOf(error));
       throw error;
     }

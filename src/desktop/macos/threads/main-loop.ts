@@ -7,6 +7,7 @@ import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { System } from "../../../ffi/frameworks/system.ts";
 import { actionTarget, nsString, retain, withPool } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
+import { stopSignalNames } from "../../../process/stop-signals.ts";
 import { mainJobs } from "./main-thread.ts";
 import { type Problem, problemOf, type ServiceStart, type ToMain, type ToService } from "./wire.ts";
 
@@ -85,7 +86,7 @@ function preventAppNap(): void {
 
 /** Bun hands a signal only to the main thread's JavaScript loop, which is not running. The main queue is. */
 function onStopSignals(stop: (name: string) => void): void {
-  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  for (const name of stopSignalNames()) {
     const { _dispatch_source_type_signal: type, _dispatch_main_q: queue } = System;
     const source = System.dispatch_source_create(type, constants.signals[name], 0, queue);
     System.dispatch_source_set_event_handler(source, () => stop(name));
