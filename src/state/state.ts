@@ -10,6 +10,7 @@ import { sweepProfile } from "./files/drafts.ts";
 import { lookOutFor, readWhenWhole } from "./files/policy-file.ts";
 import { readText } from "./files/text.ts";
 import { neverBlock } from "./files/waiting.ts";
+import { Folders } from "./folders.ts";
 import { TimedGrants } from "./grants/timed.ts";
 import { HostDatabase } from "./host-database.ts";
 import type { Environment, Profile } from "./profile.ts";
@@ -22,6 +23,7 @@ export class State {
   readonly audit: Audit;
   readonly changes: PolicyChanges;
   readonly database: HostDatabase;
+  readonly folders: Folders;
   readonly settings: SettingsFile;
   readonly timedGrants: TimedGrants;
   readonly execConfig: () => ExecConfig;
@@ -36,6 +38,7 @@ export class State {
     this.audit = new Audit(this.database);
     this.changes = new PolicyChanges(profile, this.database);
     this.approvals = new ApprovalsStore(profile, env, this.changes);
+    this.folders = new Folders(profile, this.audit);
     this.settings = new SettingsFile(profile);
     this.timedGrants = new TimedGrants(this.database);
     this.execConfig = configReader(profile, env, execConfigSchema, (path) =>
