@@ -9,8 +9,8 @@ const ABOUT_SECRET =
 /** These lead to a program that holds keys, or unlock one. */
 const AGENT =
   /^(SSH_AUTH_SOCK|SSH_AGENT_PID|GPG_AGENT_INFO|GNOME_KEYRING_\w+|KRB5CCNAME|(OP|BW)_SESSION\w*|(SSH|GIT|SUDO)_ASKPASS|VSCODE_GIT_(IPC_HANDLE|ASKPASS_\w+)|AWS_CONTAINER_CREDENTIALS_\w+)$/;
-/** Lists whose entries look like assignments, such as `*.pass=01`, and paths, which may be named anything. */
-const NEVER_SECRET = /^(LS_COLORS|PATH|HOME|PWD|OLDPWD|TMPDIR)$/;
+/** Lists whose entries look like assignments, such as `*.pass=01`, paths, which may be named anything, and a terminal's own ids. */
+const NEVER_SECRET = /^(LS_COLORS|PATH|HOME|PWD|OLDPWD|TMPDIR|(XDG|I?TERM|SHELL)_SESSION_ID|SECURITYSESSIONID)$/;
 
 const MAX_REMEMBERED = 1024;
 /** Nearly every command has the same variables as the last. */

@@ -11,6 +11,7 @@ import { Survey } from "./places/survey.ts";
 const TAIL_CHARS = 16_384;
 const LINE_CHARS = 1000;
 const MAX_LINES = 8;
+const NOT_EXECUTABLE = 126;
 
 const DENIED =
   /permission denied|operation not permitted|read-only file ?system|readonly database|\b(EACCES|EPERM|EROFS)\b|invalid cross-device link/i;
@@ -36,17 +37,21 @@ interface About {
 /** Two lines for the stderr of a confined command that the sandbox seems to have stopped. No newline follows them. */
 export function sandboxHint(result: RunResult, about: About): string | undefined {
   if (result.timedOut || result.cancelled) return undefined;
-  const failed = result.exitCode !== 0;
-  const lines = (failed ? [result.stderr, result.stdout] : [result.stderr])
+  const lines = (result.exitCode === 0 ? [result.stderr] : [result.stderr, result.stdout])
     .flatMap((text) => text.slice(-TAIL_CHARS).split("\n"))
     .map((line) => line.slice(0, LINE_CHARS));
-  const blocked = whatIsBlocked(lines, failed, about);
+  const blocked = whatIsBlocked(lines, result.exitCode, about);
   return (
     blocked && `${escapeForDisplay(`openclaw-mac: The sandbox probably blocked ${blocked}`)}\nopenclaw-mac: ${WAY_OUT}`
   );
 }
 
-function whatIsBlocked(lines: readonly string[], failed: boolean, { cwd, folder, limits }: About): string | undefined {
+function whatIsBlocked(
+  lines: readonly string[],
+  status: number | undefined,
+  { cwd, folder, limits }: About,
+): string | undefined {
+  const failed = status !== 0;
   const allow = (dir?: string): string =>
     `The owner can allow a folder with: openclaw-mac folders allow ${dir ? shellQuote(dir) : "DIR"}`;
   const shows = (pattern: RegExp): boolean => lines.some((line) => pattern.test(line));
@@ -62,7 +67,8 @@ function whatIsBlocked(lines: readonly string[], failed: boolean, { cwd, folder,
   const hidden = paths.find((path) => accessTo(path, limits) === "hidden");
   if (hidden) return `${hidden}, which is hidden from commands and cannot be allowed. ${allow()}`;
   if (failed && shows(LOGIN)) return `a login, since keys and credentials are hidden from commands. ${allow()}`;
-  if (denials.length === 0) return undefined;
+  // A script that lacks its x bit gets the same words, and the sandbox stops no readable program.
+  if (denials.length === 0 || status === NOT_EXECUTABLE) return undefined;
   if (denials.every((line) => SIGNAL.test(line))) return `a signal to a process outside it. ${allow()}`;
 
   // After a success, a search that passed by the system's closed folders is no sign of the sandbox.
@@ -73,5 +79,6 @@ function whatIsBlocked(lines: readonly string[], failed: boolean, { cwd, folder,
   if (mayName && (paths.length === 0 || closed.some((path) => isWithin(path, folder))))
     return `a change in ${folder}, which is read-only. ${allow(folder)}`;
   if (closed[0]) return `a change to ${closed[0]}, in ${dirname(closed[0])}, which is read-only. ${allow()}`;
-  return failed ? `a change outside the allowed folders, or a look at a hidden file. ${allow()}` : undefined;
+  if (!failed) return undefined;
+  return `a change outside the allowed folders, or a look at a hidden file. ${allow()}`;
 }

@@ -1,3 +1,91 @@
-import type { Group } from "../grammar/command.ts";
+import { resolve } from "node:path";
+import { Failure } from "../../base/failure.ts";
+import { isWithin } from "../../base/paths.ts";
+import { Places } from "../../confine/places.ts";
+import { realFolder } from "../../state/folders.ts";
+import { expandHome, type Profile } from "../../state/profile.ts";
+import { State } from "../../state/state.ts";
+import { command, type Group } from "../grammar/command.ts";
+import { formatDuration } from "../grammar/duration.ts";
+import { printList, printResult, warn } from "../output.ts";
 
-export default { description: "Choose the folders that an agent may change", commands: {} } satisfies Group;
+const DIR = { type: "positional", required: true, description: "A folder" } as const;
+
+function typedPath(text: string, { home }: Profile): string {
+  // An unset variable in a script must not name the current directory.
+  if (text.trim() === "") throw new Failure("invalid_folder", 'Name a folder. The current one is ".".');
+  return resolve(expandHome(text, home));
+}
+
+const list = command({
+  description: "Show the folders that are allowed, and those that you refused lately",
+  examples: ["folders list", "folders list --json"],
+  async run({ profile, env, json }) {
+    using state = new State(profile, env);
+    const inForce = state.folders.allowed();
+    const places = new Places(state);
+    const statusOf = (path: string): string => {
+      if (!inForce.includes(path)) return realFolder(path) ? "link" : "missing";
+      return path === "/" || places.isHidden(path) ? "hidden" : "allowed";
+    };
+    const folders = [
+      ...state.folders.stored().allowed.map((path) => ({ path, status: statusOf(path), untilMs: null })),
+      ...state.folders.refusals().map((refusal) => ({ ...refusal, status: "refused" })),
+    ];
+    const rows = folders.map(({ path, status, untilMs }) => [
+      path,
+      status === "allowed"
+        ? status
+        : untilMs
+          ? `refused for ${formatDuration(untilMs - Date.now())}`
+          : `${status}, so not in force`,
+    ]);
+    const none = 'No folder is allowed. Allow one with "openclaw-mac folders allow DIR".';
+    printList({ json, env }, folders, ["FOLDER", "STATUS"], rows, none);
+  },
+});
+
+const allow = command({
+  description: "Let an agent's confined commands change a folder and all that is in it",
+  examples: ["folders allow ~/code/app", "folders allow ."],
+  args: { dir: DIR },
+  ownerOnly: true,
+  async run({ args, profile, env, json }) {
+    using state = new State(profile, env);
+    const typed = typedPath(args.dir, profile);
+    const real = realFolder(typed);
+    if (real && new Places(state).isHidden(real)) {
+      const problem = `${real} is hidden from an agent's commands, as keys and OpenClaw's own state are`;
+      throw new Failure(
+        "invalid_folder",
+        `${problem}, and cannot be allowed. See the settings sandbox.hidden and sandbox.visible.`,
+      );
+    }
+    const path = await state.folders.allow(real ?? typed, { origin: "cli" });
+    printResult({ json, env }, { path, status: "allowed" }, [[`An agent may now change ${path}.`]]);
+    if (!json && isWithin(realFolder(profile.home) ?? profile.home, path))
+      warn(
+        "Start-up files, programs on PATH and hidden paths stay protected. A project's own folder is the safer choice.",
+      );
+  },
+});
+
+const revoke = command({
+  description: "Make a folder read-only again, from the next command on",
+  examples: ["folders revoke ~/code/app"],
+  args: { dir: DIR },
+  ownerOnly: true,
+  async run({ args, profile, env, json }) {
+    using state = new State(profile, env);
+    const path = await state.folders.revoke(typedPath(args.dir, profile), { origin: "cli" });
+    printResult({ json, env }, { path, status: "revoked" }, [[`Revoked ${path}.`]]);
+    const above = state.folders.allowed().find((folder) => isWithin(path, folder));
+    if (above) warn(`It can still be changed, since it lies in ${above}, which is allowed.`);
+  },
+});
+
+export default {
+  description: "Choose the folders that an agent may change. The app need not run",
+  commands: { list, allow, revoke },
+  fallback: "list",
+} satisfies Group;

@@ -1,0 +1,88 @@
+import { expect, test } from "bun:test";
+import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { writePrivateFile } from "../../../src/state/files/text.ts";
+import { State } from "../../../src/state/state.ts";
+import { askApp } from "../../support/exec.ts";
+import { binaryPath, type Product } from "../../support/harness/product.ts";
+import { newProduct, setPolicy } from "../../support/product.ts";
+
+function folderIn({ home }: Product, name: string): string {
+  mkdirSync(join(home, name), { recursive: true });
+  return join(home, name);
+}
+
+const listed = async (product: Product) => JSON.parse((await product.cli(["folders", "list", "--json"])).stdout);
+
+test("a folder is allowed by its real path, revoked after it has become a link, and both are audited", async () => {
+  await using product = newProduct();
+  const path = folderIn(product, "my app");
+  symlinkSync(path, join(product.home, "short"));
+  expect((await product.cli(["folders", "allow", "~/short/"])).stdout).toStartWith(
+    `An agent may now change ${path}.\n`,
+  );
+  expect(await listed(product)).toEqual([{ path, status: "allowed", untilMs: null }]);
+
+  rmSync(path, { recursive: true });
+  symlinkSync(folderIn(product, "Documents"), path);
+  expect(await listed(product)).toEqual([{ path, status: "link", untilMs: null }]);
+  expect((await product.cli(["folders", "revoke", "my app"])).exitCode).toBe(0);
+  expect(await listed(product)).toEqual([]);
+  const { stdout } = await product.cli(["audit", "--json"]);
+  expect(stdout).toContain(`"after":"allowed: ${path}"`);
+  expect(stdout).toContain(`"before":"allowed: ${path}"`);
+});
+
+test("what cannot be allowed or revoked is an invalid_folder", async () => {
+  await using product = newProduct();
+  symlinkSync(folderIn(product, ".ssh"), join(product.home, "keys"));
+  folderIn(product, ".openclaw/host");
+  writeFileSync(join(product.home, "file"), "");
+  const calls = [
+    ...["/", "", "keys", ".openclaw/host", "file", "missing"].map((dir) => ["allow", dir]),
+    ["revoke", "."],
+  ];
+  for (const call of calls) {
+    const { exitCode, stderr } = await product.cli(["folders", ...call, "--json"]);
+    expect([call, exitCode, JSON.parse(stderr).error.code]).toEqual([call, 3, "invalid_folder"]);
+  }
+  expect(await listed(product)).toEqual([]);
+});
+
+test("writers at the same moment lose nothing", async () => {
+  await using product = newProduct();
+  const paths = ["a", "b", "c", "d", "e"].map((name) => folderIn(product, name));
+  await Promise.all(paths.map((path) => product.cli(["folders", "allow", path])));
+  expect((await listed(product)).map(({ path }) => path).sort()).toEqual(paths);
+});
+
+test("a file edited by hand is read, and a broken one is named and left as it is", async () => {
+  await using product = newProduct();
+  const [path, file] = [folderIn(product, "app"), join(product.profile.hostDir, "folders.json5")];
+  writePrivateFile(file, '\ufeff// mine\r\n{allowed: ["~/app/",], refused: [{path: "/old", untilMs: 1}]}');
+  expect(await listed(product)).toEqual([{ path, status: "allowed", untilMs: null }]);
+  writePrivateFile(file, '{allowed: ["app"]}');
+  for (const call of [["list"], ["allow", path]])
+    expect((await product.cli(["folders", ...call])).stderr).toContain(file);
+  expect(readFileSync(file, "utf8")).toBe('{allowed: ["app"]}');
+});
+
+test("another process knows of a refusal, until the folder is allowed", async () => {
+  await using product = newProduct();
+  using state = new State(product.profile, product.env);
+  const path = folderIn(product, "app");
+  await state.folders.refuse(path, { origin: "app" });
+  expect(await listed(product)).toEqual([{ path, status: "refused", untilMs: expect.any(Number) }]);
+  expect([`${path}/src`, `${path}2`].map((each) => state.folders.isRefused(each))).toEqual([true, false]);
+  await product.cli(["folders", "allow", path]);
+  expect([state.folders.isRefused(path), state.folders.allowed()]).toEqual([false, [path]]);
+});
+
+test("a command that the app ran cannot allow a folder", async () => {
+  await using product = newProduct();
+  const cli = binaryPath("openclaw-mac");
+  await setPolicy(product, { agents: { main: { security: "allowlist", allowlist: [{ pattern: cli }] } } });
+  await product.startApp();
+  expect(JSON.stringify(await askApp(product, [cli, "folders", "allow", ".", "--json"]))).toContain("owner_only");
+  expect(await listed(product)).toEqual([]);
+});

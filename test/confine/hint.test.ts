@@ -1,0 +1,43 @@
+import { expect, test } from "bun:test";
+import { sandboxHint } from "../../src/confine/hint.ts";
+
+const limits = { writable: ["/tmp"], readOnly: [], hidden: ["/h/.ssh"], visible: [], network: true };
+
+function hint(stderr: string, exitCode = 1, about = {}) {
+  const result = { exitCode, timedOut: false, stdout: "", stderr };
+  return sandboxHint(result, { cwd: "/h/my app", folder: "/h/my app", limits, ...about });
+}
+
+test.each([
+  ["touch: cannot touch 'a': Permission denied", 1, "folders allow '/h/my app'"],
+  ["sh: 1: cannot create out.txt: Permission denied", 0, "folders allow '/h/my app'"],
+  ["Error: EROFS: read-only file system, open 'a'", 1, "folders allow '/h/my app'"],
+  ["rm: cannot remove '/h/Documents/a': Operation not permitted", 1, "a change to /h/Documents/a"],
+  ["cat: /h/.ssh/id_rsa: Permission denied", 0, "/h/.ssh/id_rsa, which is hidden"],
+  ["git@host: Permission denied (publickey).", 128, "a login"],
+  ['sudo: The "no new privileges" flag is set, which prevents sudo from running as root.', 1, "sudo"],
+  ["sh: 1: kill: Operation not permitted", 1, "a signal"],
+])("%s", (stderr, exitCode, expected) => {
+  const lines = hint(stderr, exitCode)?.split("\n");
+  expect(lines).toEqual([expect.stringContaining(expected), expect.stringContaining("`# unconfined: REASON`")]);
+  expect(lines?.[0]).toContain("openclaw-mac folders allow");
+});
+
+test("a hidden path is never suggested, and a strange name stays on its line", () => {
+  expect(hint("touch: x: Permission denied", 1, { cwd: "/h/.ssh", folder: "/h/.ssh" })).toContain("allow DIR");
+  expect(hint("EACCES", 1, { folder: "/h/a\nb" })?.split("\n")).toHaveLength(2);
+});
+
+test("the network is blamed only when it is off", () => {
+  const stderr = "curl: (6) Could not resolve host: example.invalid";
+  expect(hint(stderr, 6)).toBeUndefined();
+  expect(hint(stderr, 6, { limits: { ...limits, network: false } })).toContain("sandbox.network");
+});
+
+test.each([
+  ["1 test failed", 1],
+  ["find: '/lost+found': Permission denied", 0],
+  ["sh: 1: /tmp/script.sh: Permission denied", 126],
+])("no hint for: %s", (stderr, exitCode) => {
+  expect(hint(stderr, exitCode)).toBeUndefined();
+});
