@@ -55,7 +55,7 @@ const linux = DARWIN
 
 const errnoAddress = (darwin?.__error() ?? linux?.__errno_location()) as Pointer;
 
-function systemError(call: string, errno: number = read.i32(errnoAddress)): Error {
+export function systemError(call: string, errno: number = read.i32(errnoAddress)): Error {
   const code = builtin("node:util").getSystemErrorName(-errno);
   return Object.assign(new Error(`${call} failed with ${code}`), { code });
 }

@@ -24,7 +24,7 @@ export const linuxSessions: SessionTable = {
 };
 
 /** A process whose first thread has exited shows as a zombie while its other threads run. */
-function hasExited(pid: number): boolean {
+export function hasExited(pid: number): boolean {
   const status = statusOf(pid);
   return status?.zombie === true && status.threads <= 1;
 }

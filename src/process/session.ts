@@ -10,9 +10,9 @@ const SLOWEST_CHECK_MS = 64;
 const BACKGROUND_CHECK_MS = 1000;
 
 /** A process stuck in the kernel outlasts even SIGKILL. */
-const KILL_WAIT_MS = 1000;
+export const KILL_WAIT_MS = 1000;
 /** What a server has to save its data when we stop. */
-const BACKGROUND_GRACE_MS = 2000;
+export const BACKGROUND_GRACE_MS = 2000;
 
 const table = process.platform === "darwin" ? macSessions : linuxSessions;
 const leaderless = new Set<Session>();
@@ -70,6 +70,10 @@ export class Session {
   }
 }
 
+export function hasBackground(): boolean {
+  return leaderless.size > 0;
+}
+
 /** Ends what commands have left in the background, more gently than the watchdog would once we have exited. */
 export async function endBackground(): Promise<void> {
   await Promise.all([...leaderless].map((session) => session.end(BACKGROUND_GRACE_MS)));
@@ -105,14 +109,14 @@ function membersOf(id: number): number[] {
   }
 }
 
-async function repeatWhile(limitMs: number, step: () => boolean): Promise<void> {
+export async function repeatWhile(limitMs: number, step: () => boolean): Promise<void> {
   const deadline = performance.now() + limitMs;
   for (let pauseMs = FIRST_CHECK_MS; step() && performance.now() < deadline; pauseMs *= 2) {
     await Bun.sleep(Math.min(pauseMs, SLOWEST_CHECK_MS));
   }
 }
 
-function kill(target: number, signal: NodeJS.Signals | 0): "sent" | "missing" | "refused" {
+export function kill(target: number, signal: NodeJS.Signals | 0): "sent" | "missing" | "refused" {
   try {
     process.kill(target, signal);
     return "sent";

@@ -1,28 +1,32 @@
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 
-/** "led" while the process that gave the session its id is alive or unreaped, "leaderless" afterwards. */
-export type SessionState = "led" | "leaderless";
+/**
+ * "led" while the process that gave the session its id is alive or unreaped, "leaderless" afterwards.
+ * The id of a "marked" one is no session's, but a mark (see marks.ts).
+ */
+export type SessionState = "led" | "leaderless" | "marked";
 
 const RESTART_DELAY_MS = 100;
 
 /**
- * Keeps two lists of sessions and kills them when its input ends, which happens however we die.
+ * Keeps lists of sessions and kills them when its input ends, which happens however we die.
  * If a process has the id of a leaderless session, the session has ended and the id was reused.
- * A shell can signal only the first group of each, so it leaves the others to the program in its arguments.
+ * A shell can signal only the first group of each, so it leaves the others, and the marks, to the program in its arguments.
  */
 const SCRIPT = `
 trap '' HUP INT TERM
-led=' ' leaderless=' '
+led=' ' leaderless=' ' marked=' '
 while read -r state id; do
   case $led in *" $id "*) led="\${led%% $id *} \${led#* $id }" ;; esac
   case $leaderless in *" $id "*) leaderless="\${leaderless%% $id *} \${leaderless#* $id }" ;; esac
-  case $state in led) led="$led$id " ;; leaderless) leaderless="$leaderless$id " ;; esac
+  case $marked in *" $id "*) marked="\${marked%% $id *} \${marked#* $id }" ;; esac
+  case $state in led) led="$led$id " ;; leaderless) leaderless="$leaderless$id " ;; marked) marked="$marked$id " ;; esac
 done
 ids=$led
 for id in $leaderless; do kill -s 0 "$id" || ids="$ids$id "; done
 for id in $ids; do kill -s KILL -- "-$id"; done
-[ "$ids" = ' ' ] || [ $# = 0 ] || exec "$@" $ids
+[ "$ids$marked" = '  ' ] || [ $# = 0 ] || exec "$@" $ids $marked
 `;
 
 const sessions = new Map<number, SessionState>();

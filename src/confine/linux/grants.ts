@@ -1,0 +1,99 @@
+// Landlock only allows. To keep a path out, each of its siblings is granted, and none of its parents.
+import { type BigIntStats, lstatSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { mayRead, mayWrite } from "../access.ts";
+import type { Limits } from "../limits.ts";
+
+/** A folder's time stamp may not move for a change that comes this soon after the last. */
+const CLOCK_TICK_MS = 20;
+
+/** The rest of /dev is closed, since a disk or a keyboard can be read there. */
+const DEVICES = "null zero full random urandom tty ptmx pts shm dri kfd dxg nvidiactl nvidia-uvm"
+  .split(" ")
+  .concat(Array.from({ length: 8 }, (_, card) => `nvidia${card}`))
+  .map((name) => `/dev/${name}`);
+
+function statOf(path: string): BigIntStats | undefined {
+  try {
+    return lstatSync(path, { bigint: true, throwIfNoEntry: false });
+  } catch {
+    // Beneath a file, or in a folder that is closed to us.
+    return undefined;
+  }
+}
+
+function entriesOf(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+function withParents(path: string): string[] {
+  return path === "/" ? [path] : [path, ...withParents(dirname(path))];
+}
+
+/** The paths to grant as the files are now, and whether that has since changed. */
+export class Grants {
+  readonly readable: string[];
+  readonly writable: string[];
+  /** The folders that are granted entry by entry, each with its time stamp if that can be relied on. */
+  readonly #split = new Map<string, bigint | undefined>();
+  /** A rule belongs to a file, and not to its name. */
+  readonly #inodes = new Map<string, bigint | undefined>();
+  readonly #roots: string[];
+
+  constructor(given: Limits) {
+    const limits = { ...given, hidden: [...given.hidden, "/dev"], writable: [...given.writable, ...DEVICES] };
+    const named = ["/", ...limits.writable, ...limits.readOnly, ...limits.hidden, ...limits.visible];
+    this.#roots = [...given.writable, ...given.visible];
+    for (const root of this.#roots) this.#inodes.set(root, statOf(root)?.ino);
+    this.readable = this.#cover(named, (path) => mayRead(limits, path));
+    this.writable = this.#cover(named, (path) => mayWrite(limits, path));
+  }
+
+  /** Whether something has appeared, or been replaced, that these grants do not treat as the limits say. */
+  areStale(): boolean {
+    const isNew = (path: string): boolean => {
+      const inode = statOf(path)?.ino;
+      return inode !== undefined && inode !== this.#inodes.get(path);
+    };
+    for (const [folder, stamp] of this.#split) {
+      if (stamp !== undefined && stamp === statOf(folder)?.ctimeNs) continue;
+      this.#stamp(folder);
+      if (!entriesOf(folder).some(isNew)) continue;
+      this.#split.set(folder, undefined);
+      return true;
+    }
+    return this.#roots.some(isNew);
+  }
+
+  #stamp(folder: string): void {
+    const stat = statOf(folder);
+    this.#split.set(folder, stat && Date.now() - Number(stat.ctimeMs) > CLOCK_TICK_MS ? stat.ctimeNs : undefined);
+  }
+
+  #cover(named: string[], allows: (path: string) => boolean): string[] {
+    const parentsOfDenied = new Set(
+      named.filter((path) => !allows(path)).flatMap((path) => withParents(path).slice(1)),
+    );
+    // Naming the parents reaches through a folder that can be entered but not listed.
+    const candidates = new Set(named.flatMap(withParents));
+    const granted: string[] = [];
+    for (const path of candidates) {
+      if (!allows(path)) continue;
+      const stat = parentsOfDenied.has(path) ? statOf(path) : undefined;
+      if (stat?.isDirectory()) for (const entry of this.#list(path)) candidates.add(entry);
+      else if (!parentsOfDenied.has(path) || stat?.isFile()) granted.push(path);
+    }
+    return granted;
+  }
+
+  #list(folder: string): string[] {
+    if (!this.#split.has(folder)) this.#stamp(folder);
+    const entries = entriesOf(folder);
+    for (const entry of entries) if (!this.#inodes.has(entry)) this.#inodes.set(entry, statOf(entry)?.ino);
+    return entries;
+  }
+}

@@ -1,0 +1,31 @@
+import type { Limits } from "../limits.ts";
+
+/** How long a process of the sandbox may take over an answer that needs no waiting. */
+export const PATIENCE_MS = 5000;
+
+/** The app's hold on one runner. */
+export interface Channel {
+  readonly input: Bun.FileSink;
+  readonly output: ReadableStream<Uint8Array>;
+  /** Ends the runner and all that it started, without its help. */
+  kill(): Promise<void>;
+  /** Call once, when the output is no longer read. */
+  close(): Promise<void>;
+}
+
+export interface Platform {
+  whyUnavailable(): string | undefined;
+  /** Whether a command can keep its temporary files and sockets there. */
+  canUseAsTemporary(limits: Limits, folder: string): boolean;
+  start(limits: Limits, privateFolder: string | undefined): Promise<Channel>;
+}
+
+/** What a runner needs of its system. */
+export interface Inside {
+  /** Whether the files have changed in a way that only a new runner can follow. */
+  isStale(): boolean;
+  hasBackground(): boolean;
+  /** Gives it SIGTERM, and time. */
+  endBackground(): Promise<void>;
+  killAll(): Promise<void>;
+}

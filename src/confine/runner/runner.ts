@@ -1,0 +1,129 @@
+import { Failure, messageOf } from "../../base/failure.ts";
+import { log } from "../../base/log.ts";
+import { checkJson } from "../../base/schema.ts";
+import type { RunOptions, RunResult } from "../../process/run.ts";
+import { settlesWithin, unlessAborted } from "../../process/timer.ts";
+import { linesOf, send } from "./lines.ts";
+import { type Reply, type Request, reply as replySchema } from "./messages.ts";
+import { type Channel, PATIENCE_MS } from "./platform.ts";
+import { RemoteCommand } from "./remote-command.ts";
+
+/** A runner reads every folder that it must grant entry by entry. */
+const START_LIMIT_MS = 30_000;
+
+/** The app's side of one runner. */
+export class Runner {
+  /** Resolves when it has gone, with all that it started. */
+  readonly ended: Promise<void>;
+  readonly #ready = Promise.withResolvers<void>();
+  readonly #lost = Promise.withResolvers<string>();
+  readonly #commands = new Map<number, RemoteCommand>();
+  #channel: Channel | undefined;
+  #state: "starting" | "serving" | "stale" | "ending" = "starting";
+  #users = 0;
+  #lastId = 0;
+  #idleTimer: Timer | undefined;
+
+  constructor(
+    starting: Promise<Channel>,
+    private readonly idleMs: number,
+  ) {
+    this.#ready.promise.catch(() => {});
+    this.ended = this.#live(starting);
+  }
+
+  get takesCommands(): boolean {
+    return this.#state === "starting" || this.#state === "serving";
+  }
+
+  /** "stale" means that nothing ran, and that a new runner is needed. A runner that is still starting never says so. */
+  async run(options: RunOptions): Promise<RunResult | "stale"> {
+    const id = ++this.#lastId;
+    const wasServing = this.#state === "serving";
+    this.#users++;
+    clearInterval(this.#idleTimer);
+    try {
+      if (!wasServing) await unlessAborted(this.#ready.promise, options.signal);
+      options.signal.throwIfAborted();
+      if (this.#state === "ending") return "stale";
+      const command = new RemoteCommand(id, options, { send: (it) => this.#send(it), lose: (why) => this.#lose(why) });
+      this.#commands.set(id, command);
+      const outcome = await command.run(wasServing);
+      if (outcome === "stale" && this.#state === "serving") this.#state = "stale";
+      return outcome;
+    } finally {
+      this.#commands.delete(id);
+      if (--this.#users === 0) this.#watchIdleness();
+    }
+  }
+
+  /** What commands left behind gets SIGTERM and some time first. */
+  async stop(): Promise<void> {
+    if (this.#state === "serving" || this.#state === "stale") {
+      this.#state = "ending";
+      this.#send({ type: "stop" });
+      await settlesWithin(this.ended, PATIENCE_MS);
+    }
+    this.#lose("The sandbox has stopped.");
+    await this.ended;
+  }
+
+  #watchIdleness(): void {
+    if (this.#state === "ending") return;
+    const ask = (): void => this.#send({ type: "report-idle" });
+    if (this.#state === "stale") ask();
+    this.#idleTimer = setInterval(ask, this.idleMs).unref();
+  }
+
+  #send(request: Request): void {
+    if (this.#channel) void send(this.#channel.input, request);
+  }
+
+  #lose(reason: string): void {
+    this.#state = "ending";
+    this.#lost.resolve(reason);
+  }
+
+  async #live(starting: Promise<Channel>): Promise<void> {
+    const slow = setTimeout(
+      () => this.#state === "starting" && this.#lose("It took too long."),
+      START_LIMIT_MS,
+    ).unref();
+    const lose = (error: unknown): void => this.#lose(messageOf(error));
+    const channel = await starting.catch(lose);
+    this.#channel = channel ?? undefined;
+    const listening = channel && this.#listen(channel).catch(lose);
+    const reason = await this.#lost.promise;
+    clearTimeout(slow);
+    clearInterval(this.#idleTimer);
+    this.#channel = undefined;
+    await channel?.kill().catch((error: unknown) => log.warn(`Cannot end confined commands: ${messageOf(error)}`));
+    if (listening) await settlesWithin(listening, PATIENCE_MS);
+    await channel?.close();
+
+    this.#ready.reject(new Failure("no_sandbox", `The sandbox could not start, so nothing was run. ${reason}`));
+    const message = `The process that runs confined commands was lost, and what it had started was ended. ${reason}`;
+    for (const command of this.#commands.values()) command.fail(new Failure("runner_lost", message));
+  }
+
+  async #listen({ output }: Channel): Promise<void> {
+    for await (const line of linesOf(output)) {
+      const reply = checkJson(replySchema, line);
+      if (!reply.ok) throw new Error("It said something that makes no sense.");
+      this.#hear(reply.value);
+    }
+    this.#lose("It ended without a word; a command may have killed it.");
+  }
+
+  #hear(reply: Reply): void {
+    if ("id" in reply) this.#commands.get(reply.id)?.hear(reply);
+    else if (reply.type === "idle") {
+      if (this.#users === 0) this.#lose("It was idle.");
+    } else if (this.#state !== "starting") throw new Error("It spoke out of turn.");
+    else if (reply.type === "unconfined") this.#lose(reply.reason);
+    else {
+      this.#state = "serving";
+      this.#ready.resolve();
+    }
+  }
+}

@@ -1,0 +1,91 @@
+// The runner: a confined process that runs commands for the app.
+import { codeOf, messageOf } from "../../base/failure.ts";
+import { type OutputStream, runCommand } from "../../process/run.ts";
+import { endBackground, hasBackground } from "../../process/session.ts";
+import { linesOf, MAX_ERROR_LENGTH, send } from "./lines.ts";
+import type { Reply, Request } from "./messages.ts";
+import type { Inside } from "./platform.ts";
+
+interface Running {
+  abort: AbortController;
+  cancel?: () => Promise<boolean>;
+  consumed: { [Stream in OutputStream]?: () => void };
+  finished?: Promise<void>;
+}
+
+/** `sandbox-exec` has confined us already, and our watchdog ends the sessions when we exit. */
+const SEATBELT: Inside = { isStale: () => false, hasBackground, endBackground, killAll: async () => {} };
+
+const wordsOf = (error: unknown): string => messageOf(error).slice(0, MAX_ERROR_LENGTH);
+
+/** Resolves when the app says to stop, or has gone. */
+export async function serve(): Promise<void> {
+  const output = Bun.stdout.writer();
+  const tell = (reply: Reply): Promise<void> => send(output, reply);
+  const lines = linesOf(Bun.stdin.stream());
+  let inside = SEATBELT;
+  try {
+    if (process.platform === "linux")
+      inside = (await import("../linux/inside.ts")).confineSelf(JSON.parse((await lines.next()).value));
+  } catch (error) {
+    return tell({ type: "unconfined", reason: wordsOf(error) });
+  }
+  void tell({ type: "ready" });
+
+  const commands = new Map<number, Running>();
+  async function run({ id, launch, streams }: Request & { type: "run" }, command: Running): Promise<void> {
+    const onOutput = (stream: OutputStream, bytes: Uint8Array): Promise<void> =>
+      new Promise((resolve) => {
+        command.consumed[stream] = resolve;
+        void tell({ type: "output", id, stream, base64: bytes.toBase64() });
+      });
+    const onSpawn = (cancel: () => Promise<boolean>): void => {
+      command.cancel = cancel;
+      void tell({ type: "started", id });
+    };
+    const last = await runCommand({
+      ...launch,
+      signal: command.abort.signal,
+      onSpawn,
+      ...(streams && { onOutput }),
+    }).then(
+      (result): Reply => ({ type: "ended", id, result }),
+      (error: unknown): Reply => ({ type: "failed", id, code: codeOf(error), message: wordsOf(error) }),
+    );
+    commands.delete(id);
+    await tell(last);
+  }
+
+  for await (const line of lines) {
+    const request = JSON.parse(line) as Request;
+    const command = "id" in request ? commands.get(request.id) : undefined;
+    switch (request.type) {
+      case "run":
+        if (request.fresh && inside.isStale()) void tell({ type: "stale", id: request.id });
+        else {
+          const started: Running = { abort: new AbortController(), consumed: {} };
+          commands.set(request.id, started);
+          started.finished = run(request, started);
+        }
+        break;
+      case "consumed":
+        command?.consumed[request.stream]?.();
+        break;
+      case "cancel":
+        void command?.cancel?.().then((inTime) => tell({ type: "cancelled", id: request.id, inTime }));
+        break;
+      case "abort":
+        command?.abort.abort(new Error("The command was ended."));
+        break;
+      case "report-idle":
+        if (commands.size === 0 && !inside.hasBackground()) void tell({ type: "idle" });
+        break;
+      case "stop":
+        for (const { abort } of commands.values()) abort.abort(new Error("The sandbox has stopped."));
+        await Promise.all([...commands.values()].map(({ finished }) => finished));
+        await inside.endBackground();
+        return inside.killAll();
+    }
+  }
+  await inside.killAll();
+}
