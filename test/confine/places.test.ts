@@ -88,6 +88,10 @@ test("the limits stay one object until a profile, a link or a setting changes th
   expect(o.unlike("hidden", "taxes/2025 .ssh/config")).toEqual([]);
   expect(o.unlike("read", ".npmrc .ssh/known_hosts")).toEqual([]);
   expect(o.places.limits("main").network).toBe(false);
+  o.write(".ssh/config");
+  writeSettings(o.state.profile, { "sandbox.visible": ["~/.ssh", "~/.config"] });
+  expect(o.unlike("read", ".ssh/config dotfiles/key")).toEqual([]);
+  expect(o.access(".config/gh/hosts.yml")).toBe("hidden");
 });
 
 test("every profile's config, includes and secret files are hidden, wherever they are", () => {

@@ -1,15 +1,14 @@
 import { isWithin } from "../../base/paths.ts";
+import { mayRead, mayWrite } from "../access.ts";
 import type { Limits } from "../limits.ts";
 
 export type Access = "hidden" | "read" | "write";
 
-/** What a confined command may do with a real path. The most specific entry wins, and of equals the stricter. */
-export function accessTo(path: string, limits: Omit<Limits, "network">): Access {
-  const depth = (list: readonly string[]): number =>
-    list.reduce((deepest, each) => (isWithin(path, each) ? Math.max(deepest, each.length) : deepest), 0);
-  const [hidden, writable, visible] = [depth(limits.hidden), depth(limits.writable), depth(limits.visible)];
-  if (hidden > 0 && hidden >= Math.max(writable, visible)) return "hidden";
-  return writable > Math.max(hidden, depth(limits.readOnly)) ? "write" : "read";
+/** What a confined command may do with a real path. */
+export function accessTo(path: string, lists: Omit<Limits, "network">): Access {
+  const limits = { ...lists, network: false };
+  if (mayWrite(limits, path)) return "write";
+  return mayRead(limits, path) ? "read" : "hidden";
 }
 
 const SYSTEM =

@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
+import { isWithin } from "../../base/paths.ts";
 import type { Environment } from "../../state/profile.ts";
 
 const MAC = process.platform === "darwin";
@@ -151,17 +152,19 @@ const MOVED_BY = Object.entries({
 
 /** The tables above, as absolute paths for one user. */
 export class KnownPlaces {
+  private readonly moves: readonly { folder: string; to: string }[];
+
   constructor(
     private readonly home: string,
     private readonly env: Environment,
-  ) {}
+  ) {
+    this.moves = MOVED_BY.flatMap(([folder, variable]) => this.named(variable).map((to) => ({ folder, to })));
+  }
 
   /** The usual place, and then those that variables name. */
   at(path: string): string[] {
-    const moved = MOVED_BY.filter(([folder]) => `${path}/`.startsWith(`${folder}/`)).flatMap(([folder, variable]) =>
-      this.named(variable).map((to) => to + path.slice(folder.length)),
-    );
-    return [join(this.home, path), ...moved];
+    const moves = this.moves.filter(({ folder }) => isWithin(path, folder));
+    return [join(this.home, path), ...moves.map(({ folder, to }) => to + path.slice(folder.length))];
   }
 
   secrets(): string[] {
@@ -170,9 +173,11 @@ export class KnownPlaces {
       ...SECRET_VARIABLES.flatMap((variable) => this.named(variable)),
       ...this.named("ZDOTDIR").flatMap((folder) => under(folder, words(".zsh_history .zhistory .zsh_sessions"))),
       ...this.named("XDG_RUNTIME_DIR").flatMap((folder) => under(folder, words("containers/auth.json keyring gnupg"))),
-      ...(MAC ? ["/Library/Keychains"] : []),
-      ...(process.geteuid?.() === 0 ? SYSTEM_SECRETS : []),
     ];
+  }
+
+  systemSecrets(): string[] {
+    return [...(MAC ? ["/Library/Keychains"] : []), ...(process.geteuid?.() === 0 ? SYSTEM_SECRETS : [])];
   }
 
   startUp(): string[] {
