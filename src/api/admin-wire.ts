@@ -25,6 +25,9 @@ const promptFields = {
   variables: z.readonly(z.array(z.string())),
   why: z.optional(z.readonly(z.array(z.string()))),
   openEnded: z.optional(z.boolean()),
+  confined: z.optional(z.boolean()),
+  agentSays: text,
+  folder: text,
   rule: text,
   choices: z.readonly(z.array(decision)),
   offers: z._default(z.readonly(z.array(offer)), []),
@@ -41,6 +44,7 @@ export const answer = z.object({
 export const answered = z.object({
   id: z.string(),
   decision,
+  folder: text,
   grant: z.optional(
     z.object({ id: z.string(), scope: z.string(), allows: z.string(), expiresAtMs: z.nullable(z.number()) }),
   ),
@@ -54,6 +58,7 @@ export const job = z.object({
   agent: text,
   session: text,
   startedAt: z.string(),
+  confined: z.boolean(),
 });
 export const jobEnd = z.object({
   id: z.string(),

@@ -10,7 +10,6 @@ import { openDesktop } from "../desktop/open.ts";
 import { controlTokenClaim } from "../ipc/control-token.ts";
 import { Keeper } from "../ipc/keeper.ts";
 import { ownTeamOnly } from "../ipc/peer-team.ts";
-import { endBackground } from "../process/session.ts";
 import type { State } from "../state/state.ts";
 import { adminOperations } from "./admin.ts";
 import { AppBridge } from "./bridge.ts";
@@ -111,7 +110,7 @@ export async function runApp(
   log.info("Stopping.");
   keeper[Symbol.dispose]();
   // The control lease goes last: a successor must not find our tunnel or our Gateway still on their ports.
-  const commandsEnded = Promise.all([execSocket.stop(), node.stop()]).finally(endBackground);
+  const commandsEnded = Promise.all([execSocket.stop(), node.stop()]).finally(() => executor.stop());
   await Promise.all([commandsEnded, adminSocket.stop(), bridge.stop(), primary.stop(), saved.stop()]);
   keeper.lost.throwIfAborted();
 }

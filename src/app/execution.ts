@@ -1,3 +1,6 @@
+import { escapeForDisplay } from "../base/display.ts";
+import { messageOf } from "../base/failure.ts";
+import { log } from "../base/log.ts";
 import type { Desktop } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
 import type { Abilities } from "../exec/authorizer.ts";
@@ -12,6 +15,8 @@ import { DialogPrompter } from "./prompts/dialog-prompter.ts";
 import { PromptQueue } from "./prompts/prompt-queue.ts";
 import { syntheticInput } from "./prompts/synthetic-input.ts";
 import { TerminalPrompter } from "./prompts/terminal-prompter.ts";
+
+const NOTICE_MS = 10_000;
 
 /** The app's one way to run a command, with all that the owner sees and controls of it. */
 export interface Execution {
@@ -31,6 +36,13 @@ export function setUpExecution(state: State, desktop: Desktop | undefined, input
   const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
   const abilities: Abilities = {
     ask,
+    canAsk: () => prompts.canAsk(),
+    notify(title, body) {
+      const notice = { title, body: escapeForDisplay(body), priority: "active" } as const;
+      desktop?.notifications
+        ?.notify(notice, AbortSignal.timeout(NOTICE_MS))
+        .catch((error: unknown) => log.debug(messageOf(error)));
+    },
     redeemAnswer: (run) => answered.redeem(run),
     canRecordScreen: async () => (await desktop?.permissions.check())?.screenRecording === true,
     unlessPaused: pause.guard,

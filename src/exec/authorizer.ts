@@ -1,3 +1,4 @@
+import { asksToLeaveSandbox } from "../policy/confinement.ts";
 import { filterOverrides, type Variables } from "../policy/environment.ts";
 import { entriesOf, grantFor, NO_GRANT, withGrants, withUsage } from "../policy/grants/grants.ts";
 import { launchArgv } from "../policy/launch-argv.ts";
@@ -6,6 +7,7 @@ import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import { type PolicySnapshot, snapshotHolds, takeSnapshot } from "../policy/snapshot.ts";
 import { type Binding, bindingOf, checkUnchanged } from "./binding.ts";
+import { FolderQuestions, workingFolderOf } from "./folder-questions.ts";
 import type { Judge } from "./judge.ts";
 import { missingDirectory } from "./prepare.ts";
 import type { AskOwner, Prompt } from "./prompt.ts";
@@ -14,6 +16,8 @@ import { promptFor } from "./prompt-for.ts";
 /** What only the app can offer. */
 export interface Abilities {
   ask?: AskOwner;
+  canAsk?(): boolean;
+  notify?(title: string, body: string): void;
   /** Whether the owner allowed this run when the Gateway asked. An answer counts once. */
   redeemAnswer?(request: RunRequest): boolean;
   canRecordScreen?(): Promise<boolean>;
@@ -21,42 +25,84 @@ export interface Abilities {
   unlessPaused?(signal: AbortSignal): AbortSignal;
 }
 
-export type Launch = { kind: "launch"; argv: string[]; cwd: string; env: Variables; reasons: string[] };
+export interface Launch {
+  kind: "launch";
+  argv: string[];
+  cwd: string;
+  env: Variables;
+  reasons: string[];
+  confined: boolean;
+  /** Where it does its work. */
+  folder: string;
+  /** Throws if what was approved has changed since. */
+  checkBinding?(): void;
+}
 
 /** What the owner is asked, and what the answer is bound to. */
 type Question = { kind: "question"; prompt: Prompt; snapshot: PolicySnapshot; binding: Binding; reasons: Reason[] };
 
 /** Judges a request, and asks the owner if the verdict says so. */
 export class Authorizer {
+  private readonly folders: FolderQuestions | undefined;
+
   constructor(
     private readonly judge: Judge,
     private readonly abilities: Abilities,
-  ) {}
+  ) {
+    this.folders = abilities.ask && new FolderQuestions(judge.state, abilities.ask);
+  }
 
   /** What may be started now. Anything else is a Refusal. */
   async authorize(request: RunRequest, signal: AbortSignal, binding?: Binding): Promise<Launch> {
     if (request.needsScreenRecording && !(await this.abilities.canRecordScreen?.())) {
       throw new Refusal("screen-recording", "the screen cannot be recorded here");
     }
-    const answeredHere = this.abilities.redeemAnswer?.(request);
-    const first = await this.admit({ ...request, answeredHere }, binding, signal);
-    if (first.kind === "launch") return first;
-
-    if (!this.abilities.ask) throw new Refusal("approval-required", describeReasons(first.reasons));
-    const decision = await this.abilities.ask(first.prompt, signal);
-    if (decision === "deny") throw new Refusal("user-denied", "denied at the prompt");
-    const approved = {
-      ...request,
-      answeredHere: true,
-      cwd: first.prompt.cwd,
-      approval: { kind: decision, snapshot: first.snapshot },
-    };
-    const second = await this.admit(approved, first.binding, signal);
-    if (second.kind === "launch") return second;
-    throw new Refusal("approval-required", describeReasons(second.reasons));
+    await this.judge.confinement.probe(request);
+    let current: RunRequest = { ...request, answeredHere: this.abilities.redeemAnswer?.(request) };
+    let [bound, asked, askedForFolder] = [binding, false, false];
+    // The policy may change while the owner thinks, so each answer is followed by a new verdict.
+    for (;;) {
+      const next = await this.admit(current, bound, signal);
+      if (next.kind === "launch") {
+        if (askedForFolder || !(await this.askForFolder(current, next, signal))) return next;
+        askedForFolder = true;
+      } else {
+        const approval = { kind: await this.askForCommand(next, asked, signal), snapshot: next.snapshot };
+        current = { ...request, answeredHere: true, cwd: next.prompt.cwd, approval };
+        [bound, asked] = [next.binding, true];
+      }
+    }
   }
 
-  /** The verdict and its grants are one transaction, and the spawn follows in the same turn of the event loop. */
+  private async askForCommand(
+    question: Question,
+    askedBefore: boolean,
+    signal: AbortSignal,
+  ): Promise<"allow-once" | "allow-always"> {
+    const { ask, canAsk } = this.abilities;
+    const tellCaller = asksToLeaveSandbox(question);
+    if (!ask || askedBefore || (tellCaller && canAsk?.() === false))
+      throw new Refusal(
+        "approval-required",
+        describeReasons(question.reasons) + (tellCaller ? ". Nobody can be asked." : ""),
+        { tellCaller },
+      );
+    const decision = await ask(question.prompt, signal);
+    if (decision === "deny") throw new Refusal("user-denied", "denied at the prompt");
+    return decision;
+  }
+
+  /** Whether there was a question. */
+  private async askForFolder(request: RunRequest, launch: Launch, signal: AbortSignal): Promise<boolean> {
+    if (!launch.confined || !this.folders || this.abilities.canAsk?.() === false) return false;
+    const { places } = await this.judge.confinement.load();
+    const folder = places.folderToOffer(launch.folder, request.agentId);
+    if (folder === undefined || this.folders.isQuiet(folder)) return false;
+    await this.folders.settle(folder, request, signal);
+    return true;
+  }
+
+  /** The verdict and its grants are one transaction. */
   private admit(request: RunRequest, binding: Binding | undefined, signal: AbortSignal): Promise<Launch | Question> {
     return this.judge.state.approvals.update(({ document }, save) => {
       const judgement = this.judge.judge(request, document);
@@ -67,11 +113,14 @@ export class Authorizer {
       }
       if (verdict.kind === "deny")
         throw new Refusal(verdict.refusal, describeReasons(verdict.reasons), {
-          tellCaller: verdict.hit !== undefined || verdict.refusal === "person-only",
+          tellCaller: verdict.hit !== undefined || verdict.refusal === "person-only" || asksToLeaveSandbox(verdict),
         });
       if (binding) checkUnchanged(binding, bindingOf(command));
       if (!command.cwdExists)
-        throw missingDirectory(command, verdict.kind === "ask" || verdict.basis !== "full" || !!approval);
+        throw missingDirectory(
+          command,
+          verdict.kind === "ask" || judgement.policy.security.value !== "full" || !!approval,
+        );
       const overrides = filterOverrides(request.env, command.startsShell).accepted;
       if (verdict.kind === "ask") {
         const prompt = promptFor(request, judgement, Object.keys(overrides), agentId);
@@ -96,7 +145,11 @@ export class Authorizer {
         reasons: describeEach(verdict.reasons),
         argv: launchArgv(command, verdict),
         cwd: command.cwd,
-        env: this.judge.environment(command, overrides),
+        env: this.judge.environment(command, overrides, judgement.confined),
+        confined: judgement.confined,
+        folder: workingFolderOf(command),
+        checkBinding:
+          binding && (() => checkUnchanged(binding, bindingOf(this.judge.resolve(request.command, request.cwd)))),
       };
     }, signal);
   }

@@ -1,24 +1,23 @@
 import { existsSync } from "node:fs";
-import { constants } from "node:os";
 import { join } from "node:path";
 import { codeOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { Refusal } from "../policy/refusal.ts";
 import { type RunRequest, readRunRequest } from "../policy/request.ts";
-import { type OutputStream, type RunOptions, runCommand } from "../process/run.ts";
+import type { OutputStream, RunOptions } from "../process/run.ts";
+import { endBackground } from "../process/session.ts";
 import type { Audit } from "../state/audit/audit.ts";
 import type { AuditEnd, Source } from "../state/audit/record.ts";
+import { CONFINED } from "../state/audit/table.ts";
 import { type Abilities, Authorizer, type Launch } from "./authorizer.ts";
 import { asRefusal, type Judge } from "./judge.ts";
-import { aboutRun, launchFailure, type Query, type RunPayload } from "./outcome.ts";
+import { CANCELLED, Launcher } from "./launcher.ts";
+import { aboutRun, type Query, type RunPayload } from "./outcome.ts";
 import { Preparer } from "./prepare.ts";
-
-const TIMEOUT_EXIT_CODE = 124;
-const CANCELLED = "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
 
 export type Caller = Pick<RunOptions, "signal" | "onOutput"> & { source?: Source };
 
-/** Told of each command just before its spawn. `cancel` ends its group, and is false if it had already exited. */
+/** Told of each command just before its spawn. `cancel` ends its session, and is false if it had already exited. */
 export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): Promise<boolean> }) => {
   /** Sees all output as it comes. The bytes are valid only during the call. */
   output(stream: OutputStream, bytes: Uint8Array): void;
@@ -31,6 +30,7 @@ export class Executor {
   readonly audit: Audit;
   private readonly authorizer: Authorizer;
   private readonly preparer: Preparer;
+  private readonly launcher: Launcher;
 
   constructor(
     private readonly judge: Judge,
@@ -39,7 +39,8 @@ export class Executor {
   ) {
     this.audit = judge.state.audit;
     this.authorizer = new Authorizer(judge, abilities);
-    this.preparer = new Preparer(judge, abilities.ask !== undefined);
+    this.preparer = new Preparer(judge, abilities.ask && (abilities.canAsk ?? (() => true)));
+    this.launcher = new Launcher(judge, (title, body) => abilities.notify?.(title, body));
   }
 
   async answer(query: Query, signal: AbortSignal): Promise<object> {
@@ -56,7 +57,7 @@ export class Executor {
     try {
       const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
       const launch = await this.authorizer.authorize(request, signal, await this.preparer.verify(request));
-      const reason = launch.reasons.join("; ");
+      const reason = [...(launch.confined ? [CONFINED] : []), ...launch.reasons].join("; ");
       end = await this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
       const result = await this.watched(request, launch, { ...caller, signal });
       end(endOf(result));
@@ -75,12 +76,17 @@ export class Executor {
     }
   }
 
+  /** Ends what commands have left in the background. */
+  async stop(): Promise<void> {
+    await Promise.all([this.launcher.stop(), endBackground()]);
+  }
+
   private async watched(request: RunRequest, launch: Launch, caller: Caller): Promise<RunPayload> {
     let cancel = async (): Promise<boolean> => false;
     const watcher = this.watch?.({ request, launch, cancel: () => cancel() });
     let result: RunPayload | undefined;
     try {
-      result = await spawn(launch, request.timeoutMs, {
+      result = await this.launcher.run(request, launch, {
         signal: caller.signal,
         onSpawn(cancelGroup) {
           cancel = cancelGroup;
@@ -110,23 +116,4 @@ function locate(names: string[], PATH: string): Record<string, string | undefine
 function endOf({ exitCode, timedOut, signal, launchError, error }: RunPayload): AuditEnd {
   if (error && !launchError) return { outcome: "cancelled by the owner" };
   return { outcome: timedOut ? "timed out" : (launchError ?? signal ?? "exited"), exitCode: exitCode ?? undefined };
-}
-
-async function spawn(
-  { argv, cwd, env }: Launch,
-  timeoutMs: number | undefined,
-  caller: Pick<RunOptions, "signal" | "onOutput" | "onSpawn">,
-): Promise<RunPayload> {
-  try {
-    const ended = await runCommand({ argv, cwd, env, timeoutMs, ...caller });
-    const { exitCode, signal, timedOut, cancelled, stdout, stderr } = ended;
-    if (timedOut) return { exitCode: TIMEOUT_EXIT_CODE, timedOut, success: false, stdout, stderr };
-    // It did run, so this is no refusal, and the caller gets what it printed.
-    if (cancelled) return { timedOut, success: false, stdout, stderr, signal: signal ?? "SIGTERM", error: CANCELLED };
-    return { exitCode, timedOut, success: exitCode === 0, stdout, stderr, signal };
-  } catch (error) {
-    const launchError = codeOf(error);
-    if (caller.signal.aborted || !launchError || !(launchError in constants.errno)) throw error;
-    return launchFailure(launchError);
-  }
 }

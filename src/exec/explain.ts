@@ -1,4 +1,5 @@
 import { messageOf } from "../base/failure.ts";
+import { asksToLeaveSandbox } from "../policy/confinement.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
 import { describeEach } from "../policy/reasons.ts";
@@ -11,6 +12,8 @@ import { asRefusal, type Judge, type Judgement } from "./judge.ts";
 export interface Explanation {
   verdict: Verdict["kind"];
   reasons: string[];
+  /** Whether it would run in the sandbox: now, or once it was approved. */
+  confined: boolean;
   /** The file, or the part of one, that decided. */
   layer?: string;
   rule?: Rule;
@@ -21,6 +24,7 @@ export interface Explanation {
 
 function layerOf({ verdict, policy }: Judgement): string {
   if (verdict.hit) return "rules.json5";
+  if (asksToLeaveSandbox(verdict)) return "the setting sandbox.mode";
   if (verdict.reasons[0]?.kind === "inline-code") return "strictInlineEval in openclaw.json";
   return verdict.kind === "ask" && policy.ask.value === "always" ? policy.ask.source : policy.security.source;
 }
@@ -44,6 +48,7 @@ function changesFor(
   document: ApprovalsDocument,
 ): Change[] | null {
   if (judgement.verdict.kind === "allow") return [];
+  if (asksToLeaveSandbox(judgement.verdict)) return null;
   const { command, policy } = judgement;
   const edits =
     decide(request, command, policy).kind === "allow"
@@ -56,6 +61,7 @@ function changesFor(
 export async function explain(judge: Judge, fields: RunFields, agentId: string): Promise<Explanation> {
   try {
     const request = { ...readRunRequest({ ...fields, agentId }), agentId };
+    await judge.confinement.probe(request);
     const { document } = await judge.state.approvals.peek();
     const judgement = judge.judge(request, document);
     const { verdict, command } = judgement;
@@ -63,6 +69,7 @@ export async function explain(judge: Judge, fields: RunFields, agentId: string):
     return {
       verdict: verdict.kind,
       reasons: describeEach(verdict.reasons),
+      confined: verdict.kind === "ask" ? judgement.confinedIfApproved : judgement.confined,
       layer: layerOf(judgement),
       rule: verdict.hit?.rule,
       programs: [...command.wrappers, ...started].map((word) => ({
@@ -73,6 +80,6 @@ export async function explain(judge: Judge, fields: RunFields, agentId: string):
     };
   } catch (error) {
     if (!(error instanceof BlockedVariables || asRefusal(error) instanceof Refusal)) throw error;
-    return { verdict: "deny", reasons: [messageOf(error)], programs: [], changes: null };
+    return { verdict: "deny", reasons: [messageOf(error)], confined: false, programs: [], changes: null };
   }
 }

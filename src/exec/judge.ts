@@ -1,9 +1,11 @@
 import { basename } from "node:path";
 import { codeOf, messageOf } from "../base/failure.ts";
+import { withoutCredentials } from "../confine/environment.ts";
+import { type Confined, underSandbox } from "../policy/confinement.ts";
 import { decide, underRule, type Verdict } from "../policy/decide.ts";
 import type { AllowlistEntry, ApprovalsDocument } from "../policy/document.ts";
 import { effectivePolicy, type Policy } from "../policy/effective.ts";
-import { inheritedEnvironment, type Variables } from "../policy/environment.ts";
+import { inheritedEnvironment, keptVariables, type Variables } from "../policy/environment.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
@@ -14,16 +16,19 @@ import { valuesOf } from "../shell/word.ts";
 import { expandHome } from "../state/profile.ts";
 import type { State } from "../state/state.ts";
 import { Aliases } from "./aliases.ts";
+import { Confinement } from "./confinement.ts";
 import { recallNames } from "./old-grants.ts";
 import { locateProgram, resolveCommand } from "./resolve.ts";
 
 const FALLBACK_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
-export interface Judgement {
+interface ByPolicy {
   command: ResolvedCommand;
   policy: Policy;
   verdict: Verdict;
 }
+
+export interface Judgement extends ByPolicy, Confined {}
 
 /** When the policy cannot be read, nothing runs, and the caller learns why. Other errors pass through. */
 export function asRefusal(error: unknown): unknown {
@@ -36,12 +41,15 @@ export function asRefusal(error: unknown): unknown {
 
 /** The one path from a request to a verdict. It reads, and changes nothing. */
 export class Judge {
+  readonly confinement: Confinement;
   private readonly inherited: Variables;
+  private confinedEnvironment: { keep: readonly string[]; variables: Variables } | undefined;
   private readonly aliases = new Aliases();
   private readonly recalled = new Map<string, string[]>();
 
   constructor(readonly state: State) {
     const { OLDPWD: _ours, ...inherited } = inheritedEnvironment(state.env);
+    this.confinement = new Confinement(state);
     this.inherited = inherited;
   }
 
@@ -52,8 +60,19 @@ export class Judge {
     return [...new Set(dirs.filter((dir) => dir.startsWith("/")))].join(":") || FALLBACK_PATH;
   }
 
-  environment({ searchPath, cwd }: ResolvedCommand, overrides: Variables): Variables {
-    return { ...this.inherited, ...overrides, OPENCLAW_CLI: "1", PATH: searchPath, PWD: cwd };
+  environment({ searchPath, cwd }: ResolvedCommand, overrides: Variables, confined = false): Variables {
+    const inherited = confined ? this.inheritedWhenConfined() : this.inherited;
+    return { ...inherited, ...overrides, OPENCLAW_CLI: "1", PATH: searchPath, PWD: cwd };
+  }
+
+  private inheritedWhenConfined(): Variables {
+    const keep = this.state.settings.current()["sandbox.keepEnv"];
+    if (this.confinedEnvironment?.keep !== keep)
+      this.confinedEnvironment = {
+        keep,
+        variables: withoutCredentials({ ...keptVariables(this.state.env, keep), ...this.inherited }, keep),
+      };
+    return this.confinedEnvironment.variables;
   }
 
   resolve(command: ParsedCommand, cwd = "."): ResolvedCommand {
@@ -80,30 +99,33 @@ export class Judge {
   judge(request: RunRequest, document: ApprovalsDocument): Judgement {
     const judgement = this.judgeByPolicy(request, document);
     const hit = this.ruleFor(judgement.command, request.agentId);
-    return { ...judgement, verdict: underRule(judgement.verdict, hit, request.answeredHere) };
+    const verdict = underRule(judgement.verdict, hit, request.answeredHere);
+    return { ...judgement, ...underSandbox(verdict, request, this.confinement.facts()) };
   }
 
-  private judgeByPolicy(request: RunRequest, document: ApprovalsDocument): Judgement {
+  private judgeByPolicy(request: RunRequest, document: ApprovalsDocument): ByPolicy {
     const policy = this.policy(document, request.agentId);
-    const judgeAs = (parsed: ParsedCommand, by: Policy): Judgement => {
+    const judgeAs = (parsed: ParsedCommand, by: Policy): ByPolicy => {
       const command = this.resolve(parsed, request.cwd);
       return { command, policy, verdict: decide(request, command, by) };
     };
     const asSent = judgeAs(request.command, policy);
-    if (asSent.verdict.kind === "allow" || policy.security.value === "deny") return asSent;
+    const isSettled = ({ verdict }: ByPolicy): boolean =>
+      verdict.kind === "allow" && (verdict.listed || request.runAs === "owner");
+    if (isSettled(asSent) || policy.security.value === "deny") return asSent;
     // Timed grants are read only now, so that a listed command does not pay for them.
     const timed = this.state.timedGrants.entriesOf(request.agentId);
     const withTimed = { ...policy, allowlist: [...policy.allowlist, ...timed] };
     const judged =
       timed.length > 0 ? { ...asSent, policy: withTimed, verdict: decide(request, asSent.command, withTimed) } : asSent;
-    if (judged.verdict.kind === "allow" || !request.fromUpstreamNode) return judged;
+    if (isSettled(judged) || !request.fromUpstreamNode) return judged;
     const byName = bareSpellings(asSent).map((command) => judgeAs(command, policy));
-    return byName.find(({ verdict }) => verdict.kind === "allow") ?? judged;
+    return byName.find(isSettled) ?? judged;
   }
 }
 
 /** The same command under each name that PATH resolves to its program, for entries that list a bare name. */
-function bareSpellings({ command, policy }: Judgement): ParsedCommand[] {
+function bareSpellings({ command, policy }: ByPolicy): ParsedCommand[] {
   const [path = "", ...args] = valuesOf(command.words);
   const names = new Set([basename(path), ...policy.allowlist.map(({ pattern }) => pattern.trim())]);
   return [...names]

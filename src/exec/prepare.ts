@@ -1,4 +1,5 @@
 import { normalize } from "node:path";
+import { asksToLeaveSandbox } from "../policy/confinement.ts";
 import type { Ask, Security } from "../policy/document.ts";
 import { type Grant, grantFor, NO_GRANT } from "../policy/grants/grants.ts";
 import { Refusal } from "../policy/refusal.ts";
@@ -8,6 +9,7 @@ import { describeHit } from "../policy/rules/rule-set.ts";
 import { takeSnapshot } from "../policy/snapshot.ts";
 import { parseCommand } from "../shell/command.ts";
 import { valuesOf } from "../shell/word.ts";
+import { eventually } from "../state/files/waiting.ts";
 import { type Binding, bindingOf, checkUnchanged, scriptsOf } from "./binding.ts";
 import type { Judge, Judgement } from "./judge.ts";
 import { operandIndexOf, readOperand } from "./operand.ts";
@@ -43,12 +45,18 @@ function keyOf({ argv, cwd, agentId, sessionKey }: Plan): string {
  * What the Gateway is told of our policy, which it follows. It cannot find programs on this machine, so it is told our
  * verdict: not to ask about what we allow, and to ask about what we would. The run is judged here again anyway.
  */
-function policyToReport({ policy, verdict }: Judgement, caller: CallerPolicy): Prepared["execPolicy"] {
+function policyToReport(
+  { policy, verdict }: Judgement,
+  caller: CallerPolicy,
+  canAskHere: boolean,
+): Prepared["execPolicy"] {
   const [security, ask] = [policy.security.value, policy.ask.value];
-  if (verdict.kind === "ask" && (verdict.hit || security === "full" || ask === "off"))
+  // Only our own prompt can say what leaving the sandbox means, and the app may be no approver at this Gateway.
+  const asksHere = verdict.kind === "ask" && canAskHere && asksToLeaveSandbox(verdict);
+  if (verdict.kind === "ask" && !asksHere && (verdict.hit || security === "full" || ask === "off"))
     return { security, ask: "always" };
   const leavesItToUs = caller.security === "full" && caller.ask !== "always";
-  return verdict.kind === "allow" && security === "allowlist" && leavesItToUs
+  return (verdict.kind === "allow" || asksHere) && security === "allowlist" && leavesItToUs
     ? { security: "full", ask: "off" }
     : { security, ask };
 }
@@ -60,19 +68,21 @@ export class Preparer {
 
   constructor(
     private readonly judge: Judge,
-    private readonly hasOwner: boolean,
+    /** Absent where this process never has anybody to ask. */
+    private readonly canAsk: (() => boolean) | undefined,
   ) {}
 
   async prepare(request: RunRequest, caller: CallerPolicy, signal: AbortSignal): Promise<Prepared> {
+    await this.judge.confinement.probe(request);
     const { document } = await this.judge.state.approvals.read(signal);
-    const judgement = this.judge.judge(request, document);
+    const judgement = await eventually(() => this.judge.judge(request, document), signal);
     const { hit } = judgement.verdict;
-    if (hit && (hit.decision === "deny" || !this.hasOwner))
+    if (hit && (hit.decision === "deny" || !this.canAsk))
       throw new Refusal(hit.decision === "deny" ? "rule-deny" : "approval-required", describeHit(hit), {
         tellCaller: true,
       });
 
-    const execPolicy = policyToReport(judgement, caller);
+    const execPolicy = policyToReport(judgement, caller, this.canAsk?.() === true);
     const mayAsk =
       caller.strictInlineEval || [execPolicy, caller].some(({ security, ask }) => security !== "full" || ask !== "off");
     if (!judgement.command.cwdExists) throw missingDirectory(judgement.command, mayAsk);

@@ -22,6 +22,12 @@ export interface Prompt {
   why?: readonly string[];
   /** Part of what it will run is known only at run time. */
   openEnded?: boolean;
+  /** Whether the command will run in the sandbox. Absent when it is not ours to run. */
+  confined?: boolean;
+  /** The agent's own reason for leaving the sandbox. */
+  agentSays?: string;
+  /** The question is whether the agent may change this folder. The command runs either way. */
+  folder?: string;
   /** The owner's rule that asks. */
   rule?: string;
   choices: readonly Decision[];

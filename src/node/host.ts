@@ -10,7 +10,6 @@ import { GatewayLink, type LinkTarget } from "../gateway/link.ts";
 import { describeLinkState } from "../gateway/link-state.ts";
 import { Keeper } from "../ipc/keeper.ts";
 import { acquireLease } from "../ipc/lease.ts";
-import { endBackground } from "../process/session.ts";
 import { openSecretStore } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
 import { nodeDeclaration } from "./declaration.ts";
@@ -36,10 +35,8 @@ function selected(all: Command[], only: readonly string[] | undefined): Command[
 /** Runs the headless node host until `stop` aborts, or the Gateway refuses its credentials. */
 export async function runNodeHost(state: State, options: HostOptions, stop: AbortSignal): Promise<void> {
   const judge = new Judge(state);
-  const runner =
-    options.execHost === "app"
-      ? forwardingToApp(state)
-      : inProcess(new (await import("../exec/executor.ts")).Executor(judge));
+  const executor = options.execHost === "app" ? undefined : new (await import("../exec/executor.ts")).Executor(judge);
+  const runner = executor ? inProcess(executor) : forwardingToApp(state);
   const offered = selected(systemCommands(judge, runner), options.only);
   const table = new CommandTable(offered, {
     origin: "node-host",
@@ -76,7 +73,7 @@ export async function runNodeHost(state: State, options: HostOptions, stop: Abor
     refused.signal.throwIfAborted();
     keeper.lost.throwIfAborted();
   } finally {
-    await endBackground();
+    await executor?.stop();
     lease.release();
   }
 }

@@ -13,7 +13,12 @@ import type { ResolvedCommand } from "./resolved.ts";
 import type { RuleHit } from "./rules/rule-set.ts";
 
 export type Verdict = { reasons: Reason[] /** The owner's rule that had a say. */; hit?: RuleHit } & (
-  | { kind: "allow"; basis: "full" | "exact-command" | "approval" | "allowlist"; covers: Cover[] }
+  | {
+      kind: "allow";
+      basis: "full" | "exact-command" | "approval" | "allowlist";
+      covers: Cover[] /** The allowlist vouches for it. */;
+      listed: boolean;
+    }
   | { kind: "ask" }
   | { kind: "deny"; refusal: RefusalName }
 );
@@ -86,16 +91,22 @@ export function decide(
   if (approval?.kind === "auto-review" && ask === "always")
     return { kind: "deny", refusal: "auto-review", reasons: [askReason] };
 
-  const { covers, gaps } =
-    security.value === "allowlist" ? coverageOf(command, policy, skillBins) : { covers: [], gaps: [] };
-  const unrestricted = security.value === "full" && ask === "off" && !unanswered;
+  const isOpen = security.value === "full";
+  // Under "full" an entry still matters, since what it covers is not confined.
+  const mayBeListed = !isOpen || policy.allowlist.length > 0;
+  const { covers, gaps } = mayBeListed ? coverageOf(command, policy, skillBins) : { covers: [], gaps: [] };
+  const marker = mayBeListed && commandMarker("=command", command.text);
+  const isMarked = policy.allowlist.some((entry) => entry.pattern === marker && entry.source === "allow-always");
+  const isCovered = mayBeListed && gaps.length === 0 && (!isOpen || covers.some(({ by }) => by === "entry"));
+  const listed = isCovered || isMarked;
+  const unrestricted = isOpen && ask === "off" && !unanswered;
   const silencesAudit = !unrestricted && AUDIT_SUPPRESSION.test(command.text);
   // A fallback of "allowlist" approves nothing: the command is judged as any other.
-  const byMachine = approval?.kind === "auto-review" || (unanswered && security.value === "full");
+  const byMachine = approval?.kind === "auto-review" || (unanswered && isOpen);
   if (byMachine && needsPersonToApprove(command) && coverageOf(command, policy, skillBins).gaps.length > 0)
     return { kind: "deny", refusal: "person-only", reasons: [{ kind: "person-only" }] };
   if (approval?.snapshot && !(silencesAudit && approval.kind === "auto-review")) {
-    return { kind: "allow", basis: "approval", covers, reasons: [{ kind: "approved", how: approval.kind }] };
+    return { kind: "allow", basis: "approval", covers, listed, reasons: [{ kind: "approved", how: approval.kind }] };
   }
 
   const needsPerson =
@@ -107,31 +118,27 @@ export function decide(
       ? { kind: "deny", refusal: "approval-required", reasons: [needsPerson] }
       : { kind: "ask", reasons: [needsPerson] };
   }
-  if (security.value === "full") return { kind: "allow", basis: "full", covers, reasons: [securityReason] };
-  if (gaps.length === 0) {
+  const covered = covers.map((cover): Reason => ({ kind: "cover", cover }));
+  if (isOpen && isCovered)
+    return { kind: "allow", basis: "allowlist", covers, listed, reasons: [securityReason, ...covered] };
+  if (isOpen) return { kind: "allow", basis: "full", covers: [], listed, reasons: [securityReason] };
+  if (isCovered) {
     // Only dash needs a program for `time`, and says so itself.
     const absent = command.wrappers.find(
       (wrapper) => !command.files.has(wrapper) && !(command.payload && wrapper.value === "time"),
     );
     if (absent)
       return { kind: "deny", refusal: "wrapper-missing", reasons: [{ kind: "not-found", program: absent.value }] };
-    return {
-      kind: "allow",
-      basis: "allowlist",
-      covers,
-      reasons: [securityReason, ...covers.map((cover): Reason => ({ kind: "cover", cover }))],
-    };
+    return { kind: "allow", basis: "allowlist", covers, listed, reasons: [securityReason, ...covered] };
   }
-
-  const marker = commandMarker("=command", command.text);
-  if (policy.allowlist.some((entry) => entry.pattern === marker && entry.source === "allow-always")) {
+  if (isMarked)
     return {
       kind: "allow",
       basis: "exact-command",
       covers: [],
+      listed,
       reasons: [securityReason, { kind: "exact-command" }],
     };
-  }
   const reasons = [securityReason, ...gaps, askReason];
   return ask === "on-miss" ? { kind: "ask", reasons } : { kind: "deny", refusal: "allowlist-miss", reasons };
 }

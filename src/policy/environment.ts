@@ -77,3 +77,9 @@ export function inheritedEnvironment(own: Readonly<Record<string, string | undef
   }
   return { ...inherited, OPENCLAW_CLI: "1" };
 }
+
+/** The variables that the owner has named, even those withheld from other commands. Never the Gateway's secrets. */
+export function keptVariables(own: Readonly<Record<string, string | undefined>>, names: readonly string[]): Variables {
+  const kept = names.filter((name) => own[name] !== undefined && !GATEWAY_SECRETS.has(name.toUpperCase()));
+  return Object.fromEntries(kept.map((name) => [name, own[name] ?? ""]));
+}

@@ -17,8 +17,9 @@ export type Reason =
   | { kind: "uncovered"; step: Step; found: boolean; listed: boolean }
   | { kind: "hazard"; hazard: Hazard }
   | { kind: "inline-code" | "not-found"; program: string }
+  | { kind: "no-sandbox"; why: string }
   | { kind: "approved"; how: string }
-  | { kind: "denial" | "person-only" | "audit-suppression" | "exact-command" | "pattern-budget" };
+  | { kind: "denial" | "escape" | "person-only" | "audit-suppression" | "exact-command" | "pattern-budget" };
 
 function describeUncovered({ step, found, listed }: Reason & { kind: "uncovered" }): string {
   const { value } = shellScriptOf(step)[0] ?? step.program;
@@ -57,6 +58,10 @@ function describeReason(reason: Reason): string {
       return `approved: ${reason.how}`;
     case "person-only":
       return "only a person can approve a chain, a script or inline code, or what is known only at run time";
+    case "escape":
+      return "the agent asks to run it outside the sandbox";
+    case "no-sandbox":
+      return `it cannot be confined here (${reason.why}); "openclaw-mac settings set sandbox.mode off" runs such commands unconfined`;
     case "denial":
       return "the request carries a denial";
     case "audit-suppression":

@@ -22,6 +22,7 @@ const REFUSALS = {
   "wrapper-missing": ["approval-required", `${DENIED} approval requires a resolved executable`],
   "person-only": ["approval-required", `${DENIED} approval cannot safely bind this interpreter/runtime command`],
   "screen-recording": ["permission:screenRecording", "PERMISSION_MISSING: screenRecording"],
+  "no-sandbox": ["approval-required", `${DENIED} this machine cannot confine the command`],
   paused: ["paused", `${DENIED} the owner has paused OpenClaw on this machine`],
   cancelled: ["cancelled", "SYSTEM_RUN_CANCELLED: execution cancelled"],
 } as const satisfies Record<string, readonly [reason: string, phrase: string]>;

@@ -24,7 +24,7 @@ const planSchema = z.object({
   policySnapshot: z.optional(snapshotSchema),
 });
 
-/** A request to run a command, as it crosses the exec socket. The last three keys are ours. */
+/** A request to run a command, as it crosses the exec socket. The last four keys are ours. */
 export const runFieldsSchema = z.object({
   command: z.array(z.string()),
   rawCommand: optionalText,
@@ -40,6 +40,8 @@ export const runFieldsSchema = z.object({
   systemRunPlan: z.optional(z.unknown()),
   runId: optionalText,
   skillBins: z.optional(z.array(z.string())),
+  /** Only `openclaw-mac exec` sets it. A node never passes it on from a Gateway. */
+  runAs: z.optional(z.enum(["owner", "confined"])),
 });
 
 export type RunFields = z.infer<typeof runFieldsSchema>;
@@ -69,6 +71,8 @@ export interface RunRequest {
   readonly answeredHere?: boolean;
   readonly plan?: Plan;
   readonly skillBins: readonly string[];
+  /** The owner typed it, and it runs as they would, or confined as an agent's would. */
+  readonly runAs?: RunFields["runAs"];
   /** It has the shape that upstream's node forwards, which has put a real path in the place of a bare name. */
   readonly fromUpstreamNode?: boolean;
 }
@@ -174,6 +178,7 @@ export function readRunRequest(
     approval: readApproval(fields, plan?.policySnapshot ?? fields.policySnapshot ?? undefined),
     plan,
     skillBins: fields.skillBins ?? [],
+    runAs: fields.runAs,
     fromUpstreamNode: fields.rawCommand === command.text && !!fields.sessionKey && fields.runId === undefined,
   };
 }

@@ -34,6 +34,7 @@ export class Jobs {
       id,
       command: maskedText(valuesOf(request.command.words), MAX_COMMAND_CHARS, "..."),
       cwd: launch.cwd,
+      confined: launch.confined,
       agent: request.agentName,
       session: request.sessionKey,
       startedAt: new Date().toISOString(),

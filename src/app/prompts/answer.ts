@@ -18,10 +18,12 @@ export interface Answerer extends Source {
 }
 
 /** The offer that an answer takes up, if any. Throws for an answer that the prompt did not offer. */
-export function offerTaken({ choices, offers = [] }: Prompt, { decision, grant }: Answer): Offer | undefined {
+export function offerTaken({ choices, offers = [], folder }: Prompt, { decision, grant }: Answer): Offer | undefined {
   if (decision !== "deny" && (!choices.includes(decision) || (grant && decision !== "allow-once")))
     throw new Failure("usage", `This request takes only ${choices.join(", ")}. It still waits.`);
   if (!grant || decision === "deny") return undefined;
+  if (folder !== undefined)
+    throw new Failure("usage", "This asks about a folder, and takes a plain allow or deny. It still waits.");
   const offer = offers.find(({ scope }) => scope === grant.scope);
   if (offer) return offer;
   const advice =

@@ -4,7 +4,7 @@ import type { Decision } from "../../policy/request.ts";
 import type { Answer } from "./answer.ts";
 import { chooseGrant, MORE } from "./grant-steps.ts";
 import type { Prompter } from "./prompt-queue.ts";
-import { CHOICE_LABELS, columns, promptFacts } from "./prompt-text.ts";
+import { choiceLabels, columns, promptFacts } from "./prompt-text.ts";
 
 /** The characters that a row surely holds, when it breaks between words. */
 const ROW = 50;
@@ -29,15 +29,16 @@ export class DialogPrompter implements Prompter {
     const facts = promptFacts(prompt, this.dialogs.countsDown ? undefined : closesAtMs);
     const isLong = facts.reduce((sum, [, value]) => sum + rowsOf(value), 0) > ROWS_IN_SIGHT;
     if (isLong) facts.sort(([, a], [, b]) => excess(a) - excess(b));
+    const aboutCommand = isLong ? "Allow this long command? Read it to its end." : "Allow this command?";
     const dialog = {
       title: "OpenClaw",
-      heading: isLong ? "Allow this long command? Read it to its end." : "Allow this command?",
+      heading: prompt.folder === undefined ? aboutCommand : "May the agent change this folder?",
       body: columns(facts, 11).join("\n"),
       closesAtMs,
       buttons: [
-        ...allowing.map((choice) => CHOICE_LABELS[choice]),
+        ...allowing.map((choice) => choiceLabels(prompt)[choice]),
         ...(offers.length > 0 ? [MORE] : []),
-        CHOICE_LABELS.deny,
+        choiceLabels(prompt).deny,
       ],
     };
     for (;;) {

@@ -5,7 +5,7 @@ import type { Prompt } from "../../exec/prompt.ts";
 import { promptFor } from "../../exec/prompt-for.ts";
 import { isTimed } from "../../policy/document.ts";
 import { invalidRequest, type Plan, readRunRequest } from "../../policy/request.ts";
-import { commandText } from "../../shell/command.ts";
+import { eventually } from "../../state/files/waiting.ts";
 
 /** An approval that waits at the Gateway for a command on some node. */
 export const nodeApprovalSchema = z.object({
@@ -38,15 +38,17 @@ export interface ReadApproval {
 export async function readApproval({ request }: NodeApproval, judge: Judge, isLocal: boolean): Promise<ReadApproval> {
   const { systemRunPlan, envKeys, allowedDecisions } = request;
   const { argv, agentId: named } = systemRunPlan;
-  // With a rawCommand, as the run will have, the text of the Gateway's login shell is read.
-  const run = readRunRequest({ command: argv, rawCommand: commandText(argv), agentId: named, systemRunPlan });
+  const run = readRunRequest({ command: argv, agentId: named, systemRunPlan });
   const { plan } = run;
   if (!plan) throw invalidRequest("systemRunPlan required");
-  const cwd = plan.cwd?.trim() || undefined;
+  const cwd = plan.cwd || undefined;
   const { approvals, timedGrants } = judge.state;
-  const judgement = judge.judge({ ...run, cwd }, (await approvals.read()).document);
+  await judge.confinement.probe(run);
+  const { document } = await approvals.read();
+  const judgement = await eventually(() => judge.judge({ ...run, cwd }, document));
   const allowed = allowedDecisions ?? ["allow-once"];
-  const grantsApply = cwd !== undefined && request.ask !== "always" && allowed.includes("allow-once");
+  const grantsApply =
+    judgement.grantsHelp && cwd !== undefined && request.ask !== "always" && allowed.includes("allow-once");
   const agentId = grantsApply ? run.agentId : undefined;
   const prompt: Prompt = {
     ...promptFor(run, judgement, envKeys ?? [], agentId),
@@ -59,8 +61,6 @@ export async function readApproval({ request }: NodeApproval, judge: Judge, isLo
   return { plan, prompt, coveredBy: isLocal && grantsApply && isListed(judgement) ? "the allowlist" : undefined };
 }
 
-function isListed({ command, verdict }: Judgement): boolean {
-  // An approved command keeps its wrappers, which outside a shell's text nobody has checked.
-  if (command.payload === undefined && command.wrappers.length > 0) return false;
+function isListed({ verdict }: Judgement): boolean {
   return verdict.kind === "allow" && verdict.basis === "allowlist";
 }

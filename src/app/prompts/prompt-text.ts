@@ -6,11 +6,18 @@ import type { Decision } from "../../policy/request.ts";
 /** After a prompt is withdrawn, an answer that was on its way must not land on the next one. */
 export const SETTLE_MS = 750;
 
-export const CHOICE_LABELS: Record<Decision, string> = {
-  "allow-once": "Allow once",
-  "allow-always": "Always allow",
-  deny: "Deny",
-};
+const COMMAND_LABELS = { "allow-once": "Allow once", "allow-always": "Always allow", deny: "Deny" };
+const FOLDER_LABELS = { ...COMMAND_LABELS, "allow-once": "Allow changes", deny: "Keep read-only" };
+
+export function choiceLabels({ folder }: Prompt): Record<Decision, string> {
+  return folder === undefined ? COMMAND_LABELS : FOLDER_LABELS;
+}
+
+export function sandboxNote({ folder, confined }: Prompt): string | undefined {
+  if (folder !== undefined) return "The command runs confined either way. Your answer is remembered.";
+  if (confined === undefined) return undefined;
+  return confined ? "It will be confined." : "It will not be confined: it can do all that you can.";
+}
 
 export const OPEN_ENDED = "Part of what this does is known only when it runs.";
 
@@ -33,8 +40,10 @@ export function whyItAsks({ why, rule }: Prompt): string | undefined {
 export function promptFacts(prompt: Prompt, untilMs: number | undefined): Fact[] {
   const others: [string, string | undefined][] = [
     ["Why", whyItAsks(prompt)],
+    ["Agent says", prompt.agentSays && `"${prompt.agentSays}"`],
+    ["Sandbox", sandboxNote(prompt)],
     ["Note", prompt.openEnded ? OPEN_ENDED : undefined],
-    ["Directory", prompt.cwd],
+    [prompt.folder === undefined ? "Directory" : "Folder", prompt.cwd],
     ["Program", prompt.programs.join(", ")],
     ["Sets", prompt.variables.join(", ")],
     ["Agent", prompt.agentId],

@@ -6,7 +6,7 @@ import type { Decision } from "../../policy/request.ts";
 import type { Answer } from "./answer.ts";
 import { chooseGrant, MORE, type Step } from "./grant-steps.ts";
 import type { Prompter } from "./prompt-queue.ts";
-import { CHOICE_LABELS, columns, type Fact, promptFacts } from "./prompt-text.ts";
+import { choiceLabels, columns, type Fact, promptFacts } from "./prompt-text.ts";
 
 const STDIN = 0;
 
@@ -28,9 +28,10 @@ export class TerminalPrompter implements Prompter {
   /** `note` follows the heading. */
   async ask(prompt: Prompt, closesAtMs: number, signal: AbortSignal, note = ""): Promise<Answer> {
     const { choices, offers = [] } = prompt;
-    const keys = choices.map((choice) => `[${ANSWERS[choice][0]}] ${CHOICE_LABELS[choice]}`);
+    const keys = choices.map((choice) => `[${ANSWERS[choice][0]}] ${choiceLabels(prompt)[choice]}`);
     if (offers.length > 0) keys.push(`[m] ${MORE}`);
-    show(`\nOpenClaw: allow this command?${note}\n${indented(promptFacts(prompt, closesAtMs))}`);
+    const question = prompt.folder === undefined ? "allow this command?" : "may the agent change this folder?";
+    show(`\nOpenClaw: ${question}${note}\n${indented(promptFacts(prompt, closesAtMs))}`);
     // What was typed before the question cannot be its answer.
     discardTypedInput(STDIN);
     // A stream for each prompt: `process.stdin` would stay ended after one Ctrl-D.

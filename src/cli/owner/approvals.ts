@@ -1,6 +1,6 @@
 import { callApp } from "../../api/operation-client.ts";
 import type { RequestOf } from "../../api/operations.ts";
-import { commandLines, OPEN_ENDED, whyItAsks } from "../../app/prompts/prompt-text.ts";
+import { commandLines, OPEN_ENDED, sandboxNote, whyItAsks } from "../../app/prompts/prompt-text.ts";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import { SCOPES } from "../../policy/grants/widths.ts";
 import { type Context, command, type Group, option } from "../grammar/command.ts";
@@ -18,10 +18,14 @@ type Answer = Omit<RequestOf<"approvals.answer">, "id">;
 
 async function send(context: Omit<Context, "args">, id: string, answer: Answer): Promise<void> {
   const result = await callApp(context, "approvals.answer", { id: id.trim().toLowerCase(), ...answer });
-  const { grant } = result;
+  const { grant, folder } = result;
   const durationMs = answer.grant?.durationMs;
   const lifetime = durationMs ? `for ${formatDuration(durationMs)}` : "until revoked";
-  const text = grant ? `Allowed ${lifetime}, as grant ${grant.id}: ${grant.allows}.` : OUTCOMES[result.decision];
+  const plain =
+    folder === undefined
+      ? OUTCOMES[result.decision]
+      : `${folder} ${result.decision === "deny" ? "stays read-only" : "may be changed from now on"}.`;
+  const text = grant ? `Allowed ${lifetime}, as grant ${grant.id}: ${grant.allows}.` : plain;
   printResult(context, result, [[text]]);
 }
 
@@ -38,7 +42,13 @@ const pending = command({
       // A script gets the whole command in its row.
       const [first = "", ...further] = isTerminal(1) ? commandLines(command) : [command];
       const why = whyItAsks(request);
-      const notes = [why && `Why: ${why}`, request.openEnded && OPEN_ENDED, request.missed && MISSED];
+      const notes = [
+        why && `Why: ${why}`,
+        request.agentSays && `The agent says: "${request.agentSays}"`,
+        sandboxNote(request),
+        request.openEnded && OPEN_ENDED,
+        request.missed && MISSED,
+      ];
       return [
         [...cells, first],
         ...further.map((line) => [...cells.map(() => ""), line]),

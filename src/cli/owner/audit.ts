@@ -3,6 +3,7 @@ import { escapeForDisplay } from "../../base/display.ts";
 import { codeOf, Failure } from "../../base/failure.ts";
 import { AuditReader, isOpen } from "../../state/audit/reader.ts";
 import type { AuditRecord } from "../../state/audit/record.ts";
+import { wasConfined } from "../../state/audit/table.ts";
 import { HostDatabase } from "../../state/host-database.ts";
 import { command, option, toggle } from "../grammar/command.ts";
 import { parseDuration } from "../grammar/duration.ts";
@@ -38,6 +39,7 @@ function jsonOf(record: AuditRecord): string {
   const { atMs, ...rest } = record;
   return jsonLine({
     ...rest,
+    confined: wasConfined(record),
     time: new Date(atMs).toISOString(),
     ...(isOpen(record) && { outcome: "no end recorded" }),
   });

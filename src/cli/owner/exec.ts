@@ -38,6 +38,7 @@ export default command({
     ...RUN_FLAGS,
     env: { type: "string", repeatable: true, valueHint: "NAME=VALUE", description: "Set a variable" },
     timeout: option("ms", "End the command after this long"),
+    confined: { type: "boolean", description: "Run it in the sandbox, as an agent's command" },
     ...LAUNCH_FLAG,
   },
   exitCodeOf: (code) => (code === "refused" ? REFUSED : OUR_FAILURE),
@@ -51,6 +52,7 @@ export default command({
       env: variablesOf(args.env),
       agentId: args.agent,
       sessionKey: "cli",
+      runAs: args.confined ? ("confined" as const) : ("owner" as const),
       timeoutMs: integerFlag("timeout", args.timeout, 0, Number.MAX_SAFE_INTEGER),
     };
     let payload: RunPayload;

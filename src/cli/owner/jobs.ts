@@ -36,7 +36,14 @@ const list = command({
   async run(context) {
     const jobs = await callApp(context, "jobs.list", {});
     const age = (time: string): string => formatDuration(Date.now() - Date.parse(time));
-    const rows = jobs.map((job) => [job.id, age(job.startedAt), job.agent ?? "-", job.cwd, job.command]);
+    const rows = jobs.map((job) => [
+      job.id,
+      age(job.startedAt),
+      job.agent ?? "-",
+      job.cwd,
+      job.command,
+      ...(job.confined ? ["(confined)"] : []),
+    ]);
     printList(context, jobs, ["ID", "TIME", "AGENT", "DIRECTORY", "COMMAND"], rows, "No job is running.");
   },
 });
@@ -63,7 +70,7 @@ const follow = command({
 });
 
 const cancel = command({
-  description: "End a job and its whole process group",
+  description: "End a job and all that it started",
   examples: ["jobs cancel 3fa85f64"],
   args: { id: ID },
   async run(context) {

@@ -20,13 +20,14 @@ function describeChange(change: Change): string {
   return `add ${JSON.stringify(change.entry)} to the allowlist of ${change.where}`;
 }
 
-export function explanationRows({ verdict, reasons, layer, programs, changes }: Explanation): Cell[][] {
+export function explanationRows({ verdict, confined, reasons, layer, programs, changes }: Explanation): Cell[][] {
   const none = layer ? ["no entry would: install what is missing, or approve each run"] : [];
   return [
     [
       { text: "Verdict", colour: "bold" },
       { text: verdict, colour: COLOURS[verdict] },
     ],
+    ...labelled("Sandbox", verdict === "deny" ? [] : [confined ? "confined" : "not confined"]),
     ...labelled("Decided by", layer ? [layer] : []),
     ...labelled("Reason", reasons),
     ...labelled("Program", [...new Set(programs.map(({ name, path }) => `${name}: ${path ?? "not found"}`))]),

@@ -23,7 +23,7 @@ const EVENT_REASONS = [
 ];
 
 const runSchema = z.object({
-  ...z.omit(runFieldsSchema, { policySnapshot: true, skillBins: true }).shape,
+  ...z.omit(runFieldsSchema, { policySnapshot: true, skillBins: true, runAs: true }).shape,
   ...commonFields,
   approved: z.nullish(z.boolean()),
   suppressNotifyOnExit: z.nullish(z.boolean()),

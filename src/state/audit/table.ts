@@ -3,6 +3,8 @@ import { maskSecrets } from "../../base/secrets.ts";
 import { maskBluntly, maskedStart, maskedText, maskProse, maskShellText } from "../../shell/mask.ts";
 import type { AuditEvent } from "./record.ts";
 
+/** The table has no column for it, so this is the first of a confined run's reasons. */
+export const CONFINED = "confined";
 export const MAX_RECORDS = 100_000;
 const MAX_AGE_MS = 90 * 86_400_000;
 const MAX_LONG_TEXT = 4000;
@@ -41,4 +43,8 @@ export function insertRecord(db: Database, event: AuditEvent, atMs: number): num
 export function prune(db: Database, newestId: number, nowMs: number): void {
   db.query("DELETE FROM audit WHERE id <= ?").run(newestId - MAX_RECORDS);
   db.query("DELETE FROM audit INDEXED BY audit_by_time WHERE atMs < ?").run(nowMs - MAX_AGE_MS);
+}
+
+export function wasConfined({ kind, reason }: AuditEvent): boolean | undefined {
+  return kind === "run" ? reason?.split("; ", 1)[0] === CONFINED : undefined;
 }

@@ -1,12 +1,12 @@
 // The whole check: installs what the tests need, builds, lints, type-checks and tests. Arguments go to `bun test`.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readText } from "../../../src/state/files/text.ts";
 import { installCommand, missingPackages } from "./debian-packages.ts";
 import { setupUpstream } from "./setup-upstream.ts";
 
 const ROOT = join(import.meta.dir, "../../..");
-const REPORT = join(ROOT, ".cache", `junit-${process.pid}.xml`);
+/** Much of a test is waiting for another process, so two halves of the suite run side by side, each with its own Gateway. */
+const SHARDS = 2;
 /** Only a bound on hangs. */
 const TEST_TIMEOUT_MS = 120_000;
 
@@ -39,11 +39,22 @@ async function installPackages(): Promise<void> {
 async function runTests(): Promise<void> {
   console.log("\n== Tests");
   mkdirSync(join(ROOT, ".cache"), { recursive: true });
-  const reporter = ["--reporter=junit", `--reporter-outfile=${REPORT}`];
-  const options = [`--timeout=${TEST_TIMEOUT_MS}`, ...reporter, ...process.argv.slice(2)];
+  const chosen = process.argv.slice(2);
+  if (chosen.length > 0) return runShard(0, chosen);
+  await Promise.all(Array.from({ length: SHARDS }, (_, index) => runShard(index, [`--shard=${index + 1}/${SHARDS}`])));
+}
+
+async function runShard(index: number, args: string[]): Promise<void> {
+  const report = join(ROOT, ".cache", `junit-${process.pid}-${index}.xml`);
+  const options = [`--timeout=${TEST_TIMEOUT_MS}`, "--reporter=junit", `--reporter-outfile=${report}`, ...args];
   const clean = await succeeds([process.execPath, "test", ...options]);
-  const summary = /<testsuites [^>]*>/.exec(readText(REPORT) ?? "")?.[0] ?? "";
-  rmSync(REPORT, { force: true });
+  const summary =
+    /<testsuites [^>]*>/.exec(
+      await Bun.file(report)
+        .text()
+        .catch(() => ""),
+    )?.[0] ?? "";
+  rmSync(report, { force: true });
   const count = (name: string): number => Number(new RegExp(` ${name}="(\\d+)"`).exec(summary)?.[1] ?? 0);
   const [failures, skipped] = [count("failures"), count("skipped")];
   totals.passed += count("tests") - failures - skipped;
