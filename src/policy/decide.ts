@@ -103,7 +103,7 @@ export function decide(
   const silencesAudit = !unrestricted && AUDIT_SUPPRESSION.test(command.text);
   // A fallback of "allowlist" approves nothing: the command is judged as any other.
   const byMachine = approval?.kind === "auto-review" || (unanswered && isOpen);
-  if (byMachine && needsPersonToApprove(command) && coverageOf(command, policy, skillBins).gaps.length > 0)
+  if (byMachine && !isMarked && needsPersonToApprove(command) && coverageOf(command, policy, skillBins).gaps.length > 0)
     return { kind: "deny", refusal: "person-only", reasons: [{ kind: "person-only" }] };
   if (approval?.snapshot && !(silencesAudit && approval.kind === "auto-review")) {
     return { kind: "allow", basis: "approval", covers, listed, reasons: [{ kind: "approved", how: approval.kind }] };

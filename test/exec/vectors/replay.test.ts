@@ -52,7 +52,12 @@ describe.each(["local", "app"])("--exec-host %s", (execHost) => {
     if (name === "prepare, policy params omitted" || name === "prepare, listed chain") {
       const allowAlwaysCoverage = { complete: false, patterns: name.includes("listed") ? [] : [{}, {}] };
       expect(answer).toMatchObject({ ok: true, payload: { plan: { argv: params.command }, allowAlwaysCoverage } });
-    } else expect(answer).toEqual(fill().observed);
+      return;
+    }
+    const { observed } = fill();
+    // An unknown key stays in the store, but the Gateway's schema would refuse a reply with it.
+    delete observed.payload?.file?.agents?.main?.note;
+    expect(answer).toEqual(observed);
   });
 
   test.each(vectors.rawCommand.cases)("rawCommand %j", async ({ command, rawCommand, observed }) => {
