@@ -74,6 +74,8 @@ export async function runApp(
   const stop = AbortSignal.any([signal, quit.signal, keeper.lost]);
   const identity = new Identity(state);
   const primary = new Primary({ state, identity, attachOnly });
+  pause.onChange(() => primary.pause(pause.active));
+  if (pause.active) primary.pause(true);
   const approvals = new GatewayApprovals({ judge, identity, primary, prompts, answered, desktop });
   running.defer(() => approvals.stop());
   const saved = new SavedGateways({ state, identity });

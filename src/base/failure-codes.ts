@@ -4,7 +4,7 @@ export type FailureCode =
   // Of any part
   | "usage" | "cancelled" | "stopping" | "busy" | "not_found" | "ambiguous_name" | "superseded" | "owner_only"
   | "refused" | "operation_failed" | "invalid_request" | "too_large" | "native_missing" | "check_failed"
-  | "check_skipped" | "wizard_failed" | "approvals_off" | "no_desktop" | "no_app" | "no_service_manager"
+  | "check_skipped" | "wizard_failed" | "setup_failed" | "approvals_off" | "no_desktop" | "no_app" | "no_service_manager"
   | "foreign_service" | "service_failed"
   // Files and stores
   | "invalid_profile" | "invalid_file" | "unreadable_file" | "unwritable_file" | "malformed_policy"

@@ -2,6 +2,7 @@ import type { Command, Group } from "./grammar/command.ts";
 
 /** Each is loaded only when it is used, so that a command pays for no other's dependencies. */
 export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command | Group }>>> = {
+  setup: () => import("./setup.ts"),
   status: () => import("./connection/status.ts"),
   primary: () => import("./connection/primary.ts"),
   gateway: () => import("./connection/gateway.ts"),
