@@ -4,7 +4,7 @@ import { isWithin } from "../base/paths.ts";
 import type { RunResult } from "../process/run.ts";
 import { shellQuote } from "../shell/word.ts";
 import type { Limits } from "./limits.ts";
-import { accessTo } from "./places/access.ts";
+import { accessTo, isPlainFolder, rootToOffer } from "./places/access.ts";
 import { Survey } from "./places/survey.ts";
 
 /** Only the end of each stream is read, and the start of each line. */
@@ -78,7 +78,12 @@ function whatIsBlocked(
   const mayName = folder !== undefined && !limits.hidden.some((path) => isWithin(folder, path));
   if (mayName && (paths.length === 0 || closed.some((path) => isWithin(path, folder))))
     return `a change in ${folder}, which is read-only. ${allow(folder)}`;
-  if (closed[0]) return `a change to ${closed[0]}, in ${dirname(closed[0])}, which is read-only. ${allow()}`;
+  if (closed[0]) {
+    let nearest = dirname(closed[0]);
+    while (nearest !== "/" && !survey.find(nearest).stat?.isDirectory()) nearest = dirname(nearest);
+    const root = rootToOffer(nearest, (each) => isPlainFolder(each, limits));
+    return `a change to ${closed[0]}, which is read-only. ${allow(root)}`;
+  }
   if (!failed) return undefined;
   return `a change outside the allowed folders, or a look at a hidden file. ${allow()}`;
 }

@@ -1,10 +1,8 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { isWithin } from "../base/paths.ts";
 import { realFolder } from "../state/folders.ts";
 import type { State } from "../state/state.ts";
 import type { Limits } from "./limits.ts";
-import { accessTo, isOfferable } from "./places/access.ts";
+import { accessTo, isOfferable, rootToOffer } from "./places/access.ts";
 import { Ground } from "./places/ground.ts";
 import { KnownPlaces } from "./places/known.ts";
 import { agentKey, OpenClawPlaces } from "./places/openclaw.ts";
@@ -41,13 +39,9 @@ export class Places {
     const limits = this.limitsOn(ground, agentId);
     const real = realFolder(directory);
     if (!real || accessTo(real, limits) === "write" || this.state.folders.isRefused(real)) return undefined;
-    const mayOffer = (folder: string): boolean => isOfferable(folder, ground.home, limits) && !ground.isStartUp(folder);
-    // It is read-only for a reason, if it lies in an allowed folder.
-    if (!mayOffer(real) || ground.allowed.some((folder) => isWithin(real, folder))) return undefined;
-    for (let folder = real; mayOffer(folder); folder = dirname(folder)) {
-      if (existsSync(join(folder, ".git"))) return folder;
-    }
-    return real;
+    // In an allowed folder, it is read-only for a reason.
+    if (ground.allowed.some((folder) => isWithin(real, folder))) return undefined;
+    return rootToOffer(real, (folder) => isOfferable(folder, ground.home, limits) && !ground.isStartUp(folder));
   }
 
   /** Whether a real path is a secret store or a state directory, or lies in one. */

@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
+import { mkdirSync } from "node:fs";
 import { sandboxHint } from "../../src/confine/hint.ts";
+import { scratchDir } from "../support/scratch.ts";
 
 const limits = { writable: ["/tmp"], readOnly: [], hidden: ["/h/.ssh"], visible: [], network: true };
 
@@ -40,4 +42,12 @@ test.each([
   ["sh: 1: /tmp/script.sh: Permission denied", 126],
 ])("no hint for: %s", (stderr, exitCode) => {
   expect(hint(stderr, exitCode)).toBeUndefined();
+});
+
+test("a change elsewhere names that repository, but never the home or a folder of programs", () => {
+  const home = scratchDir();
+  for (const path of ["lib/.git", "lib/src", ".local/bin"]) mkdirSync(`${home}/${path}`, { recursive: true });
+  const about = { limits: { ...limits, writable: [], hidden: [`${home}/.ssh`] } };
+  const suggested = (path: string) => /allow (\S+)\n/.exec(hint(`EACCES: open '${home}/${path}'`, 1, about) ?? "")?.[1];
+  expect(["lib/src/new/a", ".bashrc", ".local/bin/a"].map(suggested)).toEqual([`${home}/lib`, "DIR", "DIR"]);
 });

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { mayRead, mayWrite } from "../access.ts";
 import type { Limits } from "../limits.ts";
@@ -20,4 +22,19 @@ const SETTINGS = /^\/(\.config|\.local|\.local\/share|\.cache|Library|Library\/(
 export function isOfferable(folder: string, home: string, limits: Limits): boolean {
   if (isWithin(home, folder) || limits.hidden.some((path) => isWithin(folder, path))) return false;
   return home !== "/" && isWithin(folder, home) ? !SETTINGS.test(folder.slice(home.length)) : !SYSTEM.test(folder);
+}
+
+/** Whether a folder is plainly one of work: none of the system or of programs, and with nothing hidden above or beneath. */
+export function isPlainFolder(folder: string, { hidden, readOnly }: Limits): boolean {
+  if (folder === "/" || SYSTEM.test(folder) || /\/(\.[^/]+|bin|Library|Applications)(\/|$)/.test(folder)) return false;
+  return !readOnly.includes(folder) && !hidden.some((path) => isWithin(folder, path) || isWithin(path, folder));
+}
+
+/** The root of the folder's repository or worktree, if `mayOffer` holds all the way up; else the folder. */
+export function rootToOffer(start: string, mayOffer: (folder: string) => boolean): string | undefined {
+  if (!mayOffer(start)) return undefined;
+  for (let folder = start; mayOffer(folder); folder = dirname(folder)) {
+    if (existsSync(join(folder, ".git"))) return folder;
+  }
+  return start;
 }

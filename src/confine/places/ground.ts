@@ -26,6 +26,7 @@ function ownBinaries(): string[] {
 export class Ground {
   readonly home: string;
   readonly hidden: readonly string[];
+  private readonly hiddenSet: ReadonlySet<string>;
   private readonly survey: Survey;
   private readonly temporary: readonly string[];
   /** With what the owner has hidden, and what the owner has made visible. */
@@ -60,6 +61,7 @@ export class Ground {
     const opened = stores.map(realOf).filter((path) => this.visibleByOwner.includes(path));
     const stillHidden = stores.filter((found) => !withLinks(found).some((path) => inAny(path, opened))).map(realOf);
     this.hidden = sorted([...outermostOf(stillHidden), ...hiddenByOwner.map(realOf)]);
+    this.hiddenSet = new Set(this.hidden);
   }
 
   isCurrent(): boolean {
@@ -67,7 +69,7 @@ export class Ground {
   }
 
   isHidden(path: string): boolean {
-    return inAny(path, this.hidden);
+    return this.hiddenSet.has(path) || (path !== dirname(path) && this.isHidden(dirname(path)));
   }
 
   isStartUp(path: string): boolean {
@@ -100,8 +102,10 @@ export class Ground {
       .filter((path) => inAny(path, shown) && !this.visibleByOwner.includes(path));
     const hidden = sorted([...this.hidden, ...inShown]);
 
+    // Most paths fail the first try, which is spared the long list.
     const needsGuard = (path: string, readOnly: string[]): boolean =>
-      !writable.includes(path) && accessTo(path, { writable, readOnly, hidden, visible }) === "write";
+      !writable.includes(path) &&
+      [[], hidden].every((list) => accessTo(path, { writable, readOnly, hidden: list, visible }) === "write");
     const guardedHomes = homes.filter((path) => needsGuard(path, []));
     const guarded = [...readOnlyFolders, ...this.guarded(writable, !homes.includes(this.home))];
     const readOnly = sorted([...guardedHomes, ...guarded.filter((path) => needsGuard(path, guardedHomes))]);

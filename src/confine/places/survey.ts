@@ -1,6 +1,5 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
-import { isWithin } from "../../base/paths.ts";
+import { join, resolve } from "node:path";
 
 /** A folder changed this recently could change again without its timestamps showing it. */
 const TIMESTAMP_GRAIN_MS = 20;
@@ -41,6 +40,7 @@ export class Survey {
     return true;
   }
 
+  /** `path` is absolute and normalised. */
   find(path: string, hops = 0): Found {
     let found = this.found.get(path);
     if (!found) {
@@ -61,14 +61,14 @@ export class Survey {
 
   private follow(path: string, hops: number): Found {
     if (path === "/") return { real: path, links: [], stat: entryAt(path) };
-    const parent = this.find(dirname(path), hops);
-    const place = join(parent.real, basename(path));
+    const slash = path.lastIndexOf("/");
+    const parent = this.find(path.slice(0, slash) || "/", hops);
+    const place = (parent.real === "/" ? "" : parent.real) + path.slice(slash);
     if (!parent.stat?.isDirectory()) return { real: place, links: parent.links };
-    const isBusy = this.busyFolders.some((busy) => isWithin(busy, parent.real));
+    const isBusy = this.busyFolders.includes(parent.real);
     if (!isBusy) this.watch(parent.real);
     const stat = entryAt(place);
-    // Only the owner of a system folder could put another in its place.
-    if (isBusy && !this.busyFolders.some((busy) => isWithin(busy, place))) this.entries.set(place, identityOf(stat));
+    if (isBusy) this.entries.set(place, identityOf(stat));
     if (!stat) return { real: place, links: parent.links };
     if (!stat.isSymbolicLink()) {
       // A Mac finds a file in any letter case, and its sandbox wants the one on disk.
