@@ -1,5 +1,7 @@
 // `npm start [-- ARGV]`: one command's way from the real Gateway through the node host to the app, in a scratch home.
+// Then the sandbox and undo at work.
 // The steps go to stderr, so stdout is the command's own.
+
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
@@ -13,6 +15,7 @@ import { Product } from "../test/support/harness/product.ts";
 import { setupUpstream } from "../test/support/harness/setup-upstream.ts";
 import { RealGateway } from "../test/support/harness/upstream/gateway.ts";
 import type { RunResult } from "../test/support/harness/upstream/operator.ts";
+import { showPromise } from "./demo-promise.ts";
 
 const DEFAULT_COMMAND = ["sh", "-c", 'echo "Hello from $(uname -sm)."'];
 const NODE_NAME = "Demo";
@@ -95,7 +98,9 @@ async function runThroughGateway(argv: string[], scratch: string): Promise<RunRe
     (node) => `The Gateway approved node ${node.nodeId.slice(0, 12)} with ${node.commands.length} commands`,
   );
   // npm moves to the project's root, and keeps the user's directory in INIT_CWD.
-  const options = { cwd: realpathSync(process.env.INIT_CWD ?? "."), timeoutMs: TIME_LIMIT_MINUTES * 60_000 };
+  const cwd = realpathSync(process.env.INIT_CWD ?? ".");
+  // The user typed it, so it is approved, and runs as they would run it.
+  const options = { cwd, timeoutMs: TIME_LIMIT_MINUTES * 60_000, approval: "allow-once" } as const;
   const result = await step(
     `Gateway → node host → app: ${escapeForDisplay(argv.map(shellQuote).join(" "))}`,
     () => unlessInterrupted(gateway.operator.runOnNode(nodeId, argv, options)),
@@ -105,6 +110,9 @@ async function runThroughGateway(argv: string[], scratch: string): Promise<RunRe
   await Bun.write(Bun.stdout, result.stdout);
   process.stderr.write(result.stderr);
   say();
+  await showPromise(product, gateway.operator, nodeId, (title, work) =>
+    step(title, () => unlessInterrupted(work()), String),
+  );
   return result;
 }
 

@@ -1,8 +1,11 @@
 import { constants } from "node:os";
 import { codeOf } from "../base/failure.ts";
+import { log } from "../base/log.ts";
 import { sandboxHint } from "../confine/hint.ts";
 import type { RunRequest } from "../policy/request.ts";
 import { type RunOptions, type RunResult, runCommand } from "../process/run.ts";
+import { valuesOf } from "../shell/word.ts";
+import type { Checkpoints } from "../undo/checkpoints.ts";
 import type { Launch } from "./authorizer.ts";
 import type { Judge } from "./judge.ts";
 import { launchFailure, type RunPayload } from "./outcome.ts";
@@ -15,25 +18,32 @@ export type Hooks = Pick<RunOptions, "signal" | "onOutput" | "onSpawn">;
 
 /** Starts what has been authorized: after a checkpoint, and confined or not. */
 export class Launcher {
+  private checkpoints: Promise<Checkpoints> | undefined;
+  /** The folders whose last checkpoint failed, so that the owner is told once. */
+  private unprotected = new Set<string>();
+
   constructor(
     private readonly judge: Judge,
-    readonly notify: (title: string, body: string) => void,
+    private readonly notify: (title: string, body: string) => void,
   ) {}
 
   async run(request: RunRequest, launch: Launch, hooks: Hooks): Promise<RunPayload> {
+    const checkpoint = await this.checkpoint(request, launch, hooks.signal);
     try {
       // A checkpoint or a locked audit may have taken seconds.
       launch.checkBinding?.();
-      return payloadOf(await this.spawn(request, launch, [], hooks));
+      return payloadOf(await this.spawn(request, launch, checkpoint?.failed ?? [], hooks));
     } catch (error) {
       const launchError = codeOf(error);
       if (hooks.signal.aborted || !launchError || !(launchError in constants.errno)) throw error;
       return launchFailure(launchError);
+    } finally {
+      await checkpoint?.end();
     }
   }
 
   async stop(): Promise<void> {
-    await this.judge.confinement.stop();
+    await Promise.all([this.judge.confinement.stop(), this.checkpoints?.then((checkpoints) => checkpoints.stop())]);
   }
 
   private async spawn(
@@ -54,6 +64,35 @@ export class Launcher {
     const added = `${/[^\n]$/.test(result.stderr) ? "\n" : ""}${causes.join("")}${hint.trimEnd()}\n`;
     await hooks.onOutput?.("stderr", Buffer.from(added));
     return { ...result, stderr: result.stderr + added };
+  }
+
+  private async checkpoint(
+    request: RunRequest,
+    { cwd }: Launch,
+    signal: AbortSignal,
+  ): Promise<Awaited<ReturnType<Checkpoints["begin"]>> | undefined> {
+    const { state, confinement } = this.judge;
+    if (request.runAs === "owner" || !state.settings.current()["undo.enabled"]) return undefined;
+    const folders = state.folders.allowed();
+    if (folders.length === 0) return undefined;
+    this.checkpoints ??= import("../undo/checkpoints.ts").then(({ Checkpoints }) => new Checkpoints(state));
+    const skip = (await confinement.load()).places.limits(request.agentId).hidden;
+    const about = {
+      command: valuesOf(request.command.words),
+      cwd,
+      agent: request.agentName,
+      session: request.sessionKey,
+      skip,
+    };
+    const checkpoint = await (await this.checkpoints).begin(folders, about, signal);
+    for (const { folder, reason } of checkpoint.failed.filter((each) => !this.unprotected.has(each.folder))) {
+      const problem = `Changes in ${folder} cannot be undone, so confined commands cannot write there: ${reason}`;
+      log.warn(problem);
+      state.audit.record({ kind: "refusal", origin: "app", cwd: folder, verdict: "deny", reason: problem });
+      this.notify("No checkpoint", problem);
+    }
+    this.unprotected = new Set(checkpoint.failed.map(({ folder }) => folder));
+    return checkpoint;
   }
 }
 

@@ -40,6 +40,7 @@ describeWith(["ps"], "npm start", () => {
 
     const { exitCode, stdout, stderr } = await demo.finished();
     expect(stderr).toMatch(/real Gateway.*the app.*approved node.*exited with 7.*\ncomplaint\n.*Stopping/s);
+    expect(stderr).toMatch(/complaint.*The sandbox refused: .*Permission denied.*notes.txt is back: A day's work/s);
     expect({ exitCode, stdout }).toEqual({ exitCode: 7, stdout: "two  words $HOME\n" });
     const app = processes.find(({ command }) => command.includes("dist/OpenClaw"));
     expect(processes.map(({ command }) => command).join("\n")).toContain("openclaw-mac node run");
