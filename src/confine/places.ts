@@ -44,6 +44,11 @@ export class Places {
     return rootToOffer(real, (folder) => isOfferable(folder, ground.home, limits) && !ground.isStartUp(folder));
   }
 
+  /** The secret stores and state directories, as real paths. */
+  hidden(): readonly string[] {
+    return this.ground().hidden;
+  }
+
   /** Whether a real path is a secret store or a state directory, or lies in one. */
   isHidden(path: string): boolean {
     return this.ground().isHidden(path);

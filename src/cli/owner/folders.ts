@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { Failure } from "../../base/failure.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
 import { isWithin } from "../../base/paths.ts";
 import { Places } from "../../confine/places.ts";
 import { realFolder } from "../../state/folders.ts";
@@ -15,6 +15,17 @@ function typedPath(text: string, { home }: Profile): string {
   // An unset variable in a script must not name the current directory.
   if (text.trim() === "") throw new Failure("invalid_folder", 'Name a folder. The current one is ".".');
   return resolve(expandHome(text, home));
+}
+
+/** The folder is allowed by now, so a failure here is only one more note. */
+async function gapsOfUndo(state: State, places: Places, path: string): Promise<string[]> {
+  try {
+    if (!state.settings.current()["undo.enabled"]) return ["Not covered by undo: everything (undo.enabled is false)"];
+    const { describeCoverage } = await import("../../undo/checkpoints.ts");
+    return await describeCoverage(path, places.hidden(), state.profile);
+  } catch (error) {
+    return [`Cannot tell what undo covers. ${messageOf(error)}`];
+  }
 }
 
 const list = command({
@@ -54,7 +65,8 @@ const allow = command({
     using state = new State(profile, env);
     const typed = typedPath(args.dir, profile);
     const real = realFolder(typed);
-    if (real && new Places(state).isHidden(real)) {
+    const places = new Places(state);
+    if (real && places.isHidden(real)) {
       const problem = `${real} is hidden from an agent's commands, as keys and OpenClaw's own state are`;
       throw new Failure(
         "invalid_folder",
@@ -62,7 +74,12 @@ const allow = command({
       );
     }
     const path = await state.folders.allow(real ?? typed, { origin: "cli" });
-    printResult({ json, env }, { path, status: "allowed" }, [[`An agent may now change ${path}.`]]);
+    const notCovered = await gapsOfUndo(state, places, path);
+    const notes = notCovered.map((note) => ({ note, colour: "yellow" as const }));
+    printResult({ json, env }, { path, status: "allowed", notCovered }, [
+      [`An agent may now change ${path}.`],
+      ...notes,
+    ]);
     if (!json && isWithin(realFolder(profile.home) ?? profile.home, path))
       warn(
         "Start-up files, programs on PATH and hidden paths stay protected. A project's own folder is the safer choice.",

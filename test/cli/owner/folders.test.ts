@@ -33,6 +33,15 @@ test("a folder is allowed by its real path, revoked after it has become a link, 
   expect(stdout).toContain(`"before":"allowed: ${path}"`);
 });
 
+test("allow says what undo does not cover", async () => {
+  await using product = newProduct();
+  writeFileSync(join(folderIn(product, "app/node_modules"), "a.js"), "");
+  expect((await product.cli(["folders", "allow", "app"])).stderr).toMatch(/Not covered by undo: .*node_modules/);
+  await product.cli(["settings", "set", "undo.enabled", "false"]);
+  const { notCovered } = JSON.parse((await product.cli(["folders", "allow", "app", "--json"])).stdout);
+  expect(notCovered).toEqual([expect.stringContaining("undo.enabled")]);
+});
+
 test("what cannot be allowed or revoked is an invalid_folder", async () => {
   await using product = newProduct();
   symlinkSync(folderIn(product, ".ssh"), join(product.home, "keys"));
