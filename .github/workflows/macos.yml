@@ -31,6 +31,9 @@ jobs:
           SIGN_IDENTITY=- scripts/package-mac-app.sh
       - name: Self-test
         run: dist/OpenClaw.app/Contents/MacOS/openclaw-mac selftest
+      - name: The sandbox, under Seatbelt
+        if: ${{ !cancelled() }}
+        run: bun test --timeout 120000 test/confine/sandbox/
       - name: Platform-neutral tests, and the scripts under bash 3.2
         if: ${{ !cancelled() }}
         run: >-

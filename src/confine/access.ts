@@ -1,7 +1,12 @@
+import { dirname } from "node:path";
 import type { Limits } from "./limits.ts";
 
 export function isBeneath(path: string, folder: string): boolean {
   return path !== folder && path.startsWith(folder) && (folder === "/" || path[folder.length] === "/");
+}
+
+export function withParents(path: string): string[] {
+  return path === "/" ? [path] : [path, ...withParents(dirname(path))];
 }
 
 /** The length of the most specific of `paths` that covers `path`, or 0. */

@@ -66,7 +66,10 @@ export class Sandbox {
 
   #platform(): Promise<Platform> {
     const { program = process.execPath, highestAbi } = this.options;
-    this.#loading ??= import("./linux/platform.ts").then(({ LinuxPlatform }) => new LinuxPlatform(program, highestAbi));
+    this.#loading ??=
+      process.platform === "darwin"
+        ? import("./macos/platform.ts").then(({ MacPlatform }) => new MacPlatform(program))
+        : import("./linux/platform.ts").then(({ LinuxPlatform }) => new LinuxPlatform(program, highestAbi));
     return this.#loading;
   }
 

@@ -58,6 +58,16 @@ test("in a new home it creates nothing, and its fix starts the profile's app", a
   expect(cured.ok).toBe(true);
 });
 
+test("it tries the sandbox, unless that is off", async () => {
+  const product = newProduct();
+  expect((await doctor(product)).sandbox).toMatchObject({
+    status: "ok",
+    detail: expect.stringMatching(/hidden.*write.*signal.*socket.*network/),
+  });
+  await product.cli(["settings", "set", "sandbox.mode", "off"]);
+  expect((await doctor(product)).sandbox.status).toBe("skipped");
+});
+
 test("it leaves a used home as it is, and migrates no older database", async () => {
   await using product = newProduct();
   await (await product.startApp()).stop();

@@ -16,6 +16,7 @@ test("the kernel's checks pass, and an absent app fails --interactive without gi
   const plain = await product.cli(["selftest"]);
   expect(plain.stdout).toStartWith(`openclaw-mac ${VERSION} (`);
   expect(plain.stdout.match(/^passed +(socket|lease|process|sqlite)/gm)).toHaveLength(9);
+  expect(plain.stdout.match(/^passed +sandbox\.\w+ +A confined command cannot /gm)).toHaveLength(5);
   expect(plain.exitCode).toBe(0);
 
   const { exitCode, stdout } = await product.cli(["selftest", "--interactive", "--no-launch"]);

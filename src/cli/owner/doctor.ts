@@ -19,7 +19,7 @@ function rowsOf(check: Finding & { name: string }): Cell[][] {
 }
 
 export default command({
-  description: "Check the set-up, and say how to fix what is wrong. It changes nothing and starts nothing",
+  description: "Check the set-up, and say how to fix what is wrong. It changes nothing and does not start the app",
   examples: ["doctor", "doctor --json"],
   async run({ profile, env, json }) {
     const checks = await examine({ profile, env });

@@ -1,7 +1,7 @@
 // Landlock only allows. To keep a path out, each of its siblings is granted, and none of its parents.
 import { type BigIntStats, lstatSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { mayRead, mayWrite } from "../access.ts";
+import { join } from "node:path";
+import { mayRead, mayWrite, withParents } from "../access.ts";
 import type { Limits } from "../limits.ts";
 
 /** A folder's time stamp may not move for a change that comes this soon after the last. */
@@ -28,10 +28,6 @@ function entriesOf(folder: string): string[] {
   } catch {
     return [];
   }
-}
-
-function withParents(path: string): string[] {
-  return path === "/" ? [path] : [path, ...withParents(dirname(path))];
 }
 
 /** The paths to grant as the files are now, and whether that has since changed. */

@@ -5,6 +5,7 @@ import { appChecks, askApp } from "./app.ts";
 import { type Finding, runChecks } from "./checks.ts";
 import { fileChecks } from "./files.ts";
 import { programChecks } from "./programs.ts";
+import { sandboxCheck } from "./sandbox.ts";
 
 /** Longer than the wait for a locked store, which has a better message. */
 const CHECK_TIMEOUT_MS = 10_000;
@@ -16,7 +17,12 @@ export async function examine({ profile, env }: Caller): Promise<(Finding & { na
   const description = answers.then((app) => app.description);
   const appRuns = async (): Promise<boolean> => ((await answers).status ?? (await description)) !== undefined;
   const findings = await runChecks(
-    [...appChecks(answers, state), ...fileChecks(judge, appRuns), ...programChecks(judge, description)],
+    [
+      ...appChecks(answers, state),
+      ...fileChecks(judge, appRuns),
+      ...programChecks(judge, description),
+      sandboxCheck(state),
+    ],
     CHECK_TIMEOUT_MS,
   );
   // Pasted without the profile, a fix would act on another one.

@@ -5,6 +5,7 @@ import type { Table } from "../../ffi/objc/table.ts";
 import { verifyTable } from "../../ffi/objc/verify.ts";
 import { KERNEL_CHECKS } from "./kernel.ts";
 import { type Check, ensure, skip } from "./outcome.ts";
+import { SANDBOX_CHECKS } from "./sandbox.ts";
 
 export function checkTable(native: NativeRuntime, framework: string, table: Table): string {
   useRuntime(native);
@@ -24,4 +25,4 @@ const NATIVE_CHECKS: Record<string, Check> =
     : { native: () => skip("Apple's frameworks are only on macOS.") };
 
 /** Those that need neither the app nor a permission. */
-export const CHECKS = new Map(Object.entries({ ...NATIVE_CHECKS, ...KERNEL_CHECKS }));
+export const CHECKS = new Map(Object.entries({ ...NATIVE_CHECKS, ...KERNEL_CHECKS, ...SANDBOX_CHECKS }));

@@ -44,6 +44,8 @@ const PACKAGES = {
   gcc: "gcc",
   "systemd-analyze": "systemd",
   python3: "python3",
+  make: "make",
+  npm: "npm",
   "aarch64-linux-gnu-gcc": "gcc-aarch64-linux-gnu",
   "/usr/aarch64-linux-gnu/lib/libc.so.6": "libc6-arm64-cross",
   "qemu-aarch64": "qemu-user",

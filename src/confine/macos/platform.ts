@@ -1,0 +1,38 @@
+import { existsSync } from "node:fs";
+import { runCommand } from "../../process/run.ts";
+import { spawnSupervised } from "../../process/supervisor.ts";
+import type { Limits } from "../limits.ts";
+import { type Channel, PATIENCE_MS, type Platform } from "../runner/platform.ts";
+
+const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
+
+export class MacPlatform implements Platform {
+  readonly #hasSeatbelt = existsSync(SANDBOX_EXEC);
+
+  constructor(private readonly program: string) {}
+
+  whyUnavailable(): string | undefined {
+    return this.#hasSeatbelt ? undefined : `This system has no ${SANDBOX_EXEC}.`;
+  }
+
+  /** Seatbelt knows a socket only by its path, and the shared folders hold those of tmux and ssh-agent. */
+  canUseAsTemporary(): boolean {
+    return false;
+  }
+
+  async start(limits: Limits, privateFolder: string | undefined): Promise<Channel> {
+    const { program } = this;
+    const wanted = JSON.stringify({ ...limits, visible: [...limits.visible, program] } satisfies Limits);
+    const made = await runCommand({
+      argv: [program, "runner-child", "profile", wanted, "--", ...(privateFolder ? [privateFolder] : [])],
+      cwd: "/var/empty",
+      env: {},
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    if (made.exitCode !== 0) throw new Error(made.stderr.trim());
+    const argv = [SANDBOX_EXEC, "-p", made.stdout, program, "runner-child", "serve"];
+    const runner = spawnSupervised(argv, { cwd: "/", env: {}, stdin: "pipe", stdout: "pipe", stderr: "inherit" });
+    // Once the runner has gone, its own watchdog ends the sessions of its commands.
+    return { input: runner.stdin, output: runner.stdout, kill: runner.stop, close: async () => {} };
+  }
+}

@@ -1,0 +1,108 @@
+import { describe, expect, test } from "bun:test";
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { childrenOf, isRunning } from "../../support/processes.ts";
+import { waitFor } from "../../support/wait.ts";
+import { daemon, Host, LINUX, SECRET, USERS } from "./support.ts";
+
+/** macOS cannot find what has left its session. */
+const leftBehind = (onTerm?: string) => (LINUX ? daemon(onTerm) : daemon(onTerm).replace("setsid; ", ""));
+const ends = (pid: number) => waitFor(`process ${pid} to end`, () => !isRunning(pid));
+const helpersOf = (host: Host) =>
+  childrenOf(host.process.pid).filter(({ command }) => command.includes("runner-child"));
+
+describe.each(USERS)("as %s", (_, uid) => {
+  test("new limits hold from the next command, while a server runs on and can be stopped", async () => {
+    await using host = new Host(uid);
+    const [server, oldRunner] = [Number(await host.output(leftBehind())), await host.output("echo $PPID")];
+    const limits = { writable: [join(host.home, "other")] };
+    expect((await host.run("touch revoked", { limits })).exitCode).toBe(1);
+    await host.output("touch ~/other/allowed", { limits });
+    expect(isRunning(server)).toBe(true);
+    if (!LINUX) return;
+    for (const pid of [server, oldRunner])
+      expect((await host.run(`touch /proc/${pid}/root$PWD/revoked`, { limits })).exitCode).toBe(1);
+    await host.output(`kill ${server}`, { limits });
+    await ends(server);
+    expect(readdirSync(host.project)).toEqual([]);
+  });
+
+  test("a killed runner fails its command and ends all that it started; the next command works", async () => {
+    await using host = new Host(uid);
+    const server = Number(await host.output(leftBehind("")));
+    expect((await host.run("echo $$ >pid; kill -KILL $PPID; exec sleep 100")).code).toBe("runner_lost");
+    await ends(server);
+    await ends(Number(await host.output("cat pid")));
+  });
+
+  test("nothing outlives a killed app", async () => {
+    await using host = new Host(uid);
+    const pids = [await host.output(leftBehind("")), await host.output("echo $PPID")].map(Number);
+    const TMPDIR = await host.output("echo $TMPDIR");
+    const helpers = helpersOf(host).map(({ pid }) => pid);
+    host.process.kill("SIGKILL");
+    for (const pid of [...pids, ...helpers]) await ends(pid);
+    rmSync(TMPDIR, { recursive: true });
+  });
+});
+
+test("a clean stop lets a server save its work, kills one that will not end, and leaves no files", async () => {
+  await using host = new Host();
+  const saves = 'select undef, undef, undef, 0.2; print STDERR "bye"; open F, ">saved"; exit';
+  const pids = [await host.output(leftBehind(saves)), await host.output(leftBehind(""))].map(Number);
+  const TMPDIR = await host.output("echo $TMPDIR");
+  await host.stop();
+  for (const pid of pids) await ends(pid);
+  expect([readdirSync(host.project), existsSync(TMPDIR)]).toEqual([["saved"], false]);
+});
+
+test("what appears or is replaced later gets the rights of its place", async () => {
+  await using host = new Host();
+  const at = (name: string) => join(host.home, name);
+  await host.output("true");
+  mkdirSync(at(".config/later"), { recursive: true });
+  writeFileSync(at(".config/later/key"), SECRET);
+  writeFileSync(at(".config/plain"), "new");
+  expect((await host.run("cat ~/.config/plain ~/.config/later/key")).stdout).toBe("new");
+
+  rmSync(at(".ssh"), { recursive: true });
+  renameSync(at("other"), at(".ssh"));
+  expect(await host.run("cat ~/.ssh/notes")).toMatchObject({ exitCode: 1, stdout: "" });
+
+  rmSync(at(".state/workspace"), { recursive: true });
+  mkdirSync(at(".state/workspace"));
+  await host.output("touch ~/.state/workspace/file");
+});
+
+test("the runner has no environment, stays for a server, and then leaves no process", async () => {
+  await using host = new Host(undefined, { idleMs: 20 });
+  const [server, runner] = (await host.output(`${leftBehind()}; echo " $PPID"`)).split(" ").map(Number);
+  if (LINUX && process.geteuid() === 0) expect(await Bun.file(`/proc/${runner}/environ`).text()).toBe("");
+  await host.output("sleep 0.2", { free: true });
+  expect([isRunning(server), isRunning(runner)]).toEqual([true, true]);
+  await host.output(`kill ${server}`);
+  await ends(runner);
+  await waitFor("the sandbox's processes to end", () => helpersOf(host).length === 0);
+  expect(await host.output("echo again")).toBe("again");
+});
+
+test("a command that stops its runner does not escape its timeout", async () => {
+  await using host = new Host();
+  const script = "echo $$ >pid; sleep 0.1; kill -STOP $PPID; exec sleep 100";
+  expect((await host.run(script, { timeoutMs: 1000 })).code).toBe("runner_lost");
+  await ends(Number(await host.output("cat pid")));
+});
+
+test.skipIf(!LINUX)("a killed keeper is replaced", async () => {
+  await using host = new Host();
+  await host.output("true");
+  const [keeper] = helpersOf(host);
+  await host.output(`kill -KILL ${keeper.pid}`);
+  expect(await host.output("echo new", { limits: { network: false } })).toBe("new");
+});
+
+test("a sandbox that cannot start runs nothing", async () => {
+  await using host = new Host(undefined, { program: "/usr/bin/false" });
+  expect((await host.run("touch ran")).code).toBe("no_sandbox");
+  expect(readdirSync(host.project)).toEqual([]);
+});
