@@ -8,6 +8,8 @@ import { log } from "../base/log.ts";
 export type SessionState = "led" | "leaderless" | "marked";
 
 const RESTART_DELAY_MS = 100;
+/** For our own binary as a helper. Without a home it would ask the user database, which can be slow or not know us. */
+export const BARE_ENV = { HOME: "/" };
 
 /**
  * Keeps lists of sessions and kills them when its input ends, which happens however we die.
@@ -38,7 +40,7 @@ export function ensureWatchdog(): void {
   const killer = Bun.isStandaloneExecutable ? [process.execPath, "kill-sessions", "--"] : [];
   watchdog = Bun.spawn(["/bin/sh", "-c", SCRIPT, "openclaw-watchdog", ...killer], {
     cwd: "/",
-    env: {},
+    env: BARE_ENV,
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
     onExit() {

@@ -3,6 +3,7 @@
 import { closeSync } from "node:fs";
 import { keepCapabilities } from "../../ffi/confinement.ts";
 import { openPipe } from "../../ffi/libc.ts";
+import { BARE_ENV } from "../../process/watchdog.ts";
 import { linesOf, send } from "../runner/lines.ts";
 import { restrictReach } from "./landlock.ts";
 
@@ -20,7 +21,7 @@ export async function keep(abi: number): Promise<void> {
     if (JSON.parse(line) !== "start") continue;
     const [input, output] = [openPipe(), openPipe()];
     Bun.spawn([process.execPath, "runner-child", "serve"], {
-      env: {},
+      env: BARE_ENV,
       stdio: [input.readFd, output.writeFd, "ignore"],
       detached: true,
     });

@@ -4,7 +4,7 @@ import { landlockAbi } from "../../ffi/confinement.ts";
 import { canMark, killMarked, newMark } from "../../process/marks.ts";
 import { type Supervised, spawnSupervised } from "../../process/supervisor.ts";
 import { settlesWithin } from "../../process/timer.ts";
-import { forgetSession, guardSession } from "../../process/watchdog.ts";
+import { BARE_ENV, forgetSession, guardSession } from "../../process/watchdog.ts";
 import { isWhollyWritable } from "../access.ts";
 import type { Limits } from "../limits.ts";
 import { linesOf, send } from "../runner/lines.ts";
@@ -96,7 +96,7 @@ export class LinuxPlatform implements Platform {
 
   #startKeeper(): Keeper {
     const argv = [this.program, "runner-child", "keep", String(this.#abi)];
-    const keeper = spawnSupervised(argv, { cwd: "/", env: {}, stdin: "pipe", stdout: "pipe", stderr: "pipe" });
+    const keeper = spawnSupervised(argv, { cwd: "/", env: BARE_ENV, stdin: "pipe", stdout: "pipe", stderr: "pipe" });
     return { process: keeper, replies: linesOf(keeper.stdout), errors: new Response(keeper.stderr).text() };
   }
 

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { runCommand } from "../../process/run.ts";
 import { spawnSupervised } from "../../process/supervisor.ts";
+import { BARE_ENV } from "../../process/watchdog.ts";
 import type { Limits } from "../limits.ts";
 import { type Channel, PATIENCE_MS, type Platform } from "../runner/platform.ts";
 
@@ -26,12 +27,12 @@ export class MacPlatform implements Platform {
     const made = await runCommand({
       argv: [program, "runner-child", "profile", wanted, "--", ...(privateFolder ? [privateFolder] : [])],
       cwd: "/var/empty",
-      env: {},
+      env: BARE_ENV,
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
     if (made.exitCode !== 0) throw new Error(made.stderr.trim());
     const argv = [SANDBOX_EXEC, "-p", made.stdout, program, "runner-child", "serve"];
-    const runner = spawnSupervised(argv, { cwd: "/", env: {}, stdin: "pipe", stdout: "pipe", stderr: "inherit" });
+    const runner = spawnSupervised(argv, { cwd: "/", env: BARE_ENV, stdin: "pipe", stdout: "pipe", stderr: "inherit" });
     // Once the runner has gone, its own watchdog ends the sessions of its commands.
     return { input: runner.stdin, output: runner.stdout, kill: runner.stop, close: async () => {} };
   }

@@ -1,7 +1,9 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { askApp } from "../../support/exec.ts";
 import { childrenOf, isRunning } from "../../support/processes.ts";
+import { newProduct } from "../../support/product.ts";
 import { waitFor } from "../../support/wait.ts";
 import { daemon, Host, LINUX, SECRET, USERS } from "./support.ts";
 
@@ -74,10 +76,10 @@ test("what appears or is replaced later gets the rights of its place", async () 
   await host.output("touch ~/.state/workspace/file");
 });
 
-test("the runner has no environment, stays for a server, and then leaves no process", async () => {
+test("the runner has none of our environment, stays for a server, and then leaves no process", async () => {
   await using host = new Host(undefined, { idleMs: 20 });
   const [server, runner] = (await host.output(`${leftBehind()}; echo " $PPID"`)).split(" ").map(Number);
-  if (LINUX && process.geteuid() === 0) expect(await Bun.file(`/proc/${runner}/environ`).text()).toBe("");
+  if (LINUX && process.geteuid() === 0) expect(await Bun.file(`/proc/${runner}/environ`).text()).toBe("HOME=/\0");
   await host.output("sleep 0.2", { free: true });
   expect([isRunning(server), isRunning(runner)]).toEqual([true, true]);
   await host.output(`kill ${server}`);
@@ -105,4 +107,16 @@ test("a sandbox that cannot start runs nothing", async () => {
   await using host = new Host(undefined, { program: "/usr/bin/false" });
   expect((await host.run("touch ran")).code).toBe("no_sandbox");
   expect(readdirSync(host.project)).toEqual([]);
+});
+
+test.skipIf(!LINUX)("the real app's watchdog ends what a stopped runner cannot", async () => {
+  await using product = newProduct();
+  const app = await product.startApp();
+  const reply = await askApp(product, ["/bin/sh", "-c", `${daemon("")}; echo " $PPID"`], { cwd: "/" });
+  const [server, runner] = /"stdout":"(\d+) (\d+)/.exec(JSON.stringify(reply)).slice(1).map(Number);
+  expect(runner).not.toBe(app.pid);
+  process.kill(runner, "SIGSTOP");
+  process.kill(app.pid, "SIGKILL");
+  await ends(server);
+  await ends(runner);
 });
