@@ -12,7 +12,11 @@ export async function settle(session: Session): Promise<void> {
 export function findCommand({ journal }: Session, id: string): Command {
   const command = journal.get(id);
   if (command) return command;
-  throw new Failure("not_found", `There is no change "${id}". "openclaw-mac changes" lists them.`);
+  throw noSuchChange(id);
+}
+
+export function noSuchChange(id: string): Failure {
+  return new Failure("not_found", `There is no change "${id}". "openclaw-mac changes" lists them.`);
 }
 
 /** What a command did to each path, all in all, in the order of the paths. */

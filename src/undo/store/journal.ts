@@ -120,7 +120,7 @@ export class Journal {
 
   /** Those without a recorded end. `stoppedAtMs` is set where nobody is left to record it. */
   unfinished(): (Command & { stoppedAtMs: number | undefined })[] {
-    const rows = this.db.query<CommandRow, []>("SELECT * FROM commands WHERE status = 'running'").all();
+    const rows = this.db.query<CommandRow, []>("SELECT * FROM commands WHERE status = 'running' ORDER BY atMs").all();
     return rows.map((row) => ({
       ...commandOf(row),
       stoppedAtMs: Heartbeat.stoppedAtMs(join(this.heartbeats, row.id)),
