@@ -4,8 +4,11 @@ import { type Fit, fitOf, type Term } from "../../shell/calls/term.ts";
 import { Budget } from "../../shell/tree.ts";
 import { programName } from "../../shell/word.ts";
 import { Arguments } from "./arguments.ts";
+import { synonymsOf } from "./subcommands.ts";
 
 const STEPS_PER_RULE = 30;
+/** Sifting the rules by their lead is not charged to the budget. */
+const MAX_SIFTED_WORDS = 8;
 
 export interface Rule {
   /** Its place in the file, from 1. */
@@ -34,7 +37,7 @@ function isProgram(pattern: string, name: string): boolean {
   return fitOf(pattern.toLowerCase(), { text: text.toLowerCase() }) === "yes";
 }
 
-function fitCall({ argv }: Rule, { names, doubtful }: Call, args: Arguments): Fit {
+function fitCall(argv: readonly string[], { names, doubtful }: Call, args: Arguments): Fit {
   if (!names) return "maybe";
   const [program = ""] = argv;
   const named = names.find((name) => isProgram(program, name));
@@ -58,13 +61,26 @@ function beforeGlob(pattern: string): string {
   return pattern.replace(/[*?].*/s, "");
 }
 
-/** The rules for one program, by the operand that they need first. Under "" are those that need no literal one. */
-type Shelf = Map<string, Rule[]>;
+/** One way to spell a rule. */
+interface Form {
+  readonly rule: Rule;
+  readonly argv: readonly string[];
+  /** What its first operand must start with. */
+  readonly lead: string;
+}
 
-function shelfOf(rules: readonly Rule[]): Shelf {
-  return Map.groupBy(rules, ({ argv: [, first = ""] }) =>
-    beforeGlob(first) === first && !first.startsWith("-") ? first : "",
-  );
+function formsOf(rule: Rule): Form[] {
+  return [rule.argv, ...synonymsOf(rule.argv)].map((argv) => {
+    const [, first = ""] = argv;
+    return { rule, argv, lead: first.startsWith("-") ? "" : beforeGlob(first) };
+  });
+}
+
+/** The rules for one program, by the operand that they need first. Under "" are those that need no literal one. */
+type Shelf = Map<string, Form[]>;
+
+function shelfOf(forms: readonly Form[]): Shelf {
+  return Map.groupBy(forms, ({ argv, lead }) => (lead === argv[1] ? lead : ""));
 }
 
 /** The owner's deny and ask rules, indexed by program and first argument. */
@@ -72,9 +88,11 @@ export class RuleSet {
   /** By what a program's name must start with, which for most rules is all of it. */
   private readonly shelves = new Map<string, Shelf>();
   private readonly longestKey: number;
+  private readonly forms: readonly Form[];
 
   constructor(readonly all: readonly Rule[]) {
-    const byProgram = Map.groupBy(all, ({ argv: [program = ""] }) => beforeGlob(programName(program)));
+    this.forms = all.flatMap(formsOf);
+    const byProgram = Map.groupBy(this.forms, ({ argv: [program = ""] }) => beforeGlob(programName(program)));
     for (const [start, rules] of byProgram) this.shelves.set(start, shelfOf(rules));
     this.longestKey = [...byProgram.keys()].reduce((longest, { length }) => Math.max(longest, length), 0);
   }
@@ -87,9 +105,9 @@ export class RuleSet {
     for (const call of calls.filter((each) => each.names || each === unknown)) {
       if (best && budget.steps < 0) break;
       const args = new Arguments(call.args, budget);
-      for (const rule of this.candidates(call)) {
+      for (const { rule, argv } of this.candidates(call)) {
         budget.steps -= STEPS_PER_RULE;
-        const fit = budget.steps < 0 ? "maybe" : fitCall(rule, call, args);
+        const fit = budget.steps < 0 ? "maybe" : fitCall(argv, call, args);
         if (fit === "no" || !binds(rule, agentId)) continue;
         const hit: RuleHit = { rule, certain: fit === "yes", decision: fit === "yes" ? rule.decision : "ask" };
         if (!best || (strictness(hit) - strictness(best) || best.rule.number - rule.number) > 0) best = hit;
@@ -98,8 +116,8 @@ export class RuleSet {
     return best;
   }
 
-  private candidates({ names, args }: Call): readonly Rule[] {
-    if (!names) return this.all;
+  private candidates({ names, args }: Call): readonly Form[] {
+    if (!names) return this.forms;
     const shelves = new Set<Shelf>();
     for (const name of names.map(programName)) {
       for (let length = Math.min(name.length, this.longestKey); length >= 0; length--) {
@@ -112,7 +130,9 @@ export class RuleSet {
     const leading = last < 0 ? args : args.slice(0, last + 1);
     if (leading.some(({ gap }) => gap)) return [...shelves].flatMap((shelf) => [...shelf.values()].flat());
     const words = [...new Set(["", ...leading.map(({ text }) => text)])];
-    return [...shelves].flatMap((shelf) => words.flatMap((word) => shelf.get(word) ?? []));
+    const forms = [...shelves].flatMap((shelf) => words.flatMap((word) => shelf.get(word) ?? []));
+    if (words.length > MAX_SIFTED_WORDS) return forms;
+    return forms.filter(({ lead }) => words.some((word) => word.startsWith(lead)));
   }
 }
 
