@@ -2,7 +2,8 @@ import { realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Located, ResolvedCommand, Surroundings } from "../policy/resolved.ts";
 import { interpretedScriptOf, type ParsedCommand, type Step, shellScriptOf } from "../shell/command.ts";
-import { FILE_READERS } from "../shell/programs.ts";
+import { FILE_READERS, MAX_PATH } from "../shell/programs.ts";
+import type { Route } from "../shell/text.ts";
 import { isLiteral, type Word } from "../shell/word.ts";
 
 const MAX_NAME_LENGTH = 255;
@@ -47,6 +48,12 @@ export function locateProgram(word: Word, where: Place): Located | undefined {
   return found ? locateFile({ value: found, expansion: "none" }, where) : undefined;
 }
 
+function directoryAfter(route: Route, { cwd, home }: Surroundings): string | undefined {
+  if (route?.length === 0) return cwd;
+  if (!route || route.reduce((length, { value }) => length + value.length, 0) > MAX_PATH) return undefined;
+  return realPathOf(resolve(cwd, ...route.map((word) => pathOf(word, home))), "directory");
+}
+
 /** The second stage of a verdict: finds the file behind every name. */
 export function resolveCommand(command: ParsedCommand, requested: Surroundings): ResolvedCommand {
   const cwd = realPathOf(resolve(requested.cwd), "directory");
@@ -68,12 +75,9 @@ export function resolveCommand(command: ParsedCommand, requested: Surroundings):
   for (const wrapper of command.wrappers) noteProgram(wrapper, { ...where, cwd: moves ? undefined : where.cwd });
   const needsReader = command.hazards.some(({ kind }) => kind === "reads");
   const readers = needsReader ? FILE_READERS.map(withAnyArguments) : [];
+  const places = new Map<Route, Place>();
   for (const step of [...command.steps, ...readers]) {
-    const route = step.route?.map((word) => pathOf(word, where.home));
-    const place = {
-      ...where,
-      cwd: route && (route.length === 0 ? where.cwd : realPathOf(resolve(where.cwd, ...route), "directory")),
-    };
+    const place = places.getOrInsertComputed(step.route, (route) => ({ ...where, cwd: directoryAfter(route, where) }));
     if (place.cwd !== undefined) directories.set(step, place.cwd);
     if (step.kind === "program") noteProgram(step.program, place);
     const script = shellScriptOf(step)[0] ?? interpretedScriptOf(step);

@@ -5,9 +5,12 @@ import type { Dialect } from "./dialect.ts";
 import type { Word } from "./word.ts";
 
 /** An escape or a quotation that expands nothing. */
-const INERT_QUOTING = /\\[^\n]|'[^']*'|"(?:[^"\\$`]+(?![^"\\$`])|\\[^\n]|\$(?=["\s]))*"/g;
+const INERT_QUOTING = /\\[^\n]|'[^']*'|"(?:[^"\\$`]+(?![^"\\$`])|\\[^\n]|\$(?=["'\s|)/.,\\]))*"/g;
 /** A variable, its length, a default or a trimmed end. No subscript, slice, indirection or `=`. */
-const PLAIN_PARAMETER = /^\$\{#?(\w+|[@*?#])((:?[-+]|##?|%%?)([\w./*?:@, -]|\$\w+(?![\w:]))*)?\}$/;
+const PLAIN_PARAMETER =
+  /^\$\{#?(\w+|[@*?#])((:?[-+?]|##?|%%?)([\w./*?:@,~ -]|\$\w+(?![\w:])|\$\{\w+\}|"[\w./ -]*")*)?\}$/;
+/** A default such as `<unset>` or `(none)`, which is mere text only between double quotes. */
+const BRACKETED_DEFAULT = /^\$\{\w+:?[-+](<[\w -]+>|\([\w -]+\))\}$/;
 /** With a name in it, arithmetic evaluates that variable's content. */
 const PLAIN_ARITHMETIC = /^\$\(\([\d\s+*/%()-]*\)\)$/;
 /** From Z to a, bash passes a backtick, and then acts on it. */
@@ -32,14 +35,14 @@ function countsAlike(substitution: string): boolean {
 }
 
 /** `following` is the start of the text after it. */
-function isPlainExpansion({ type, text }: WordPart, following: string, dialect: Dialect): boolean {
+function isPlainExpansion({ type, text }: WordPart, following: string, isQuoted: boolean, dialect: Dialect): boolean {
   switch (type) {
     // zsh takes a subscript or a modifier after a variable without braces, and `$#name` for a length.
     case "SimpleExpansion":
       if (dialect.evaluatesMore && /^:[a-zA-Z&]/.test(following)) return false;
       return !/^[[(]/.test(following) && (/^\$\w/.test(text) || !/^[\w{$#@*?!-]/.test(following));
     case "ParameterExpansion":
-      return PLAIN_PARAMETER.test(text);
+      return PLAIN_PARAMETER.test(text) || (isQuoted && BRACKETED_DEFAULT.test(text));
     case "ArithmeticExpansion":
       return PLAIN_ARITHMETIC.test(text);
     // The commands inside are read as all others.
@@ -55,17 +58,24 @@ function isPlainExpansion({ type, text }: WordPart, following: string, dialect: 
 /** The node's text with "_" in the place of each plain expansion. */
 function withoutExpansions({ text, parts = [], pos }: WordNode | HereDocBody, dialect: Dialect): string {
   let [result, copied] = ["", 0];
+  const unquoted = new Set<WordPart>(parts);
   for (const part of parts.flatMap((each): readonly WordPart[] =>
     each.type === "DoubleQuoted" ? each.parts : [each],
   )) {
     const [start, end] = [part.pos - pos, part.end - pos];
     if (start < copied || text.slice(start, end) !== part.text) continue;
     if (part.type === "ProcessSubstitution" && part.text !== text) continue;
-    if (!isPlainExpansion(part, text.slice(end, end + 2), dialect)) continue;
+    if (!isPlainExpansion(part, text.slice(end, end + 2), !unquoted.has(part), dialect)) continue;
     result += `${text.slice(copied, start)}_`;
     copied = end;
   }
   return result + text.slice(copied);
+}
+
+function hasStrayBrace(text: string): boolean {
+  let open = 0;
+  for (let at = 0; at < text.length && open >= 0; at++) open += Number(text[at] === "{") - Number(text[at] === "}");
+  return open < 0;
 }
 
 /** What the shell does to a word. Undefined when that could be more than to compute its value. */
@@ -74,7 +84,7 @@ export function expansionOf(word: WordNode, dialect: Dialect): Word["expansion"]
   const unquoted = withoutQuoted(masked);
   if (/[`'"\\()<>]|\$./s.test(unquoted) || MIXED_RANGE.test(unquoted)) return undefined;
   // zsh ends a group at a "}" that closes nothing in its word.
-  if (unquoted.split("}").length > unquoted.split("{").length || /^[^{]*\}/.test(unquoted)) return undefined;
+  if (hasStrayBrace(unquoted)) return undefined;
   if (masked !== word.text) return "unknown";
   const braces = unquoted.includes("{") && /,|\.\./.test(unquoted);
   if (braces || /[*?]|\[.|^=.|[=:]~/s.test(unquoted)) return "pattern";

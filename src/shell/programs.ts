@@ -311,7 +311,7 @@ export const FILE_READERS: readonly string[] = [...PROGRAMS].filter(([, row]) =>
 const GNU_PREFIX = /^g(?=(awk|chroot|env|find|make|nice|nohup|sed|stdbuf|time|timeout|xargs)$)/;
 const LOADER = /^ld[-.].*so.*/s;
 
-const MAX_PATH = 4096;
+export const MAX_PATH = 4096;
 
 /** The name under which the table knows a program: `timeout` for gtimeout, `python` for python3.12. */
 export function tableName(path: string): string {

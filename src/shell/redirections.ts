@@ -3,6 +3,7 @@ import type { HereDoc, Redirect } from "unbash";
 import type { Dialect } from "./dialect.ts";
 import { isPlainBody } from "./expansions.ts";
 import type { Hazard } from "./hazard.ts";
+import { MAX_PATH } from "./programs.ts";
 import { isComputed, type Word } from "./word.ts";
 
 const NO_FILE = /^\/dev\/(null|stdout|stderr)$/;
@@ -15,7 +16,10 @@ function descriptorOf({ descriptor }: Redirect | HereDoc, absent: number): numbe
 /** Whether a word can name no device, nor bash's /dev/tcp, whatever it expands to. */
 export function namesPlainFile(word: Word): boolean {
   if (isComputed(word)) return /^[\w.][\w.-]*\//.test(word.terms?.[0]?.text ?? "") && !word.terms?.[1];
-  return word.value === "/dev/null" || !(/^\/dev\//.test(posix.normalize(word.value)) || /[{}]/.test(word.value));
+  const { value } = word;
+  if (value.length > MAX_PATH || /[{}]/.test(value)) return false;
+  // bash looks at the path as it is written, and the system at where it leads.
+  return value === "/dev/null" || ![value, posix.normalize(value)].some((path) => path.startsWith("/dev/"));
 }
 
 /**
@@ -40,7 +44,7 @@ export function effectOfRedirect(node: Redirect, target: Word, isPlainFile: bool
 export function isPlainHereDoc(node: HereDoc, source: string, end: number, dialect: Dialect): boolean {
   const { delimiter, body, closing } = node;
   if (!delimiter || !closing || descriptorOf(node, 0) !== 0) return false;
-  if (!/^(\\?\w[\w-]*|'\w[\w-]*'|"\w[\w-]*")$/.test(delimiter.text)) return false;
+  if (!/^(\\?\w[\w.-]*|'\w[\w.-]*'|"\w[\w.-]*")$/.test(delimiter.text)) return false;
   const startsOnNextLine = source.indexOf("\n", node.end) === body.pos - 1;
   const endsItsLine = closing.end <= end && (source[closing.end] ?? "\n") === "\n";
   // Within a substitution, bash also ends the body at a line that only starts with the delimiter.

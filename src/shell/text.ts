@@ -123,6 +123,10 @@ class TextReader {
       case "ProcessSubstitution":
         this.inSubshell(node, node.end - 1);
         break;
+      case "ParameterExpansion":
+        // It was judged with its word. Only the commands in it are left to find.
+        if (/[$<>]\(|`/.test(node.text)) this.children(node);
+        break;
       case "Word":
         this.word(node);
         break;

@@ -7,7 +7,7 @@ import { promptFor } from "../../src/exec/prompt-for.ts";
 import { parseDocument } from "../../src/policy/document.ts";
 import { withGrants } from "../../src/policy/grants/grants.ts";
 import { readRunRequest } from "../../src/policy/request.ts";
-import { agentArgv } from "../../src/shell/command.ts";
+import { agentArgv, commandText } from "../../src/shell/command.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { State } from "../../src/state/state.ts";
@@ -117,6 +117,8 @@ describe("with the day's programs listed", () => {
       "uname -s",
       "time ls",
     ],
+    ...['grep -E "(a$|b$)" f', 'grep "a$\\|b" f', 'node -e "/a$/.test(1)"', "node <<'END.JS'\n1\nEND.JS"],
+    ...['ls "${A:-${HOME}/.config}" ${B:-~/b} "${C:?missing}"', 'echo "${A:-"none"} ${B:-<unset>} ${C:-(not set)}"'],
     `git commit -m "$(cat <<'EOF'\nIt's done (mostly), see \`x\`\nEOF\n)"`,
   ])("%j runs", (line) => expect(why(line)).toBeUndefined());
 
@@ -128,6 +130,10 @@ describe("with the day's programs listed", () => {
     ['ls > "$f"', "writes $f"],
     ["cat <>a", "writes a"],
     ["cat </dev/tcp/host/80", "opens /dev/tcp/host/80, which may be no plain file"],
+    ["cat </dev/tcp/host/80/../../../../f", "which may be no plain file"],
+    ['echo "${A:-"$(rm x)"}"', "rm is not listed"],
+    ["echo ${A:-(a)}", "do not read"],
+    [`ls | head -${"q".repeat(17)}`, "head is not listed"],
     ["cat <$f", "opens $f, which may be no plain file"],
     ['for f in /dev/tcp/h/1; do cat <"$f"; done', "opens $f, which may be no plain file"],
     ["echo a 2<README >/dev/stderr", "opens README, which may be no plain file"],
@@ -175,6 +181,9 @@ describe("with the day's programs listed", () => {
 
   test("a plain command is not", () => expect(promptOf("rm a > b")).toMatchObject({ openEnded: false, offers: [] }));
 });
+
+test("the display form escapes quotes and keeps every other character", () =>
+  expect(commandText(["a", "", '"é😀\ud800\\"'])).toBe('a "" "\\"é😀\ud800\\\\""'));
 
 test("the shell may read a file only where a listed program could", () => {
   expect(machine(["echo"]).why("wc -l < f")).toBe("reads f, and no listed program reads files");

@@ -64,10 +64,13 @@ export function matchesPathPattern(pattern: string, path: string, { home, platfo
 function namesProgram(entry: AllowlistEntry, pattern: string, candidate: Candidate, machine: Machine): boolean {
   const { realPath, bareName, isGrantedName } = candidate;
   if (realPath === undefined) return false;
-  if (pattern.startsWith("/") && isGrant(entry)) {
+  if (isGrant(entry) && pattern.startsWith("/")) {
     const isFile = matchesPathPattern(anyVersionOf(pattern) ?? pattern, realPath, machine);
     return isFile && isGrantedName?.(entry) !== false;
   }
+  // The last character rules out most of a long list.
+  const last = pattern[pattern.length - 1] ?? "";
+  if (last !== "*" && last !== "?" && !realPath.endsWith(last) && !bareName?.endsWith(last)) return false;
   if (/[/\\~]/.test(pattern)) return matchesPathPattern(pattern, realPath, machine);
   return pattern !== "*" && bareName !== undefined && matchesGlob(pattern, bareName);
 }

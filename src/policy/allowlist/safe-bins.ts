@@ -60,6 +60,7 @@ const BUILT_IN_PROFILES: ReadonlyMap<string, Profile> = new Map(
 const NEVER_SAFE = wordSet("awk gawk mawk nawk sed gsed jq");
 /** GNU takes this flag's value only after "=", so a separate word would be read as a file. */
 const ATTACHED_VALUE_ONLY = "--group";
+const MAX_CLUSTER = 16;
 
 /** `layers` come with the one that wins first. */
 export function safeBinsOf(layers: readonly ExecConfigLayer[]): SafeBins {
@@ -131,6 +132,6 @@ function splitLongFlag(arg: string, usage: Profile): [flag: string, value?: stri
 /** Skips the leading switches of a cluster such as `-qn5`, and gives the flag that ends it. */
 function splitShortFlags(arg: string, usage: Profile): [flag: string, value?: string] {
   let index = 1;
-  while (index < arg.length - 1 && usage.switches.has(`-${arg[index]}`)) index++;
+  while (index < Math.min(arg.length - 1, MAX_CLUSTER) && usage.switches.has(`-${arg[index]}`)) index++;
   return [`-${arg[index]}`, arg.slice(index + 1) || undefined];
 }

@@ -17,7 +17,7 @@ const VERSION_FOLDER =
   /\/(?:(?:Cellar|Caskroom|(?:mise|\.asdf)\/installs)\/[^/]+|\.?nvm\/versions\/node|\.(?:py|rb|nod)env\/versions|fnm\/node-versions)\/(?=v?\d)/;
 
 export function isGrant({ id = "", source }: AllowlistEntry): boolean {
-  return source === "allow-always" || GRANT_ID.test(id);
+  return source === "allow-always" || (id !== "" && GRANT_ID.test(id));
 }
 
 /** Absent for a grant that an earlier release or OpenClaw itself made. */

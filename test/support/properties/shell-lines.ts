@@ -26,6 +26,8 @@ const argument = mostly(
   list(`a ## bad ## -x ## 'a b' ## "a;bad" ## a\\;bad ## '$(bad)' ## "\\$(bad)" ## '\`bad\`' ## '>out' ## * ## t*/b?d ## ~
     ## {a,b} ## a#b ## é ## "it's" ## '\\' ## "\\\\" ## '' ## "$" ## =bad ## a=b ## '\nbad' ## \\# ## [a] ## ^a ## !
     ## $x ## "$x" ## \${x} ## "\${x:-a}" ## \${#x} ## \${x%.*} ## $? ## "$@" ## $(ok) ## "$(ok "$x")" ## \`also\` ## $((1 + 2)) ## a$x/b ## \\\n a
+    ## "(a$|b$)" ## "a$/b$.$,$'" ## "a$\\|b" ## \${y:-~/a} ## "\${y:-\${x}/a}" ## "\${y:-"a b"}" ## "\${y:-<out>}" ## "\${y:-(bad)}"
+    ## \${HOME:?a} ## \${x#"a"} ## <<'E.F'\n$(bad)\nE.F\n:
     ## 2>&1 ## >/dev/null ## 2>/dev/null ## >&2 ## <tools/ok ## <<'E'\n$(bad)\nE\n: ## <<E\n$x $(ok) \\$(bad)\nE\n:
     ## "$(cat <<'E'\nit's (a) \`bad\`\nE\n)"`),
   list(`$(bad) ## \`bad\` ## "$(bad)" ## <(bad) ## =(bad) ## *(e:bad:) ## *(+bad) ## tools(e'{bad}') ## @(a|b) ## >out
@@ -34,6 +36,7 @@ const argument = mostly(
     ## } ## { ## $ ## $\\\n(bad) ## "$ (bad)" ## "$"(bad) ## !! ## &! ## &| ## {a,'};bad;{'} ## [\\];bad] ## a=(bad)
     ## $x[$x] ## "$x[$x]" ## $#x[$x] ## $~x ## $=x ## \${x:$x} ## \${!x} ## \${x[$x]} ## \${PATH:=other} ## \${x:-$(bad)} ## \${x@P} ## $((x)) ## $x:F:$x:h
     ## $((bad) ) ## $(<out) ## \${ bad; } ## {Z..a}bad{Z..a} ## a} ## 3>/dev/null ## 10>/dev/null ## 2<tools/ok >/dev/stderr ## >&out ## &>/dev/null bad
+    ## \${y:-<out>} ## \${y:-(bad)} ## \${y:-*(e:bad:)} ## "\${y:-"$(bad)"}" ## \${y:-<(bad)} ## \${y:-~[bad]} ## \${y:?$(bad)} ## "$\\\n(bad)"
     ## >>out ## >$x ## <<E\n$(bad)\nE\n: ## <<E\n$x[$x] $[x]\nE\n: ## <<E\nE\\\n\nbad\nE\n: ## $(ok <<'E'\nE)\nbad\nE\n) ## $(ok <<E)\nbad\nE\n:
     ## <<-'E'\n\tE\nbad\nE\n: ## <(ok) ## $(ok #)\nbad) ## $(case a in a) bad;; esac)`),
 );
