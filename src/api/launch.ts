@@ -1,14 +1,17 @@
-import { closeSync, existsSync, mkdirSync, openSync, realpathSync, statSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure } from "../base/failure.ts";
+import { Marker } from "../state/marker.ts";
 import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
 
 const RETRY_MS = 20;
 const START_TIMEOUT_MS = 15_000;
 /** Our pid, given to an app that we start. Without it the app would take us for a host that runs it as a command. */
 export const LAUNCHER_VARIABLE = "OPENCLAW_MAC_LAUNCHER";
-/** The log of an app that we start begins anew once it is this long. */
-const MAX_LOG_BYTES = 5 * 1024 * 1024;
+
+export function appLogPath({ hostDir }: Profile): string {
+  return join(hostDir, "app.log");
+}
 
 /** Started by Launch Services, the app answers for its own permissions, and inherits none of our descriptors. */
 export function openArgv(app: string, profile: Profile, env: Environment, logPath: string): string[] {
@@ -34,11 +37,12 @@ function launchArgv(profile: Profile, env: Environment, logPath: string): string
 }
 
 /** Not through the supervisor: the app is meant to outlive us. */
-function startApp(profile: Profile, env: Environment, logPath: string): Bun.Subprocess {
+function spawnApp({ profile, env }: Caller): Bun.Subprocess {
+  const logPath = appLogPath(profile);
   const argv = launchArgv(profile, env, logPath);
   mkdirSync(profile.hostDir, { recursive: true, mode: 0o700 });
-  const overgrown = (statSync(logPath, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES;
-  const log = openSync(logPath, overgrown ? "w" : "a", 0o600);
+  // For what the runtime itself prints, as at a crash.
+  const log = openSync(logPath, "a", 0o600);
   const appEnv = { ...env, ...placeVariables(profile, env), [LAUNCHER_VARIABLE]: String(process.pid) };
   try {
     const cwd = existsSync(profile.home) ? profile.home : "/";
@@ -55,27 +59,52 @@ export interface Caller {
   env: Environment;
 }
 
+/** Whether the owner has run `stop`, and nothing has started the app since. */
+export function wasStopped(profile: Profile): boolean {
+  return new Marker(profile, "stopped").isSet() === true;
+}
+
+/** Lets commands start the app again. */
+export function liftStop(profile: Profile): void {
+  if (wasStopped(profile)) new Marker(profile, "stopped").set(false);
+}
+
+export interface Launching {
+  /** "awaited": somebody else is starting it. */
+  launch: boolean | "awaited";
+  timeoutMs?: number;
+}
+
 /** Makes a call to the app, starting it first if need be. Only a call that sent nothing is made again. */
 export async function withApp<T>(
-  { profile, env }: Caller,
-  { launch, timeoutMs = START_TIMEOUT_MS }: { launch: boolean; timeoutMs?: number },
+  caller: Caller,
+  { launch, timeoutMs = START_TIMEOUT_MS }: Launching,
   call: () => Promise<T>,
 ): Promise<T> {
   const deadline = performance.now() + timeoutMs;
-  const logPath = join(profile.hostDir, "app.log");
   let app: Bun.Subprocess | undefined;
   for (;;) {
     try {
       return await call();
     } catch (error) {
-      if (!launch || codeOf(error) !== "unreachable") throw error;
+      if (codeOf(error) !== "unreachable") throw error;
+      if (wasStopped(caller.profile))
+        throw new Failure("unreachable", `The app was stopped. Start it with "${startCommand(caller.profile)}".`);
+      if (!launch) throw error;
     }
     if (app?.exitCode || performance.now() > deadline) {
+      const logPath = appLogPath(caller.profile);
       throw new Failure("unreachable", `The app did not start, or does not answer. Its log is ${logPath}.`);
     }
-    // An app that an agent's command started would have that command's environment.
-    if (!app) await (await import("../process/ancestry.ts")).refuseDescendant(process.pid, "start the stopped app");
-    app ??= startApp(profile, env, logPath);
+    if (!app && launch === true) {
+      // An app that an agent's command started would have that command's environment.
+      await (await import("../process/ancestry.ts")).refuseDescendant(process.pid, "start the stopped app");
+      app = spawnApp(caller);
+    }
     await Bun.sleep(RETRY_MS);
   }
+}
+
+function startCommand({ name }: Profile): string {
+  return `openclaw-mac start${name === "default" ? "" : ` --profile ${name}`}`;
 }

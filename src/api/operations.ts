@@ -61,6 +61,8 @@ export const OPERATIONS = {
   "approvals.pending": admin("reads", (wire) => ({ result: wire.pending })),
   "approvals.answer": admin("changes", (wire) => ({ request: wire.answer, result: wire.answered })),
   "approvals.watch": admin("reads", (wire) => ({ result: z.never(), stream: wire.pending })),
+  /** Has the app follow the stored pause now, and answers once what a pause ends has ended. */
+  "pause.follow": admin("reads", () => ({ result: z.object({ paused: z.boolean() }) })),
   "policy.path": admin("reads", () => ({ result: z.string() })),
   "app.describe": admin("reads", (wire) => ({ result: wire.appDescription })),
   "node.status": admin("reads", () => ({ result: nodeStatusSchema })),

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { type Handlers, type Operation, serveOperations } from "../api/operation-server.ts";
 import type { NameOn } from "../api/operations.ts";
 import { Failure } from "../base/failure.ts";
@@ -13,7 +14,7 @@ export function serveAdmin(profile: Profile, handlers: Record<string, Operation>
 }
 
 export function adminOperations(
-  { judge, jobs, prompts }: Execution,
+  { judge, jobs, prompts, pause }: Execution,
   node: AppNode,
   equipment: Equipment,
 ): Handlers<NameOn<"admin">> {
@@ -21,6 +22,12 @@ export function adminOperations(
   return {
     ...jobs.operations,
     ...approvalsOperations(prompts),
+    "pause.follow": async (_request, { signal }) => {
+      await pause.settled();
+      // The Gateway's approvals go with its connection.
+      while (pause.active && prompts.list().length > 0) await once(prompts.changes, "change", { signal });
+      return { paused: pause.active };
+    },
     "policy.path": () => judge.searchPath(),
     "app.describe": async () => ({
       pid: process.pid,

@@ -32,8 +32,8 @@ export interface Execution {
 export function setUpExecution(state: State, desktop: Desktop | undefined, inputQueue: InputQueue): Execution {
   const prompters = [new TerminalPrompter(), ...(desktop?.dialogs ? [new DialogPrompter(desktop.dialogs)] : [])];
   const prompts = new PromptQueue(prompters, syntheticInput(inputQueue, state), state);
-  const [judge, answered, jobs, pause] = [new Judge(state), new AnsweredHere(), new Jobs(), new Pause()];
-  const ask: AskOwner = async (prompt, request) => prompts.ask(prompt, pause.guard(request));
+  const [judge, answered, jobs, pause] = [new Judge(state), new AnsweredHere(), new Jobs(), new Pause(state)];
+  const ask: AskOwner = async (prompt, request) => pause.track(prompts.ask(prompt, pause.guard(request)));
   const abilities: Abilities = {
     ask,
     canAsk: () => prompts.canAsk(),
@@ -47,5 +47,8 @@ export function setUpExecution(state: State, desktop: Desktop | undefined, input
     canRecordScreen: async () => (await desktop?.permissions.check())?.screenRecording === true,
     unlessPaused: pause.guard,
   };
-  return { judge, executor: new Executor(judge, abilities, jobs.watch), ask, prompts, answered, jobs, pause };
+  const executor = new Executor(judge, abilities, jobs.watch);
+  const run = executor.run.bind(executor);
+  executor.run = (request, caller) => pause.track(run(request, caller));
+  return { judge, executor, ask, prompts, answered, jobs, pause };
 }

@@ -1,6 +1,7 @@
 import { writeSync } from "node:fs";
 import { createConsola, type LogObject } from "consola/core";
 import { escapeForDisplay } from "./display.ts";
+import type { LogFile } from "./log-file.ts";
 import { maskSecrets } from "./secrets.ts";
 
 const MAX_MESSAGE_LENGTH = 8192;
@@ -18,9 +19,22 @@ function lineOf(message: string): string {
   return `${shown.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}... (cut from ${message.length} characters)`;
 }
 
+let file: LogFile | undefined;
+
+export function logLine(type: string, message: string, date = new Date()): string {
+  return `${date.toISOString()} ${type.padEnd(5)} ${lineOf(message)}\n`;
+}
+
+/** From now on each line goes to this file too. */
+export function keepLogIn(logFile: LogFile): void {
+  file = logFile;
+}
+
 function writeLine({ date, type, args }: LogObject): void {
+  const line = logLine(type, args.join(" "), date);
+  file?.append(line);
   try {
-    writeSync(2, `${date.toISOString()} ${type.padEnd(5)} ${lineOf(args.join(" "))}\n`);
+    if (!file?.wasStderr) writeSync(2, line);
   } catch {
     // A closed terminal or a full disk must not take the service down with its log.
   }

@@ -4,6 +4,12 @@ import type { Command, Group } from "./grammar/command.ts";
 export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command | Group }>>> = {
   setup: () => import("./setup.ts"),
   status: () => import("./connection/status.ts"),
+  pause: async () => ({ default: (await import("./brake/pause.ts")).pause }),
+  resume: async () => ({ default: (await import("./brake/pause.ts")).resume }),
+  start: async () => ({ default: (await import("./brake/start-stop.ts")).start }),
+  stop: async () => ({ default: (await import("./brake/start-stop.ts")).stop }),
+  restart: async () => ({ default: (await import("./brake/start-stop.ts")).restart }),
+  logs: () => import("./brake/logs.ts"),
   primary: () => import("./connection/primary.ts"),
   gateway: () => import("./connection/gateway.ts"),
   discover: () => import("./connection/discover.ts"),

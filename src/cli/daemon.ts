@@ -1,4 +1,7 @@
+import { appLogPath } from "../api/launch.ts";
 import type { AppLaunch } from "../app/serve.ts";
+import { keepLogIn } from "../base/log.ts";
+import { LogFile } from "../base/log-file.ts";
 import { command, toggle } from "./grammar/command.ts";
 import { stopSignal } from "./signals.ts";
 
@@ -25,6 +28,8 @@ async function serveWithAppKit(launch: AppLaunch): Promise<void> {
   const { NativeRuntime } = await import("../ffi/objc/native.ts");
   const { useRuntime } = await import("../ffi/objc/runtime.ts");
   const { runAppKit } = await import("../desktop/macos/threads/main-loop.ts");
+  // Each thread has a log of its own.
+  keepLogIn(new LogFile(appLogPath(launch.profile)));
   useRuntime(new NativeRuntime());
   await runAppKit(launch);
 }

@@ -35,7 +35,8 @@ function selected(all: Command[], only: readonly string[] | undefined): Command[
 /** Runs the headless node host until `stop` aborts, or the Gateway refuses its credentials. */
 export async function runNodeHost(state: State, options: HostOptions, stop: AbortSignal): Promise<void> {
   const judge = new Judge(state);
-  const executor = options.execHost === "app" ? undefined : new (await import("../exec/executor.ts")).Executor(judge);
+  const executor =
+    options.execHost === "app" ? undefined : new (await import("./local-executor.ts")).LocalExecutor(judge);
   const runner = executor ? inProcess(executor) : forwardingToApp(state);
   const offered = selected(systemCommands(judge, runner), options.only);
   const table = new CommandTable(offered, {

@@ -1,7 +1,12 @@
 import type { AppStatus } from "../../api/control-wire.ts";
+import { wasStopped } from "../../api/launch.ts";
+import { codeOf } from "../../base/failure.ts";
+import { Marker } from "../../state/marker.ts";
 import { command } from "../grammar/command.ts";
 import { type Cell, header, isTerminal, printResult, type Row } from "../output.ts";
 import { CONTROL_FLAGS, control, errorRows, gatewayRows, stateCell } from "./control.ts";
+
+const PAUSED: Cell = { text: 'Agents are paused until "openclaw-mac resume"', colour: "yellow" };
 
 function nodeRows({ node, primary }: AppStatus): Row[] {
   if (!node) return [];
@@ -21,10 +26,21 @@ export default command({
   examples: ["status", "status --json --no-launch"],
   args: CONTROL_FLAGS,
   async run(context) {
-    const status = await control(context, "status", {});
+    const { profile } = context;
+    const paused = new Marker(profile, "paused").isSet() || undefined;
+    const pauseRows: Row[] = paused ? [[PAUSED]] : [];
+    const status = await control(context, "status", {}).catch((error: unknown) => {
+      if (codeOf(error) === "unreachable" && wasStopped(profile))
+        printResult(context, { stopped: true, paused }, [
+          [`OpenClaw is stopped · profile ${profile.name}`],
+          ...pauseRows,
+        ]);
+      throw error;
+    });
     const { app, primary, gateways } = status;
-    printResult(context, status, [
+    printResult(context, { ...status, paused }, [
       [`OpenClaw ${app.version} (${app.build}) · profile ${app.profile}`],
+      ...pauseRows,
       header("NAME", "CONNECTION", "URL"),
       [`Primary (${primary.mode})`, stateCell(primary.connection), primary.url],
       ...errorRows(primary.connection),
