@@ -22,6 +22,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   jobs: () => import("./owner/jobs.ts"),
   approvals: () => import("./owner/approvals.ts"),
   grants: () => import("./owner/grants.ts"),
+  rules: () => import("./owner/rules.ts"),
   folders: () => import("./owner/folders.ts"),
   changes: () => import("./owner/changes.ts"),
   undo: () => import("./owner/undo.ts"),

@@ -27,7 +27,7 @@ const examples = z._default(
   z.array(z.union([z.string(), z.array(z.string())], "must be a command line or a list of words")),
   [],
 );
-const ruleSchema = z.strictObject({
+export const ruleSchema = z.strictObject({
   decision: z.pipe(name, z.enum(["deny", "ask"])),
   argv: z.array(word, ARGV_EXAMPLE).check(
     z.minLength(1, ARGV_EXAMPLE),
@@ -103,6 +103,6 @@ function treeOf(text: string, path: string): JsonObjectNode {
 }
 
 /** The key that the owner means, in any letter case. */
-function knownKey(typed: string): string {
+export function knownKey(typed: string): string {
   return KEYS.find((key) => key.toLowerCase() === typed.trim().toLowerCase()) ?? typed;
 }

@@ -10,7 +10,7 @@ interface Token {
   end: number;
 }
 
-/** `value` holds the value's tokens. */
+/** `value` holds the value's tokens. An item of a list has no name, and its first token is its `key`. */
 interface Member {
   name: string;
   key: Token;
@@ -36,9 +36,7 @@ export function withJson5Value(source: string, path: readonly string[], value: J
     ? `${source}${/[^\n\ufeff]$/.test(source) ? newline : ""}{}${newline}`
     : source;
   let object = tokensOf(text);
-  const first = membersOf(object)[0]?.key;
-  const indent = (first && startsLine(text, first) && indentAt(text, first)) || "  ";
-  const style = { newline, indent, bareKeys: first !== undefined && !/^["']/.test(first.text) };
+  const style = styleOf(text, object);
 
   for (const [depth, name] of path.entries()) {
     const members = membersOf(object);
@@ -52,11 +50,41 @@ export function withJson5Value(source: string, path: readonly string[], value: J
     if (value === undefined)
       return member && below.length === 0 ? withJson5Value(removed(text, members, member), path, undefined) : source;
     const nested = below.reduceRight<JsonValue>((inner, key) => ({ [key]: inner }), value);
-    if (!member) return appended(text, object, name, nested, style);
+    if (!member)
+      return appended(text, object, style, (margin) => `${keyOf(name, style)}: ${rendered(nested, style, margin)}`);
     const margin = startsLine(text, member.key) ? indentAt(text, member.key) : undefined;
     return splice(text, (member.value[0] as Token).start, endOf(member), rendered(nested, style, margin));
   }
   return source;
+}
+
+/** The same, with one more item, on one line, at the end of the list that the top-level key `name` holds. */
+export function withJson5Item(text: string, name: string, item: JsonValue): string {
+  const object = tokensOf(text);
+  const style = styleOf(text, object);
+  return appended(text, listIn(object, name), style, () => rendered(item, style, undefined));
+}
+
+/** The same, without the item at `index`. The comments around it stay. */
+export function withoutJson5Item(text: string, name: string, index: number): string {
+  const items = membersOf(listIn(tokensOf(text), name));
+  const item = items[index];
+  return item ? removed(text, items, item) : text;
+}
+
+function listIn(object: readonly Token[], name: string): Token[] {
+  const list = membersOf(object).findLast((member) => member.name === name)?.value;
+  if (list?.[0]?.text !== "[") throw new Error(`"${name}" is not a list.`);
+  return list;
+}
+
+function styleOf(text: string, object: readonly Token[]): Style {
+  const first = membersOf(object)[0]?.key;
+  return {
+    newline: text.includes("\r\n") ? "\r\n" : "\n",
+    indent: (first && startsLine(text, first) && indentAt(text, first)) || "  ",
+    bareKeys: first !== undefined && !/^["']/.test(first.text),
+  };
 }
 
 /** The lexer's own positions count code points, which are not a string's indexes. */
@@ -73,14 +101,15 @@ function tokensOf(text: string): Token[] {
 
 function membersOf(object: readonly Token[]): Member[] {
   const members: Member[] = [];
+  const isList = object[0]?.text === "[";
   for (let index = 1; index < object.length - 1; ) {
     const key = object[index] as Token;
-    const start = index + 2;
+    const start = isList ? index : index + 2;
     index = start;
     let depth = 0;
     do depth += NESTING[(object[index++] as Token).text[0] as string] ?? 0;
     while (depth > 0);
-    const [name = ""] = Object.keys(Bun.JSON5.parse(`{${key.text}:0}`) as object);
+    const [name = ""] = isList ? [] : Object.keys(Bun.JSON5.parse(`{${key.text}:0}`) as object);
     const value = object.slice(start, index);
     members.push({ name, key, value, comma: object[index]?.text === "," ? object[index++] : undefined });
   }
@@ -101,13 +130,13 @@ function removed(text: string, members: readonly Member[], member: Member): stri
   return stranded ? splice(edited, stranded.start, stranded.end, "") : edited;
 }
 
-function appended(text: string, object: readonly Token[], name: string, value: JsonValue, style: Style): string {
+function appended(text: string, object: readonly Token[], style: Style, render: (margin?: string) => string): string {
   const [open, close] = [object[0] as Token, object.at(-1) as Token];
   const members = membersOf(object);
   const last = members.at(-1);
   const end = last ? (last.comma?.end ?? endOf(last)) : open.end;
   const [separator, trailing] = last?.comma ? ["", ","] : [last ? "," : "", ""];
-  const entry = (margin?: string): string => `${keyOf(name, style)}: ${rendered(value, style, margin)}${trailing}`;
+  const entry = (margin?: string): string => render(margin) + trailing;
   // A comment on the last member's line stays with that member.
   const gap = text.slice(end, close.start);
   const remark = REST_OF_LINE.exec(gap)?.[0] ?? "";

@@ -3,6 +3,7 @@ import { type AllowlistEntry, type ApprovalsDocument, sectionOf, withAllowlist }
 import { withGrants } from "../../policy/grants/grants.ts";
 import { type Granted, grantedBy, grantId, idWithName, idWithoutName } from "../../policy/grants/identity.ts";
 import { describeEntry, type Scope, type Width } from "../../policy/grants/widths.ts";
+import type { Source } from "../audit/record.ts";
 import type { State } from "../state.ts";
 
 /** Something that an agent may run unasked: an entry of the approvals document, or a timed grant. */
@@ -49,9 +50,14 @@ export async function addGrants(
   agentId: string,
   widths: readonly Width[],
   durationMs?: number,
+  by?: Source,
 ): Promise<ListedGrant[]> {
   if (!durationMs) {
-    await state.approvals.update(({ document }, save) => save(withGrants(document, agentId, widths, Date.now())));
+    await state.approvals.update(
+      ({ document }, save) => save(withGrants(document, agentId, widths, Date.now())),
+      undefined,
+      by,
+    );
     return widths.map((width) => ({ ...listed(agentId, width), scope: width.scope }));
   }
   const added: ListedGrant[] = [];

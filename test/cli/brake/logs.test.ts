@@ -39,7 +39,7 @@ test("the log has why the app could not start, and a terminal gets it escaped", 
   let screen = "";
   const terminal = { data: (_, bytes) => (screen += Buffer.from(bytes)) };
   const shown = Bun.spawn([binaryPath("openclaw-mac"), "logs"], { env: product.env, terminal });
-  await waitFor("the last line", () => /crash.*\n/.test(screen));
+  await waitFor("the last line", () => /crash.*\r\n/.test(screen));
   shown.terminal.close();
   expect(screen).toContain("crash \\u{1b}[2J");
 });
