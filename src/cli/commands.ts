@@ -41,6 +41,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
 export const CHILD_COMMANDS: typeof COMMANDS = {
   "automation-child": () => import("./children/automation.ts"),
   "camera-child": () => import("./children/camera.ts"),
+  "completion-ids": () => import("./children/completion-ids.ts"),
   "kill-sessions": () => import("./children/kill-sessions.ts"),
   "runner-child": () => import("./children/runner.ts"),
   "selftest-child": () => import("./children/selftest.ts"),
