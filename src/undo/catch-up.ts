@@ -74,6 +74,7 @@ export async function catchUp(
         strict: how.strict === true && !inUse.has(path),
         onChange: inUse.has(path) ? onChange : () => {},
         onProgress: (entries) => folder.complete || how.onProgress?.(path, entries),
+        mustCover: (path) => undo?.has(path) ?? false,
         isLeftover: (name) => leftovers.some((prefix) => name.startsWith(prefix)),
       }).run();
       if (!known?.complete || known.problem || folder.usedAtMs - known.usedAtMs > USE_GRAIN_MS)
@@ -81,6 +82,7 @@ export async function catchUp(
       session.commit();
     } catch (error) {
       watcher?.distrust(path);
+      session.pace.signal?.throwIfAborted();
       failed.set(path, error);
       session.rollBack();
       noteProblem(session, { ...folder, problem: messageOf(error) });

@@ -5,7 +5,7 @@ export class Pace {
   private sliceEndsAt = performance.now() + SLICE_MS;
 
   constructor(
-    private readonly signal?: AbortSignal,
+    readonly signal?: AbortSignal,
     private readonly beforePause?: () => void,
   ) {}
 

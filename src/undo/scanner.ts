@@ -37,6 +37,8 @@ export interface ScanOptions {
   strict: boolean;
   onChange(path: string, before: Version, after: Version, changedAtMs: number): void;
   onProgress?(entries: number): void;
+  /** Whether an undo has put this folder back, which was covered whatever marks it holds. */
+  mustCover(path: string): boolean;
   /** Whether this is the half-written file of an undo that was killed. */
   isLeftover(name: string): boolean;
 }
@@ -164,7 +166,7 @@ export class Scanner {
     const { watcher, strict } = this.options;
     let status = first;
     if (watcher) {
-      watcher.settle(path, watcher.watchFile(directory, name), first);
+      watcher.settle(path, watcher.watchFile(directory, name, path), first);
       // A write may have come before the watch.
       status = directory.status(name) ?? first;
     }
@@ -213,7 +215,7 @@ export class Scanner {
     const isNewlyWatched = watcher?.watchFolder(directory, path, status);
     // What was covered stays covered, whatever mark a command puts there.
     const maySkip = path !== folder && (before === null || gapOf(before) === "rebuildable" || isFirst);
-    if (maySkip && isRebuildable(name, directory) && !this.isNeeded(path))
+    if (maySkip && isRebuildable(name, directory) && !this.isNeeded(path) && !this.options.mustCover(path))
       return this.replace({ ...place, silent: place.silent || isFolder(before) }, status, gapVersion("rebuildable"));
 
     // What comes to light in a folder that was not covered is not new. The folder is noted last, in case we are stopped.

@@ -5,11 +5,13 @@ import type { State } from "../state/state.ts";
 import { catchUp, draftPrefix } from "./catch-up.ts";
 import { findCommand, settle } from "./history.ts";
 import { fromBytePath, parentOf } from "./paths.ts";
-import { type Action, cancelOut, type Left, planUndo, type Wish } from "./plan.ts";
+import { type Action, cancelOut, type Left, type Plan, planUndo, type Wish } from "./plan.ts";
 import { Restorer } from "./restore.ts";
 import type { Command, Step } from "./store/journal.ts";
 import type { Session } from "./store/store.ts";
-import { gapOf } from "./version.ts";
+import { gapOf, isCoveredFolder, isFolder, type Version } from "./version.ts";
+
+type GrowingWish = Omit<Wish, "steps" | "reopened"> & { steps: Map<string, Step[]>; reopened: string[] };
 
 export interface Undone {
   /** The undo's own id, if it changed something. */
@@ -64,10 +66,10 @@ export async function undoCommands(
   session.commit();
   const done = new Map<string, Action>();
   let left: Left[] = [];
-  // Only when a folder has been made readable can we see what is in it, so that takes another round.
+  // What is in an unreadable or skipped folder is known only once that is covered again, which takes another round.
   for (let more = true; more; ) {
     const reopening = plan.actions.filter(
-      ({ from, path }) => gapOf(from) === "closed" && !wish.reopened.includes(path),
+      ({ from, to, path }) => isFolder(from) && !isCoveredFolder(from) && isFolder(to) && !wish.reopened.includes(path),
     );
     more = reopening.length > 0;
     const actions = more ? reopening : plan.actions;
@@ -105,15 +107,31 @@ async function stepsToUndo({ journal }: Session, ids: readonly string[]): Promis
   return journal.stepsByPath([...ids, ...attempts.map(({ id }) => id)]);
 }
 
-/** A folder that a command made unreadable, and that we have opened, counts as that command left it. */
-function planAgain(
-  session: Session,
-  wish: Omit<Wish, "steps" | "reopened"> & { steps: Map<string, Step[]>; reopened: string[] },
-  opened: Action[],
-): ReturnType<typeof planUndo> {
+/** Plans again, now that we can see into these folders. They count as the command left them. */
+async function planAgain(session: Session, wish: GrowingWish, opened: readonly Action[]): Promise<Plan> {
+  const { steps } = wish;
+  const step = (path: string, before: Version, after: Version): Step => ({
+    path,
+    before,
+    after,
+    shared: false,
+    late: false,
+  });
+  const addContents = async (folder: string): Promise<void> => {
+    for (const { name, version } of session.tree.children(folder)) {
+      const path = `${folder}/${name}`;
+      if (!steps.has(path)) steps.set(path, [step(path, null, version)]);
+      await addContents(path);
+      await session.pace.step();
+    }
+  };
+  // What is in a new folder is the command's work, unless it may have been moved there from one that we never saw.
+  const mayBeMoved = steps.values().some((some) => gapOf(some[0]?.before ?? null) === "closed");
   for (const { path, from, to } of opened) {
+    const own = steps.get(path) ?? [];
+    if (!isFolder(own[0]?.before ?? null) && !mayBeMoved) await addContents(path);
+    own.push(step(path, from, to));
     wish.reopened.push(path);
-    wish.steps.get(path)?.push({ path, before: from, after: to, shared: false, late: false });
   }
   return planUndo(session, wish);
 }

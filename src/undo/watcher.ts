@@ -11,6 +11,10 @@ const FOLDER_EVENTS = WRITES | NAMES | CLOSES | IN.ATTRIB | IN.OPEN;
 const FILE_EVENTS = WRITES | IN.ATTRIB;
 /** More than a full queue takes. Events that come faster than we read count as an overflow. */
 const MAX_READS = 64;
+/** The last watches are kept for folders, each of which spares more. */
+const SHARE_FOR_FILES = 0.98;
+/** Beyond this, one pass through the folder is quicker than going to each path. */
+const MAX_UNWATCHED = 5000;
 /** Nothing tells us of a new mount, so a command this long after the last full scan makes another. */
 const TRUST_MS = 600_000;
 /** ext4, XFS, Btrfs, tmpfs, F2FS, ZFS, overlayfs and bcachefs. On others, files change without this kernel's knowledge. */
@@ -47,7 +51,12 @@ export class Watcher {
   take(folder: string, mayBeStale: boolean): [string, Look][] | undefined {
     this.drain();
     const looks = new Map<string, Look>();
-    for (const path of this.unwatched) if (isWithin(path, folder)) looks.set(path, "inside");
+    for (const path of this.unwatched)
+      if (isWithin(path, folder) && looks.set(path, "inside").size > MAX_UNWATCHED) break;
+    if (looks.size > MAX_UNWATCHED) {
+      looks.clear();
+      looks.set(folder, "inside");
+    }
     for (const path of this.held.keys()) if (isWithin(path, folder) && !looks.has(path)) looks.set(path, "status");
     for (const [path, look] of this.changed) {
       if (!isWithin(path, folder)) continue;
@@ -98,9 +107,9 @@ export class Watcher {
   }
 
   /** Call it before taking the file's status. Then say what that was with `settle`. */
-  watchFile(directory: Directory, name: string): number | undefined {
-    // The last watches are kept for folders, each of which spares more.
-    return this.add(directory, name, FILE_EVENTS, 0.98);
+  watchFile(directory: Directory, name: string, path: string): number | undefined {
+    if (this.paths.size >= this.maxWatches * SHARE_FOR_FILES && this.unwatched.has(path)) return undefined;
+    return this.add(directory, name, FILE_EVENTS, SHARE_FOR_FILES);
   }
 
   settle(path: string, watch: number | undefined, { links, device }: Status): void {

@@ -120,6 +120,17 @@ test("a folder that came back as one to skip gets its files back", async () => {
   expect(project.read("src/f")).toBe("1\n");
 });
 
+test("a folder with a mark is covered again once it is back", async () => {
+  await using project = newProject("mkdir src; echo 1 > src/f");
+  const before = project.snapshot();
+  await project.agent("touch src/CACHEDIR.TAG");
+  await project.agent("rm -r src");
+  await project.undo();
+  await project.undo();
+  expect(project.snapshot()).toEqual(before);
+  expect(await project.changed(await project.agent("rm src/f"))).toEqual(["src/f"]);
+});
+
 test("a stored copy that is damaged is not put in a file's place", async () => {
   await using project = newProject("head -c 99999 /dev/zero > f");
   await project.agent("echo new > f");
