@@ -1,4 +1,3 @@
-import { dirname } from "node:path";
 import type { Limits } from "./limits.ts";
 
 export function isBeneath(path: string, folder: string): boolean {
@@ -6,12 +5,16 @@ export function isBeneath(path: string, folder: string): boolean {
 }
 
 export function withParents(path: string): string[] {
-  return path === "/" ? [path] : [path, ...withParents(dirname(path))];
+  const all = [path];
+  for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1)) all.push(path.slice(0, end));
+  return path === "/" ? all : [...all, "/"];
 }
 
 /** The length of the most specific of `paths` that covers `path`, or 0. */
 function closeness(paths: readonly string[], path: string): number {
-  return paths.reduce((best, each) => (each === path || isBeneath(path, each) ? Math.max(best, each.length) : best), 0);
+  for (let end = path.length; end > 1; end = path.lastIndexOf("/", end - 1))
+    if (paths.includes(path.slice(0, end))) return end;
+  return paths.includes("/") ? 1 : 0;
 }
 
 /** Of two lists that name the same path, `visible` beats `hidden`, and `hidden` and `readOnly` beat `writable`. */
@@ -22,8 +25,9 @@ export function mayRead(limits: Limits, path: string): boolean {
 
 export function mayWrite(limits: Limits, path: string): boolean {
   const writable = closeness(limits.writable, path);
-  const hidden = limits.hidden.filter((each) => !limits.visible.includes(each));
-  return writable > closeness(limits.readOnly, path) && writable > closeness(hidden, path);
+  if (writable <= closeness(limits.readOnly, path)) return false;
+  const hidden = closeness(limits.hidden, path);
+  return writable > hidden || (writable === hidden && closeness(limits.visible, path) === hidden);
 }
 
 /** Landlock lets nothing be created directly in a folder that has a protected path beneath it. */

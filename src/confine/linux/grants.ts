@@ -1,6 +1,5 @@
 // Landlock only allows. To keep a path out, each of its siblings is granted, and none of its parents.
 import { type BigIntStats, lstatSync, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { mayRead, mayWrite, withParents } from "../access.ts";
 import type { Limits } from "../limits.ts";
 
@@ -24,7 +23,7 @@ function statOf(path: string): BigIntStats | undefined {
 
 function entriesOf(folder: string): string[] {
   try {
-    return readdirSync(folder).map((name) => join(folder, name));
+    return readdirSync(folder).map((name) => (folder === "/" ? `/${name}` : `${folder}/${name}`));
   } catch {
     return [];
   }
@@ -42,7 +41,9 @@ export class Grants {
 
   constructor(given: Limits) {
     const limits = { ...given, hidden: [...given.hidden, "/dev"], writable: [...given.writable, ...DEVICES] };
-    const named = ["/", ...limits.writable, ...limits.readOnly, ...limits.hidden, ...limits.visible];
+    const named = new Set(
+      [limits.writable, limits.readOnly, limits.hidden, limits.visible].flat().flatMap(withParents),
+    );
     this.#roots = [...given.writable, ...given.visible];
     for (const root of this.#roots) this.#inodes.set(root, statOf(root)?.ino);
     this.readable = this.#cover(named, (path) => mayRead(limits, path));
@@ -70,20 +71,16 @@ export class Grants {
     this.#split.set(folder, stat && Date.now() - Number(stat.ctimeMs) > CLOCK_TICK_MS ? stat.ctimeNs : undefined);
   }
 
-  #cover(named: string[], allows: (path: string) => boolean): string[] {
-    const parentsOfDenied = new Set(
-      named.filter((path) => !allows(path)).flatMap((path) => withParents(path).slice(1)),
-    );
-    // Naming the parents reaches through a folder that can be entered but not listed.
-    const candidates = new Set(named.flatMap(withParents));
-    const granted: string[] = [];
-    for (const path of candidates) {
-      if (!allows(path)) continue;
-      const stat = parentsOfDenied.has(path) ? statOf(path) : undefined;
-      if (stat?.isDirectory()) for (const entry of this.#list(path)) candidates.add(entry);
-      else if (!parentsOfDenied.has(path) || stat?.isFile()) granted.push(path);
-    }
-    return granted;
+  /** `named` has each path of the limits with its parents, to reach through a folder that cannot be listed. */
+  #cover(named: Set<string>, allows: (path: string) => boolean): string[] {
+    const allowed = new Set([...named].filter(allows));
+    const mixed = new Set([...named].filter((path) => !allowed.has(path)).flatMap(withParents));
+    return [...allowed].flatMap((path) => {
+      if (!mixed.has(path)) return path;
+      const stat = statOf(path);
+      if (stat?.isDirectory()) return this.#list(path).filter((entry) => !named.has(entry));
+      return stat?.isFile() ? path : [];
+    });
   }
 
   #list(folder: string): string[] {

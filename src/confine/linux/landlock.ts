@@ -1,4 +1,4 @@
-import { closeSync, fstatSync } from "node:fs";
+import { closeSync } from "node:fs";
 import { addRule, createRuleset, openExactly, restrictSelf } from "../../ffi/confinement.ts";
 import type { Grants } from "./grants.ts";
 
@@ -36,7 +36,8 @@ function restrict(handled: number, scopes: number, rules: Rules, allThreads: boo
       // A link needs no rule, and one put in the place of a folder must not lead a rule elsewhere.
       const fd = openExactly(path);
       if (fd === undefined) continue;
-      addRule(ruleset, fd, rights & handled & (fstatSync(fd).isDirectory() ? ~0 : RIGHTS_OF_A_FILE));
+      // The kernel refuses the rights of a folder on a file.
+      if (!addRule(ruleset, fd, rights & handled)) addRule(ruleset, fd, rights & handled & RIGHTS_OF_A_FILE);
       closeSync(fd);
     }
   }

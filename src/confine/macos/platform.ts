@@ -3,7 +3,7 @@ import { runCommand } from "../../process/run.ts";
 import { spawnSupervised } from "../../process/supervisor.ts";
 import { BARE_ENV } from "../../process/watchdog.ts";
 import type { Limits } from "../limits.ts";
-import { type Channel, PATIENCE_MS, type Platform } from "../runner/platform.ts";
+import { type Channel, type Platform, START_LIMIT_MS } from "../runner/platform.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
@@ -28,7 +28,7 @@ export class MacPlatform implements Platform {
       argv: [program, "runner-child", "profile", wanted, "--", ...(privateFolder ? [privateFolder] : [])],
       cwd: "/var/empty",
       env: BARE_ENV,
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(START_LIMIT_MS),
     });
     if (made.exitCode !== 0) throw new Error(made.stderr.trim());
     const argv = [SANDBOX_EXEC, "-p", made.stdout, program, "runner-child", "serve"];

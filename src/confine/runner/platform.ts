@@ -2,6 +2,8 @@ import type { Limits } from "../limits.ts";
 
 /** How long a process of the sandbox may take over an answer that needs no waiting. */
 export const PATIENCE_MS = 5000;
+/** Starting a process waits for the disk, and for a busy machine. */
+export const START_LIMIT_MS = 30_000;
 
 /** The app's hold on one runner. */
 export interface Channel {

@@ -1,7 +1,7 @@
 import type { OutputStream, RunOptions, RunResult } from "../../process/run.ts";
 import { startTimer } from "../../process/timer.ts";
 import type { Reply, Request } from "./messages.ts";
-import { PATIENCE_MS } from "./platform.ts";
+import { PATIENCE_MS, START_LIMIT_MS } from "./platform.ts";
 
 interface Link {
   send(request: Request): void;
@@ -30,7 +30,7 @@ export class RemoteCommand {
     signal.addEventListener("abort", onAbort);
     const launch = { argv, argv0, cwd, env, timeoutMs };
     this.link.send({ type: "run", id: this.id, launch, streams: onOutput !== undefined, fresh });
-    this.#expect("start");
+    this.#expect("start", START_LIMIT_MS);
     let cancelled = false;
     try {
       const outcome = await this.#outcome.promise;

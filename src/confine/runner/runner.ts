@@ -5,11 +5,8 @@ import type { RunOptions, RunResult } from "../../process/run.ts";
 import { settlesWithin, unlessAborted } from "../../process/timer.ts";
 import { linesOf, send } from "./lines.ts";
 import { type Reply, type Request, reply as replySchema } from "./messages.ts";
-import { type Channel, PATIENCE_MS } from "./platform.ts";
+import { type Channel, PATIENCE_MS, START_LIMIT_MS } from "./platform.ts";
 import { RemoteCommand } from "./remote-command.ts";
-
-/** A runner reads every folder that it must grant entry by entry. */
-const START_LIMIT_MS = 30_000;
 
 /** The app's side of one runner. */
 export class Runner {
