@@ -31,6 +31,7 @@ function entriesOf(folder: string): string[] {
 
 /** The paths to grant as the files are now, and whether that has since changed. */
 export class Grants {
+  /** Besides the writable ones. */
   readonly readable: string[];
   readonly writable: string[];
   /** The folders that are granted entry by entry, each with its time stamp if that can be relied on. */
@@ -46,8 +47,9 @@ export class Grants {
     );
     this.#roots = [...given.writable, ...given.visible];
     for (const root of this.#roots) this.#inodes.set(root, statOf(root)?.ino);
-    this.readable = this.#cover(named, (path) => mayRead(limits, path));
     this.writable = this.#cover(named, (path) => mayWrite(limits, path));
+    const writable = new Set(this.writable);
+    this.readable = this.#cover(named, (path) => mayRead(limits, path)).filter((path) => !writable.has(path));
   }
 
   /** Whether something has appeared, or been replaced, that these grants do not treat as the limits say. */

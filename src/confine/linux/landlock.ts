@@ -62,7 +62,7 @@ export function restrictFiles(grants: Grants, network: boolean, abi: number): vo
   const handled = READ_FILE | WRITE | MAKE_DEVICE | (!network && abi >= ABI.namedSockets ? RESOLVE_UNIX : 0);
   const rules: Rules = [
     [[...grants.readable, process.execPath], READ_FILE],
-    [grants.writable, WRITE | RESOLVE_UNIX],
+    [grants.writable, READ_FILE | WRITE | RESOLVE_UNIX],
     [USER_LOOKUPS, RESOLVE_UNIX],
   ];
   restrict(handled, 0, rules, abi >= ABI.allThreads);
