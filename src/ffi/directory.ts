@@ -15,7 +15,7 @@ const AT_REMOVEDIR = DARWIN ? 0x80 : 0x200;
 const LINUX_AT_EMPTY_PATH = 0x1000;
 const LINUX_STATX_BASIC_STATS = 0x7ff;
 const LINUX_FICLONE = 0x40049409;
-const DIRENT = { lengthAt: 16, nameAt: DARWIN ? 21 : 19 };
+const DIRENT_NAME_AT = DARWIN ? 21 : 19;
 const MAX_LINK_BYTES = 4096;
 /** Intel Macs keep the old structures under the plain names. */
 const INODE64 = DARWIN && process.arch === "x64" ? "$INODE64" : "";
@@ -67,6 +67,22 @@ function checked(result: number, call: string): number {
 
 const text = (name: string): Buffer => Buffer.from(`${name}\0`, "latin1");
 
+/** Reused, since a scan passes every name through it. No name is as long. */
+const nameBytes = Buffer.alloc(4096);
+
+/** Valid until the next call. */
+function briefText(name: string): Buffer {
+  nameBytes[nameBytes.write(name, 0, nameBytes.length - 1, "latin1")] = 0;
+  return nameBytes;
+}
+
+function nameAt(entry: Pointer): string {
+  for (let length = 0; ; length++) {
+    nameBytes[length] = read.u8(entry, DIRENT_NAME_AT + length);
+    if (nameBytes[length] === 0) return nameBytes.toString("latin1", 0, length);
+  }
+}
+
 export interface Status {
   kind: "file" | "folder" | "link" | "special";
   /** The permission bits. */
@@ -97,10 +113,10 @@ const long = (index: number): number => word(index) + word(index + 1) * 2 ** 32;
 function statusAt(fd: number, name: string): Status {
   if (linux) {
     const flags = AT_SYMLINK_NOFOLLOW | LINUX_AT_EMPTY_PATH;
-    checked(linux.statx(fd, text(name), flags, LINUX_STATX_BASIC_STATS, statusBytes), "stat");
+    checked(linux.statx(fd, briefText(name), flags, LINUX_STATX_BASIC_STATS, statusBytes), "stat");
   } else if (darwin) {
     const result = name
-      ? darwin.fstatat(fd, text(name), statusBytes, AT_SYMLINK_NOFOLLOW)
+      ? darwin.fstatat(fd, briefText(name), statusBytes, AT_SYMLINK_NOFOLLOW)
       : darwin.fstat(fd, statusBytes);
     checked(result, "stat");
   }
@@ -174,10 +190,7 @@ export class Directory {
         const entry = readdir(stream) as Pointer;
         if (!entry && errno[0] !== 0) throw systemError("readdir");
         if (!entry) return;
-        const bytes = Buffer.from(
-          toArrayBuffer(entry, DIRENT.nameAt, read.u16(entry, DIRENT.lengthAt) - DIRENT.nameAt),
-        );
-        const name = bytes.toString("latin1", 0, bytes.indexOf(0));
+        const name = nameAt(entry);
         if (name !== "." && name !== "..") yield name;
       }
     } finally {

@@ -73,7 +73,7 @@ export async function expectedGaps(folder: string, privatePaths: PrivatePaths, l
   } catch (error) {
     return whole(messageOf(error));
   }
-  if (entries >= limits.entries) return whole(`it holds more than ${limits.entries.toLocaleString("en")} files`);
+  if (entries > limits.entries) return whole(`it holds more than ${limits.entries.toLocaleString("en")} files`);
   if (bytes > limits.storeBytes) return whole(`it holds more than ${formatBytes(limits.storeBytes)}`);
   return found.sort((a, b) => (a.path < b.path ? -1 : 1));
 }

@@ -13,6 +13,7 @@ import {
   type Gap,
   gapOf,
   gapVersion,
+  hashOf,
   isCoveredFolder,
   isFolder,
   linkVersion,
@@ -24,6 +25,7 @@ import type { Look, Watcher } from "./watcher.ts";
 const FINE_TICK_MS = 25;
 const COARSE_TICK_MS = 2500;
 const MAX_REREAD_BYTES = 16 * 2 ** 20;
+const STEP_EVERY = 16;
 const DRAIN_EVERY = 512;
 const MAX_ATTEMPTS = 5;
 
@@ -123,7 +125,7 @@ export class Scanner {
     }
   }
 
-  private async visit(place: Place): Promise<void> {
+  private count(): void {
     const { limits } = this.session;
     const { strict, watcher, onProgress } = this.options;
     if (++this.entries > limits.entries && strict)
@@ -132,9 +134,21 @@ export class Scanner {
       watcher?.drain();
       onProgress?.(this.entries);
     }
+  }
+
+  /** The common case of a scan, settled without a promise. */
+  private isPlainlyUnchanged({ directory, name, path, known }: Place): boolean {
+    const { watcher, privatePaths } = this.options;
+    if (!hashOf(known?.version ?? null) || watcher?.needsAttention(path) || privatePaths.has(path)) return false;
+    const status = directory.status(name);
+    return status !== undefined && known?.stamp === stampOf(status);
+  }
+
+  private async visit(place: Place): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.inspect(place);
+        await this.inspect(place);
+        return await this.session.pace.step();
       } catch (error) {
         if (!isDisplaced(error) || attempt === MAX_ATTEMPTS) throw error;
         place.known = this.session.tree.get(place.path);
@@ -239,23 +253,24 @@ export class Scanner {
     const { tree, pace } = this.session;
     const missing = new Map<string, Entry>();
     for (const child of tree.children(folder)) {
-      missing.set(child.name, child);
-      await pace.step();
+      if (missing.set(child.name, child).size % STEP_EVERY === 0) await pace.step();
     }
     const seen = new Set<string>();
     for (const name of directory.names()) {
       if (seen.has(name)) continue;
       seen.add(name);
-      await this.visit({
+      const place: Place = {
         directory,
         name,
         path: `${folder}/${name}`,
         known: missing.get(name),
         look: "inside",
         silent,
-      });
+      };
+      this.count();
+      if (!this.isPlainlyUnchanged(place)) await this.visit(place);
       missing.delete(name);
-      await pace.step();
+      if (this.entries % STEP_EVERY === 0) await pace.step();
     }
     for (const [name, known] of missing) await this.forget(`${folder}/${name}`, known, null, silent);
     this.listed.add(folder);

@@ -41,10 +41,10 @@ export class Watcher {
     private readonly maxWatches: number,
   ) {}
 
-  /** Undefined where there is no inotify. It leaves half of the user's watches to other programs. */
+  /** Undefined where there is no inotify. It leaves a quarter of the user's watches to other programs. */
   static open(maxWatches?: number): Watcher | undefined {
     const inotify = Inotify.open();
-    return inotify && new Watcher(inotify, maxWatches ?? userWatches() / 2);
+    return inotify && new Watcher(inotify, maxWatches ?? userWatches() * 0.75);
   }
 
   /** What to look at in a folder, parents first, or undefined if all of it must be scanned. */
@@ -64,7 +64,7 @@ export class Watcher {
       this.changed.delete(path);
     }
     const age = Date.now() - (this.scannedAt.get(folder) ?? Number.NaN);
-    if (age < TRUST_MS || (mayBeStale && age >= 0)) return [...looks].sort(([a], [b]) => a.length - b.length);
+    if (age < TRUST_MS || (mayBeStale && age >= 0)) return [...looks].sort(([a], [b]) => (a < b ? -1 : 1));
     // A scan trusts stamps, so these are kept for a look of their own after it.
     for (const [path, look] of looks) if (look === "content") this.changed.set(path, look);
     this.scannedAt.set(folder, Date.now());
@@ -106,9 +106,14 @@ export class Watcher {
     return isNew;
   }
 
+  /** False for a file that has no watch and would get none, so that its stamp is all there is to check. */
+  needsAttention(path: string): boolean {
+    return this.paths.size < this.maxWatches * SHARE_FOR_FILES || !this.unwatched.has(path) || this.held.has(path);
+  }
+
   /** Call it before taking the file's status. Then say what that was with `settle`. */
   watchFile(directory: Directory, name: string, path: string): number | undefined {
-    if (this.paths.size >= this.maxWatches * SHARE_FOR_FILES && this.unwatched.has(path)) return undefined;
+    if (!this.needsAttention(path)) return undefined;
     return this.add(directory, name, FILE_EVENTS, SHARE_FOR_FILES);
   }
 

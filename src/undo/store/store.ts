@@ -12,6 +12,7 @@ import { Journal } from "./journal.ts";
 import { Tree } from "./tree.ts";
 
 const FORMAT = 1;
+const COMMIT_MS = 100;
 const LOCK_RETRY_MS = 4;
 /** Whoever holds the lock shows signs of life. Others wait for as long as it does. */
 const SIGN_OF_LIFE_MS = 1000;
@@ -35,7 +36,7 @@ const SCHEMA = `
   CREATE TRIGGER blob_removed AFTER DELETE ON blobs BEGIN UPDATE totals SET bytes = bytes - old.size; END;
   PRAGMA user_version = ${FORMAT};`;
 
-/** The store while we hold its lock. What is written is committed at each pause of `pace`, and at the end. */
+/** The store while we hold its lock. What is written is committed at some pauses of `pace`, and at the end. */
 export interface Session {
   readonly profile: Profile;
   readonly limits: Limits;
@@ -76,7 +77,12 @@ export class Store {
       db.query("BEGIN").run();
     };
     const [commit, rollBack] = [restart("COMMIT"), restart("ROLLBACK")];
-    const pace = new Pace(signal, commit);
+    let committedAt = performance.now();
+    const pace = new Pace(signal, () => {
+      if (performance.now() - committedAt < COMMIT_MS) return;
+      commit();
+      committedAt = performance.now();
+    });
     const parts = { blobs: new Blobs(db, path, pace), tree: new Tree(db), journal: new Journal(db, path, pace) };
     rollBack();
     try {
