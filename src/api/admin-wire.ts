@@ -59,6 +59,8 @@ export const job = z.object({
   session: text,
   startedAt: z.string(),
   confined: z.boolean(),
+  /** The command has returned, and this is what it left running. */
+  background: z.boolean(),
 });
 export const jobEnd = z.object({
   id: z.string(),

@@ -35,7 +35,7 @@ export async function runForOwner(
   caller: Caller,
   fields: RunFields & { command: string[]; env: Variables },
   launch: boolean,
-  onOutput: ExecCall["onOutput"],
+  streams: Pick<ExecCall, "onOutput" | "onWait" | "input">,
 ): Promise<RunPayload> {
   const { startsShell, assigned } = parseCommand(fields.command, process.platform);
   checkVariables(fields.env, startsShell);
@@ -43,7 +43,7 @@ export async function runForOwner(
   try {
     const promptSeconds = state.settings.current()["approvals.timeoutSeconds"];
     const outcome = await withApp(caller, { launch }, async () =>
-      runInApp(fields, { socket: await state.approvals.socket(), promptSeconds, onOutput }),
+      runInApp(fields, { socket: await state.approvals.socket(), promptSeconds, ...streams }),
     );
     if (outcome.ok) return outcome.payload;
     throw failureOf(outcome.error, assigned);

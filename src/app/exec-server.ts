@@ -5,9 +5,11 @@ import { checkJson } from "../base/schema.ts";
 import type { Caller, Executor } from "../exec/executor.ts";
 import { asRefusal } from "../exec/judge.ts";
 import {
+  inputSchema,
   MAX_EXEC_REQUEST_BYTES,
   type Outcome,
   outcomeOf,
+  type Progress,
   querySchema,
   type RunError,
   runErrorOf,
@@ -17,6 +19,7 @@ import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } fro
 import type { Claim } from "../ipc/keeper.ts";
 import { type Admit, type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
 import { type Decision, type RunRequest, readRunRequest, runFieldsSchema } from "../policy/request.ts";
+import type { Feed } from "../process/input-pipe.ts";
 import type { ApprovalsStore } from "../state/approvals/store.ts";
 import type { Source } from "../state/audit/record.ts";
 import { namingFirstCopy } from "./first-copy.ts";
@@ -43,8 +46,9 @@ const promptMessageSchema = z.object({
     allowedDecisions: z.nullish(z.array(z.unknown())),
   }),
 });
-const messageSchema = z.discriminatedUnion("type", [execMessageSchema, promptMessageSchema]);
-const requestSchema = z.extend(runFieldsSchema, { stream: z.optional(z.boolean()) });
+const messageSchema = z.discriminatedUnion("type", [execMessageSchema, promptMessageSchema, inputSchema]);
+const flag = z.optional(z.boolean());
+const requestSchema = z.extend(runFieldsSchema, { stream: flag, stdin: flag, tellWait: flag });
 
 type ExecMessage = z.infer<typeof execMessageSchema>;
 
@@ -72,9 +76,10 @@ function refusalReply(reason: ListenerRefusal, cause: unknown): string {
   return execReply("", { ok: false, error: reason === "not-admitted" ? runErrorOf(asRefusal(cause)) : ERRORS[reason] });
 }
 
-/** Serves upstream's `exec` and `request` messages, and our `query`, on the exec socket. */
+/** Serves upstream's `exec` and `request` messages, and our `query` and `input`, on the exec socket. */
 export class ExecServer {
   private readonly verifier = new EnvelopeVerifier({ ttlMs: TTL_MS, maxLiveNonces: MAX_LIVE_NONCES });
+  private readonly inputs = new Map<string, Feed>();
 
   constructor(
     private readonly approvals: ApprovalsStore,
@@ -139,6 +144,10 @@ export class ExecServer {
     }
     const { value } = message;
     if (value.type === "request") return this.prompt(value, call.signal);
+    if (value.type === "input")
+      return JSON.stringify({
+        open: (await this.inputs.get(value.id)?.(Buffer.from(value.base64, "base64"))) ?? false,
+      });
     return execReply(value.id, await this.exec(value, call));
   }
 
@@ -163,23 +172,33 @@ export class ExecServer {
     }
     const fields = checkJson(requestSchema, envelope.requestJson);
     if (!fields.ok) return turnAway(unreadable(fields.problem));
-    const { command, cwd, agentId, runId, sessionKey } = fields.value;
+    const { command, cwd, agentId, runId, sessionKey, stream, stdin, tellWait } = fields.value;
     // Our node host always names the run, and upstream's a session.
     source.origin = runId || (sessionKey && sessionKey !== "cli") ? "node-host" : "cli";
     const read = (): RunRequest => {
       try {
-        return readRunRequest(fields.value);
+        const request = readRunRequest(fields.value);
+        return stdin ? { ...request, command: { ...request.command, feedsInput: true } } : request;
       } catch (error) {
         audit.refused({ ...source, command, cwd: cwd ?? undefined, agent: agentId ?? undefined }, error);
         throw error;
       }
     };
 
-    const onOutput: Caller["onOutput"] = (stream, bytes) =>
-      send(JSON.stringify({ type: "exec-out", stream, base64: bytes.toBase64() }));
+    const tell = (progress: Progress): Promise<void> => send(JSON.stringify(progress));
+    // That the caller has gone is learnt from the signal.
+    const mention = (progress: Progress): void => void tell(progress).catch(() => {});
+    const id = crypto.randomUUID();
+    const caller: Caller = { source, signal };
+    if (stream) caller.onOutput = (name, bytes) => tell({ type: "exec-out", stream: name, base64: bytes.toBase64() });
+    if (tellWait) caller.onWait = () => mention({ type: "exec-wait" });
+    if (stdin)
+      caller.onInput = (feed) => {
+        this.inputs.set(id, feed);
+        mention({ type: "exec-in", id });
+      };
     return outcomeOf(async () => {
-      const { stream } = fields.value;
-      const payload = await this.executor.run(read(), { source, signal, onOutput: stream ? onOutput : undefined });
+      const payload = await this.executor.run(read(), caller).finally(() => this.inputs.delete(id));
       return stream ? { ...payload, stdout: "", stderr: "" } : payload;
     });
   }

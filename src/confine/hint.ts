@@ -29,8 +29,8 @@ const WAY_OUT =
 
 interface About {
   cwd: string;
-  /** The folder that may be offered for `cwd`. */
-  folder?: string;
+  /** The folder that may be offered for `cwd`. Finding it takes a look at the disk. */
+  folderToOffer(): string | undefined;
   limits: Limits;
 }
 
@@ -49,7 +49,7 @@ export function sandboxHint(result: RunResult, about: About): string | undefined
 function whatIsBlocked(
   lines: readonly string[],
   status: number | undefined,
-  { cwd, folder, limits }: About,
+  { cwd, folderToOffer, limits }: About,
 ): string | undefined {
   const failed = status !== 0;
   const allow = (dir?: string): string =>
@@ -75,8 +75,8 @@ function whatIsBlocked(
   if (!failed && denials.every((line) => /^(find|du|grep|rg|ls): /.test(line) && !/delete/.test(line)))
     return undefined;
   const closed = paths.filter((path) => accessTo(path, limits) === "read");
-  const mayName = folder !== undefined && !limits.hidden.some((path) => isWithin(folder, path));
-  if (mayName && (paths.length === 0 || closed.some((path) => isWithin(path, folder))))
+  const folder = folderToOffer();
+  if (folder !== undefined && (paths.length === 0 || closed.some((path) => isWithin(path, folder))))
     return `a change in ${folder}, which is read-only. ${allow(folder)}`;
   if (closed[0]) {
     let nearest = dirname(closed[0]);

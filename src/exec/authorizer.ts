@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { asksToLeaveSandbox } from "../policy/confinement.ts";
 import { filterOverrides, type Variables } from "../policy/environment.ts";
 import { entriesOf, grantFor, NO_GRANT, withGrants, withUsage } from "../policy/grants/grants.ts";
@@ -5,6 +7,7 @@ import { launchArgv } from "../policy/launch-argv.ts";
 import { describeEach, describeReasons, type Reason } from "../policy/reasons.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
+import type { ResolvedCommand } from "../policy/resolved.ts";
 import { type PolicySnapshot, snapshotHolds, takeSnapshot } from "../policy/snapshot.ts";
 import { type Binding, bindingOf, checkUnchanged } from "./binding.ts";
 import { FolderQuestions, workingFolderOf } from "./folder-questions.ts";
@@ -38,6 +41,16 @@ export interface Launch {
   checkBinding?(): void;
 }
 
+/** Whoever waits for the verdict. */
+export interface Asker {
+  signal: AbortSignal;
+  /** Called when a question goes to the owner. */
+  onWait?(): void;
+}
+
+/** There is no such program, so there is nothing to ask about. */
+type Missing = { kind: "missing"; program: string };
+
 /** What the owner is asked, and what the answer is bound to. */
 type Question = { kind: "question"; prompt: Prompt; snapshot: PolicySnapshot; binding: Binding; reasons: Reason[] };
 
@@ -53,7 +66,7 @@ export class Authorizer {
   }
 
   /** What may be started now. Anything else is a Refusal. */
-  async authorize(request: RunRequest, signal: AbortSignal, binding?: Binding): Promise<Launch> {
+  async authorize(request: RunRequest, asker: Asker, binding?: Binding): Promise<Launch | Missing> {
     if (request.needsScreenRecording && !(await this.abilities.canRecordScreen?.())) {
       throw new Refusal("screen-recording", "the screen cannot be recorded here");
     }
@@ -62,12 +75,13 @@ export class Authorizer {
     let [bound, asked, askedForFolder] = [binding, false, false];
     // The policy may change while the owner thinks, so each answer is followed by a new verdict.
     for (;;) {
-      const next = await this.admit(current, bound, signal);
+      const next = await this.admit(current, bound, asker.signal);
+      if (next.kind === "missing") return next;
       if (next.kind === "launch") {
-        if (askedForFolder || !(await this.askForFolder(current, next, signal))) return next;
+        if (askedForFolder || !(await this.askForFolder(current, next, asker))) return next;
         askedForFolder = true;
       } else {
-        const approval = { kind: await this.askForCommand(next, asked, signal), snapshot: next.snapshot };
+        const approval = { kind: await this.askForCommand(next, asked, asker), snapshot: next.snapshot };
         current = { ...request, answeredHere: true, cwd: next.prompt.cwd, approval };
         [bound, asked] = [next.binding, true];
       }
@@ -77,7 +91,7 @@ export class Authorizer {
   private async askForCommand(
     question: Question,
     askedBefore: boolean,
-    signal: AbortSignal,
+    { signal, onWait }: Asker,
   ): Promise<"allow-once" | "allow-always"> {
     const { ask, canAsk } = this.abilities;
     const tellCaller = asksToLeaveSandbox(question);
@@ -87,23 +101,29 @@ export class Authorizer {
         describeReasons(question.reasons) + (tellCaller ? ". Nobody can be asked." : ""),
         { tellCaller },
       );
+    if (canAsk?.()) onWait?.();
     const decision = await ask(question.prompt, signal);
     if (decision === "deny") throw new Refusal("user-denied", "denied at the prompt");
     return decision;
   }
 
   /** Whether there was a question. */
-  private async askForFolder(request: RunRequest, launch: Launch, signal: AbortSignal): Promise<boolean> {
+  private async askForFolder(request: RunRequest, launch: Launch, { signal, onWait }: Asker): Promise<boolean> {
     if (!launch.confined || !this.folders || this.abilities.canAsk?.() === false) return false;
     const { places } = await this.judge.confinement.load();
     const folder = places.folderToOffer(launch.folder, request.agentId);
     if (folder === undefined || this.folders.isQuiet(folder)) return false;
+    onWait?.();
     await this.folders.settle(folder, request, signal);
     return true;
   }
 
   /** The verdict and its grants are one transaction. */
-  private admit(request: RunRequest, binding: Binding | undefined, signal: AbortSignal): Promise<Launch | Question> {
+  private admit(
+    request: RunRequest,
+    binding: Binding | undefined,
+    signal: AbortSignal,
+  ): Promise<Launch | Question | Missing> {
     return this.judge.state.approvals.update(({ document }, save) => {
       const judgement = this.judge.judge(request, document);
       const { verdict, command } = judgement;
@@ -111,6 +131,9 @@ export class Authorizer {
       if (approval?.snapshot && !snapshotHolds(approval.snapshot, document, agentId)) {
         throw new Refusal("policy-changed", "the policy changed after the approval was asked for");
       }
+      const unlisted = verdict.kind === "deny" && verdict.refusal === "allowlist-miss" && request.runAs !== undefined;
+      const program = verdict.kind === "ask" || unlisted ? missingProgram(command) : undefined;
+      if (program !== undefined) return { kind: "missing", program };
       if (verdict.kind === "deny")
         throw new Refusal(verdict.refusal, describeReasons(verdict.reasons), {
           tellCaller: verdict.hit !== undefined || verdict.refusal === "person-only" || asksToLeaveSandbox(verdict),
@@ -153,4 +176,18 @@ export class Authorizer {
       };
     }, signal);
   }
+}
+
+/** Shell text is left out: a profile or an earlier step may yet supply the name. */
+function missingProgram({
+  steps: [step],
+  payload,
+  hazards,
+  files,
+  cwd,
+  cwdExists,
+}: ResolvedCommand): string | undefined {
+  if (!step || payload !== undefined || hazards.length > 0 || !cwdExists || files.has(step.program)) return undefined;
+  const { value } = step.program;
+  return value.includes("/") && existsSync(resolve(cwd, value)) ? undefined : value;
 }

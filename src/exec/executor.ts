@@ -5,24 +5,26 @@ import { log } from "../base/log.ts";
 import { Refusal } from "../policy/refusal.ts";
 import { type RunRequest, readRunRequest } from "../policy/request.ts";
 import type { OutputStream, RunOptions } from "../process/run.ts";
-import { endBackground } from "../process/session.ts";
+import { type Background, endBackground } from "../process/session.ts";
 import type { Audit } from "../state/audit/audit.ts";
 import type { AuditEnd, Source } from "../state/audit/record.ts";
 import { CONFINED } from "../state/audit/table.ts";
-import { type Abilities, Authorizer, type Launch } from "./authorizer.ts";
+import { type Abilities, type Asker, Authorizer, type Launch } from "./authorizer.ts";
 import { asRefusal, type Judge } from "./judge.ts";
 import { CANCELLED, Launcher } from "./launcher.ts";
-import { aboutRun, type Query, type RunPayload } from "./outcome.ts";
+import { aboutRun, launchFailure, type Query, type RunPayload } from "./outcome.ts";
 import { Preparer } from "./prepare.ts";
 
-export type Caller = Pick<RunOptions, "signal" | "onOutput"> & { source?: Source };
+export interface Caller extends Pick<RunOptions, "signal" | "onOutput" | "onInput">, Asker {
+  source?: Source;
+}
 
 /** Told of each command just before its spawn. `cancel` ends its session, and is false if it had already exited. */
 export type RunWatcher = (run: { request: RunRequest; launch: Launch; cancel(): Promise<boolean> }) => {
   /** Sees all output as it comes. The bytes are valid only during the call. */
   output(stream: OutputStream, bytes: Uint8Array): void;
   /** Without a result when the command was cut short. */
-  end(result: RunPayload | undefined): void;
+  end(result: RunPayload | undefined, background: Background | undefined): void;
 };
 
 /** Prepares, authorizes and runs requests, all with the search path of this one process. */
@@ -56,7 +58,15 @@ export class Executor {
     let end: ((end: AuditEnd) => void) | undefined;
     try {
       const signal = this.abilities.unlessPaused?.(caller.signal) ?? caller.signal;
-      const launch = await this.authorizer.authorize(request, signal, await this.preparer.verify(request));
+      const launch = await this.authorizer.authorize(
+        request,
+        { ...caller, signal },
+        await this.preparer.verify(request),
+      );
+      if (launch.kind === "missing") {
+        this.audit.refused(about, `${launch.program} was not found`);
+        return launchFailure("ENOENT");
+      }
       const reason = [...(launch.confined ? [CONFINED] : []), ...launch.reasons].join("; ");
       end = await this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
       const result = await this.watched(request, launch, { ...caller, signal });
@@ -85,9 +95,14 @@ export class Executor {
     let cancel = async (): Promise<boolean> => false;
     const watcher = this.watch?.({ request, launch, cancel: () => cancel() });
     let result: RunPayload | undefined;
+    let background: Background | undefined;
     try {
       result = await this.launcher.run(request, launch, {
         signal: caller.signal,
+        onInput: caller.onInput,
+        onBackground(left) {
+          background = left;
+        },
         onSpawn(cancelGroup) {
           cancel = cancelGroup;
         },
@@ -98,7 +113,7 @@ export class Executor {
       });
       return result;
     } finally {
-      watcher?.end(result);
+      watcher?.end(result, background);
     }
   }
 }

@@ -93,7 +93,10 @@ export class Judge {
   /** The strictest of the owner's rules that a command meets. Throws while the rules file is broken. */
   ruleFor(command: ResolvedCommand, agentId: string | undefined, rules = this.state.rules()): RuleHit | undefined {
     if (rules.all.length === 0) return undefined;
-    return rules.strictest(callsOf(valuesOf(command.words), this.aliases.lookup(rules, command)), agentId);
+    return rules.strictest(
+      callsOf(valuesOf(command.words), this.aliases.lookup(rules, command), command.feedsInput),
+      agentId,
+    );
   }
 
   judge(request: RunRequest, document: ApprovalsDocument): Judgement {

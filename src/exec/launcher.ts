@@ -14,7 +14,7 @@ const TIMEOUT_EXIT_CODE = 124;
 export const CANCELLED =
   "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
 
-export type Hooks = Pick<RunOptions, "signal" | "onOutput" | "onSpawn">;
+export type Hooks = Pick<RunOptions, "signal" | "onOutput" | "onSpawn" | "onInput" | "onBackground">;
 
 /** Starts what has been authorized: after a checkpoint, and confined or not. */
 export class Launcher {
@@ -58,7 +58,11 @@ export class Launcher {
     const { sandbox, places } = await this.judge.confinement.load();
     const limits = places.limits(request.agentId, failed.length > 0 ? failed.map((each) => each.folder) : undefined);
     const result = await sandbox.run(options, limits);
-    const hint = sandboxHint(result, { cwd, folder, limits });
+    const hint = sandboxHint(result, {
+      cwd,
+      limits,
+      folderToOffer: () => places.folderToOffer(folder, request.agentId),
+    });
     if (!hint) return result;
     const causes = failed.map((each) => `${each.folder} is read-only while it has no checkpoint: ${each.reason}\n`);
     const added = `${/[^\n]$/.test(result.stderr) ? "\n" : ""}${causes.join("")}${hint.trimEnd()}\n`;
@@ -76,7 +80,7 @@ export class Launcher {
     const folders = state.folders.allowed();
     if (folders.length === 0) return undefined;
     this.checkpoints ??= import("../undo/checkpoints.ts").then(({ Checkpoints }) => new Checkpoints(state));
-    const skip = (await confinement.load()).places.limits(request.agentId).hidden;
+    const skip = (await confinement.load()).places.hidden();
     const about = {
       command: valuesOf(request.command.words),
       cwd,

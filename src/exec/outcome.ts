@@ -48,13 +48,20 @@ export const querySchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("prepare"), params: z.extend(runFieldsSchema, callerPolicySchema.shape) }),
 ]);
 
-/** Ours: sent ahead of the result, only to a client whose request has `stream: true`. */
-export const outputLineSchema = z.object({
-  type: z.literal("exec-out"),
-  stream: z.enum(["stdout", "stderr"]),
-  base64: z.string(),
-});
+/** Ours: sent ahead of the result, each only to a client that asked with `stream`, `stdin` or `tellWait`. */
+export const progressSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("exec-out"), stream: z.enum(["stdout", "stderr"]), base64: z.string() }),
+  /** The command has started. Only its caller learns `id`, under which it takes input. */
+  z.object({ type: z.literal("exec-in"), id: z.string() }),
+  z.object({ type: z.literal("exec-wait") }),
+]);
 
+/** Ours: the next piece of a command's input, on a connection of its own. An empty piece is the end. */
+export const inputSchema = z.object({ type: z.literal("input"), id: z.string(), base64: z.string() });
+/** Its reply, once the command's pipe has taken it. */
+export const fedSchema = z.object({ open: z.boolean() });
+
+export type Progress = z.infer<typeof progressSchema>;
 export type RunPayload = z.infer<typeof payloadSchema>;
 export type RunError = z.infer<typeof errorSchema>;
 export type Outcome<Payload> = { ok: true; payload: Payload } | { ok: false; error: RunError };

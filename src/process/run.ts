@@ -1,5 +1,7 @@
 import { Capture } from "./capture.ts";
+import { type Feed, InputPipe } from "./input-pipe.ts";
 import { OutputPipe } from "./output-pipe.ts";
+import type { Background } from "./session.ts";
 import { type Supervised, spawnSupervised } from "./supervisor.ts";
 import { settlesWithin, startTimer } from "./timer.ts";
 
@@ -22,6 +24,10 @@ export interface RunOptions {
   onOutput?(stream: OutputStream, bytes: Uint8Array): Promise<void>;
   /** Unlike `signal`, `cancel` leaves a result. It resolves once the session has ended, or with false if it came too late. */
   onSpawn?(cancel: () => Promise<boolean>): void;
+  /** Gets the command's input once it has started. Without it the input is empty. */
+  onInput?(feed: Feed): void;
+  /** Called ahead of the result, if the command has left something running. */
+  onBackground?(background: Background): void;
 }
 
 export interface RunResult {
@@ -33,16 +39,18 @@ export interface RunResult {
   stderr: string;
 }
 
-/** Runs a command with an empty stdin. What it leaves in the background lives on, unless it is cut short. */
+/** Runs a command. What it leaves in the background lives on, unless it is cut short. */
 export async function runCommand(options: RunOptions): Promise<RunResult> {
   const { argv, argv0, cwd, env, timeoutMs, signal, onOutput } = options;
   signal.throwIfAborted();
+  using stdin = options.onInput && new InputPipe();
   using stdout = new OutputPipe();
   using stderr = new OutputPipe();
   const child = spawnSupervised(argv, {
     argv0,
     cwd,
     env,
+    stdin: stdin?.readFd,
     stdout: stdout.writeFd,
     stderr: stderr.writeFd,
     keepBackground: true,
@@ -80,11 +88,14 @@ export async function runCommand(options: RunOptions): Promise<RunResult> {
   });
 
   try {
+    if (stdin) options.onInput?.(stdin.start());
     const exit = await Promise.race([child.exited, interrupted.promise]);
     exited = true;
     cancelTimeout?.();
     if (timedOut || cancelled) await child.stop();
     await Promise.race([interrupted.promise, collectRest(child, [stdout, stderr], deadline)]);
+    const background = child.background();
+    if (background) options.onBackground?.(background);
     return {
       ...(exit.exitCode !== null && { exitCode: exit.exitCode }),
       ...(exit.signal !== null && { signal: exit.signal }),

@@ -17,6 +17,13 @@ export const BACKGROUND_GRACE_MS = 2000;
 const table = process.platform === "darwin" ? macSessions : linuxSessions;
 const leaderless = new Set<Session>();
 
+/** What a command has left running in its session. */
+export interface Background {
+  readonly ended: Promise<void>;
+  /** SIGTERM, time to save its data, SIGKILL. */
+  stop(): Promise<void>;
+}
+
 /**
  * A child's session: its own process group, and those that `timeout` or a shell with job control make.
  * It is guarded by the watchdog until it is seen empty, and never signalled after that.
@@ -25,6 +32,7 @@ export class Session {
   #state: "led" | "leaderless" | "gone" = "led";
   #backgroundCheck: Timer | undefined;
   #ending: Promise<void> | undefined;
+  #gone: PromiseWithResolvers<void> | undefined;
 
   constructor(readonly id: number) {
     guardSession(id, "led");
@@ -36,6 +44,14 @@ export class Session {
     leaderless.add(this);
     guardSession(this.id, "leaderless");
     this.#backgroundCheck = setInterval(() => this.#isAlive(), BACKGROUND_CHECK_MS).unref();
+  }
+
+  /** Call after the leader has exited. */
+  background(): Background | undefined {
+    if (this.#ending || !this.#isAlive()) return undefined;
+    this.#gone ??= Promise.withResolvers();
+    const { promise, resolve } = this.#gone;
+    return { ended: promise, stop: () => this.end(BACKGROUND_GRACE_MS).then(resolve) };
   }
 
   /** Whether a member reads a pipe that nobody writes any more, and so is about to finish. */
@@ -65,6 +81,7 @@ export class Session {
       leaderless.delete(this);
       clearInterval(this.#backgroundCheck);
       forgetSession(this.id);
+      this.#gone?.resolve();
     }
     return this.#state !== "gone";
   }

@@ -1,4 +1,4 @@
-import { Session } from "./session.ts";
+import { type Background, Session } from "./session.ts";
 import { signalName } from "./signal-names.ts";
 import { ensureWatchdog } from "./watchdog.ts";
 
@@ -37,6 +37,8 @@ export interface Supervised<In extends Input = Input, Out extends Output = Outpu
   stop(): Promise<void>;
   /** Whether something that it started is working off a pipe whose writers have all gone. */
   hasFilter(): boolean;
+  /** What goes on in its session, once the leader has exited. */
+  background(): Background | undefined;
 }
 
 /** Starts a child in a session of its own, which ends when we do. A launch error is thrown with its code. */
@@ -68,5 +70,14 @@ export function spawnSupervised<
     return { exitCode: child.exitCode, signal: child.signalCode === null ? null : signalName(child.signalCode) };
   });
   const { pid, stdin, stdout, stderr } = child;
-  return { pid, stdin, stdout, stderr, exited, stop, hasFilter: () => session.hasFilter() };
+  return {
+    pid,
+    stdin,
+    stdout,
+    stderr,
+    exited,
+    stop,
+    hasFilter: () => session.hasFilter(),
+    background: () => session.background(),
+  };
 }

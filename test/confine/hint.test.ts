@@ -7,7 +7,7 @@ const limits = { writable: ["/tmp"], readOnly: [], hidden: ["/h/.ssh"], visible:
 
 function hint(stderr: string, exitCode = 1, about = {}) {
   const result = { exitCode, timedOut: false, stdout: "", stderr };
-  return sandboxHint(result, { cwd: "/h/my app", folder: "/h/my app", limits, ...about });
+  return sandboxHint(result, { cwd: "/h/my app", folderToOffer: () => "/h/my app", limits, ...about });
 }
 
 test.each([
@@ -26,8 +26,10 @@ test.each([
 });
 
 test("a hidden path is never suggested, and a strange name stays on its line", () => {
-  expect(hint("touch: x: Permission denied", 1, { cwd: "/h/.ssh", folder: "/h/.ssh" })).toContain("allow DIR");
-  expect(hint("EACCES", 1, { folder: "/h/a\nb" })?.split("\n")).toHaveLength(2);
+  expect(hint("touch: x: Permission denied", 1, { cwd: "/h/.ssh", folderToOffer: () => undefined })).toContain(
+    "allow DIR",
+  );
+  expect(hint("EACCES", 1, { folderToOffer: () => "/h/a\nb" })?.split("\n")).toHaveLength(2);
 });
 
 test("the network is blamed only when it is off", () => {

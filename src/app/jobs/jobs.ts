@@ -18,13 +18,15 @@ interface Job {
   result?: RunPayload;
 }
 
-function endOf({ summary: { id }, cancelled, result }: Job): JobEnd {
+function endOf({ summary: { id, background }, cancelled, result }: Job): JobEnd {
+  // The command's own status says nothing of what it left behind.
+  if (background) return { id, state: cancelled ? "cancelled" : "exited" };
   if (!result) return { id, state: "interrupted" };
   const state = result.timedOut ? "timed-out" : cancelled ? "cancelled" : "exited";
   return { id, state, exitCode: result.exitCode, signal: result.signal };
 }
 
-/** The commands that the app is running. */
+/** The commands that the app is running, and what they have left in the background. */
 export class Jobs {
   private readonly running = new Map<string, Job>();
 
@@ -35,6 +37,7 @@ export class Jobs {
       command: maskedText(valuesOf(request.command.words), MAX_COMMAND_CHARS, "..."),
       cwd: launch.cwd,
       confined: launch.confined,
+      background: false,
       agent: request.agentName,
       session: request.sessionKey,
       startedAt: new Date().toISOString(),
@@ -43,10 +46,16 @@ export class Jobs {
     this.running.set(id, job);
     return {
       output: (stream, bytes) => job.output.add(stream, bytes),
-      end: (result) => {
-        this.running.delete(id);
+      end: (result, background) => {
         job.result = result;
-        job.output.close();
+        const close = (): void => {
+          this.running.delete(id);
+          job.output.close();
+        };
+        if (!background) return close();
+        summary.background = true;
+        job.cancel = () => background.stop().then(() => true);
+        void background.ended.then(close);
       },
     };
   };

@@ -7,7 +7,7 @@ import { signalNumber } from "../../process/signal-names.ts";
 import { refuseAlteredDirectory } from "../encoding.ts";
 import { cwdFlag, integerFlag, usageError } from "../grammar/arguments.ts";
 import { command, LAUNCH_FLAG, option, RUN_FLAGS } from "../grammar/command.ts";
-import { jsonLine, printFailure, relay } from "../output.ts";
+import { jsonLine, printFailure, relay, warn } from "../output.ts";
 
 /** The statuses that env(1) and timeout(1) use, so that they stand apart from the command's own. */
 const OUR_FAILURE = 125;
@@ -38,6 +38,7 @@ export default command({
     ...RUN_FLAGS,
     env: { type: "string", repeatable: true, valueHint: "NAME=VALUE", description: "Set a variable" },
     timeout: option("ms", "End the command after this long"),
+    stdin: { type: "boolean", description: "Pass standard input on to it" },
     confined: { type: "boolean", description: "Run it in the sandbox, as an agent's command" },
     ...LAUNCH_FLAG,
   },
@@ -57,7 +58,14 @@ export default command({
     };
     let payload: RunPayload;
     try {
-      payload = await runForOwner({ profile, env }, fields, args.launch === true, json ? undefined : relay);
+      payload = await runForOwner({ profile, env }, fields, args.launch === true, {
+        onOutput: json ? undefined : relay,
+        input: args.stdin ? () => Bun.stdin.stream() : undefined,
+        // With --json, stderr holds only a failure's JSON.
+        onWait: json
+          ? undefined
+          : () => warn(`${binary}: Waiting for an answer. See the prompt, or "openclaw-mac approvals".`),
+      });
     } catch (error) {
       if (codeOf(error) === "EPIPE") return SIGNALLED + constants.signals.SIGPIPE;
       throw error;

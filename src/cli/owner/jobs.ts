@@ -12,7 +12,7 @@ const ID = { type: "positional", required: true, description: 'A job\'s id, from
 
 function describeEnd({ id, state, exitCode, signal }: JobEnd): string {
   const endings = {
-    exited: signal ? `was ended by ${signal}` : `exited with status ${exitCode}`,
+    exited: signal ? `was ended by ${signal}` : exitCode == null ? "has ended" : `exited with status ${exitCode}`,
     "timed-out": "timed out",
     cancelled: "was cancelled",
     interrupted: "was cut short: its caller left, or the app was paused or stopped",
@@ -31,7 +31,7 @@ function printerTo(stream: OutputStream): (bytes: Uint8Array) => Promise<void> {
 }
 
 const list = command({
-  description: "Show the commands that the app is running",
+  description: "Show the commands that run, and the servers that they left in the background",
   examples: ["jobs", "jobs list --json"],
   async run(context) {
     const jobs = await callApp(context, "jobs.list", {});
@@ -42,7 +42,7 @@ const list = command({
       job.agent ?? "-",
       job.cwd,
       job.command,
-      ...(job.confined ? ["(confined)"] : []),
+      ...(["background", "confined"] as const).filter((trait) => job[trait]).map((trait) => `(${trait})`),
     ]);
     printList(context, jobs, ["ID", "TIME", "AGENT", "DIRECTORY", "COMMAND"], rows, "No job is running.");
   },

@@ -3,7 +3,7 @@ import { startTimer } from "../../process/timer.ts";
 import type { Reply, Request } from "./messages.ts";
 import { PATIENCE_MS, START_LIMIT_MS } from "./platform.ts";
 
-interface Link {
+export interface Link {
   send(request: Request): void;
   /** Ends the runner, which then fails its commands. */
   lose(reason: string): void;
@@ -15,21 +15,22 @@ export class RemoteCommand {
   readonly #consuming = new Set<OutputStream>();
   readonly #deadlines = new Map<"start" | "timeout" | "cancel" | "abort", () => void>();
   #cancelling: PromiseWithResolvers<boolean> | undefined;
+  #feeding: PromiseWithResolvers<boolean> | undefined;
   #interruption: { error: unknown } | undefined;
   #state: "sent" | "started" | "over" = "sent";
 
   constructor(
     private readonly id: number,
-    private readonly options: RunOptions,
+    readonly options: RunOptions,
     private readonly link: Link,
   ) {}
 
   async run(fresh: boolean): Promise<RunResult | "stale"> {
-    const { argv, argv0, cwd, env, timeoutMs, signal, onOutput } = this.options;
+    const { argv, argv0, cwd, env, timeoutMs, signal, onOutput, onInput } = this.options;
     const onAbort = (): void => this.#interrupt(signal.reason);
     signal.addEventListener("abort", onAbort);
     const launch = { argv, argv0, cwd, env, timeoutMs };
-    this.link.send({ type: "run", id: this.id, launch, streams: onOutput !== undefined, fresh });
+    this.link.send({ type: "run", id: this.id, launch, streams: !!onOutput, reads: !!onInput, fresh });
     this.#expect("start", START_LIMIT_MS);
     let cancelled = false;
     try {
@@ -41,6 +42,7 @@ export class RemoteCommand {
       this.#state = "over";
       this.#cancelling ??= Promise.withResolvers();
       this.#cancelling.resolve(cancelled);
+      this.#feeding?.resolve(false);
       for (const cancel of this.#deadlines.values()) cancel();
       signal.removeEventListener("abort", onAbort);
     }
@@ -56,6 +58,7 @@ export class RemoteCommand {
     if (reply.type !== "failed" && isEarly !== (this.#state === "sent")) throw new Error("It spoke out of turn.");
     if (reply.type === "started") this.#started();
     else if (reply.type === "output") this.#consume(reply.stream, reply.base64);
+    else if (reply.type === "fed") this.#feeding?.resolve(reply.open);
     else if (reply.type === "cancelled") this.#cancelled(reply.inTime);
     else if (reply.type === "failed") this.fail(Object.assign(new Error(reply.message), { code: reply.code }));
     else this.#outcome.resolve(reply.type === "ended" ? reply.result : "stale");
@@ -73,6 +76,15 @@ export class RemoteCommand {
       }
       return this.#cancelling.promise;
     });
+    this.options.onInput?.((bytes) => this.#feed(bytes));
+  }
+
+  async #feed(bytes: Uint8Array): Promise<boolean> {
+    if (this.#state === "over") return false;
+    this.#feeding?.resolve(false);
+    this.#feeding = Promise.withResolvers();
+    this.link.send({ type: "input", id: this.id, base64: bytes.toBase64() });
+    return this.#feeding.promise;
   }
 
   #cancelled(inTime: boolean): void {

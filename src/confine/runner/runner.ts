@@ -6,7 +6,8 @@ import { settlesWithin, unlessAborted } from "../../process/timer.ts";
 import { linesOf, send } from "./lines.ts";
 import { type Reply, type Request, reply as replySchema } from "./messages.ts";
 import { type Channel, PATIENCE_MS, START_LIMIT_MS } from "./platform.ts";
-import { RemoteCommand } from "./remote-command.ts";
+import { RemoteBackground } from "./remote-background.ts";
+import { type Link, RemoteCommand } from "./remote-command.ts";
 
 /** The app's side of one runner. */
 export class Runner {
@@ -15,6 +16,8 @@ export class Runner {
   readonly #ready = Promise.withResolvers<void>();
   readonly #lost = Promise.withResolvers<string>();
   readonly #commands = new Map<number, RemoteCommand>();
+  readonly #backgrounds = new Map<number, RemoteBackground>();
+  readonly #link: Link = { send: (request) => this.#send(request), lose: (reason) => this.#lose(reason) };
   #channel: Channel | undefined;
   #state: "starting" | "serving" | "stale" | "ending" = "starting";
   #users = 0;
@@ -43,7 +46,7 @@ export class Runner {
       if (!wasServing) await unlessAborted(this.#ready.promise, options.signal);
       options.signal.throwIfAborted();
       if (this.#state === "ending") return "stale";
-      const command = new RemoteCommand(id, options, { send: (it) => this.#send(it), lose: (why) => this.#lose(why) });
+      const command = new RemoteCommand(id, options, this.#link);
       this.#commands.set(id, command);
       const outcome = await command.run(wasServing);
       if (outcome === "stale" && this.#state === "serving") this.#state = "stale";
@@ -97,6 +100,7 @@ export class Runner {
     await channel?.kill().catch((error: unknown) => log.warn(`Cannot end confined commands: ${messageOf(error)}`));
     if (listening) await settlesWithin(listening, PATIENCE_MS);
     await channel?.close();
+    for (const background of this.#backgrounds.values()) background.noteEnded();
 
     this.#ready.reject(new Failure("no_sandbox", `The sandbox could not start, so nothing was run. ${reason}`));
     const message = `The process that runs confined commands was lost, and what it had started was ended. ${reason}`;
@@ -112,8 +116,20 @@ export class Runner {
     this.#lose("It ended without a word; a command may have killed it.");
   }
 
+  #leftRunning(id: number): void {
+    const command = this.#commands.get(id);
+    if (!command || this.#backgrounds.has(id)) return;
+    const background = new RemoteBackground(id, this.#link);
+    this.#backgrounds.set(id, background);
+    command.options.onBackground?.(background);
+  }
+
   #hear(reply: Reply): void {
-    if ("id" in reply) this.#commands.get(reply.id)?.hear(reply);
+    if (reply.type === "background") this.#leftRunning(reply.id);
+    else if (reply.type === "background-ended") {
+      this.#backgrounds.get(reply.id)?.noteEnded();
+      this.#backgrounds.delete(reply.id);
+    } else if ("id" in reply) this.#commands.get(reply.id)?.hear(reply);
     else if (reply.type === "idle") {
       if (this.#users === 0) this.#lose("It was idle.");
     } else if (this.#state !== "starting") throw new Error("It spoke out of turn.");

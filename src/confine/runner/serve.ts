@@ -1,7 +1,8 @@
 // The runner: a confined process that runs commands for the app.
 import { codeOf, messageOf } from "../../base/failure.ts";
+import type { Feed } from "../../process/input-pipe.ts";
 import { type OutputStream, runCommand } from "../../process/run.ts";
-import { endBackground, hasBackground } from "../../process/session.ts";
+import { type Background, endBackground, hasBackground } from "../../process/session.ts";
 import { linesOf, MAX_ERROR_LENGTH, send } from "./lines.ts";
 import type { Reply, Request } from "./messages.ts";
 import type { Inside } from "./platform.ts";
@@ -9,6 +10,7 @@ import type { Inside } from "./platform.ts";
 interface Running {
   abort: AbortController;
   cancel?: () => Promise<boolean>;
+  feed?: Feed;
   consumed: { [Stream in OutputStream]?: () => void };
   finished?: Promise<void>;
 }
@@ -33,7 +35,16 @@ export async function serve(): Promise<void> {
   void tell({ type: "ready" });
 
   const commands = new Map<number, Running>();
-  async function run({ id, launch, streams }: Request & { type: "run" }, command: Running): Promise<void> {
+  const backgrounds = new Map<number, Background>();
+  async function follow(id: number, background: Background): Promise<void> {
+    backgrounds.set(id, background);
+    void tell({ type: "background", id });
+    await background.ended;
+    backgrounds.delete(id);
+    await tell({ type: "background-ended", id });
+  }
+
+  async function run({ id, launch, streams, reads }: Request & { type: "run" }, command: Running): Promise<void> {
     const onOutput = (stream: OutputStream, bytes: Uint8Array): Promise<void> =>
       new Promise((resolve) => {
         command.consumed[stream] = resolve;
@@ -43,11 +54,16 @@ export async function serve(): Promise<void> {
       command.cancel = cancel;
       void tell({ type: "started", id });
     };
+    const onInput = (feed: Feed): void => {
+      command.feed = feed;
+    };
     const last = await runCommand({
       ...launch,
       signal: command.abort.signal,
       onSpawn,
+      onBackground: (background) => void follow(id, background),
       ...(streams && { onOutput }),
+      ...(reads && { onInput }),
     }).then(
       (result): Reply => ({ type: "ended", id, result }),
       (error: unknown): Reply => ({ type: "failed", id, code: codeOf(error), message: wordsOf(error) }),
@@ -70,6 +86,14 @@ export async function serve(): Promise<void> {
         break;
       case "consumed":
         command?.consumed[request.stream]?.();
+        break;
+      case "input":
+        void command
+          ?.feed?.(Buffer.from(request.base64, "base64"))
+          .then((open) => tell({ type: "fed", id: request.id, open }));
+        break;
+      case "end-background":
+        void backgrounds.get(request.id)?.stop();
         break;
       case "cancel":
         void command?.cancel?.().then((inTime) => tell({ type: "cancelled", id: request.id, inTime }));

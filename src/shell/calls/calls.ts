@@ -249,8 +249,13 @@ function hidesCode(node: SyntaxNode, { plainShell, zsh }: Context): boolean {
 }
 
 /** Every program that an argv may start, whether or not the way to it is taken. */
-export function callsOf(argv: readonly string[], lookup: Lookup): Call[] {
+export function callsOf(argv: readonly string[], lookup: Lookup, hasInput = false): Call[] {
   const reader = new CallReader(lookup);
-  reader.command(termsOf(argv), { depth: 0, doubtful: false, plainShell: true, input: { text: "" } });
+  reader.command(termsOf(argv), {
+    depth: 0,
+    doubtful: false,
+    plainShell: true,
+    input: hasInput ? undefined : { text: "" },
+  });
   return reader.calls;
 }

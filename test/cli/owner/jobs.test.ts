@@ -141,3 +141,22 @@ test("a client that does not ask for a stream gets its result as the first line"
   const line = await exchange({ path, request: JSON.stringify({ type: "exec", ...envelope }), maxReplyBytes: MIB });
   expect(JSON.parse(line)).toMatchObject({ type: "exec-res", payload: { stdout: "hello\n" } });
 });
+
+test.each([[[]], [["--confined"]]])(
+  "a server left in the background is a job until it ends: exec %j",
+  async (flags) => {
+    const [started, saved, done] = [flag(), flag(), flag()];
+    const leave = (script) => product.cli(["exec", ...flags, "--", "sh", "-c", `(${script}) >/dev/null 2>&1 &`]);
+    await leave(`trap 'touch ${saved.path}; exit' TERM; touch ${started.path}; sleep 600 & wait`);
+    await leave(done.awaited);
+    const [server, finite] = await listed();
+    expect([server, finite]).toMatchObject(Array(2).fill({ background: true, confined: flags.length > 0 }));
+    expect((await product.cli(["jobs"])).stdout).toContain("(background)");
+
+    await waitFor("the server", started.raised);
+    expect((await product.cli(["jobs", "cancel", server.id])).stdout).toBe(`Job ${server.id} was cancelled.\n`);
+    expect([saved.raised(), await listed()]).toEqual([true, [finite]]);
+    done.raise();
+    await waitFor("the other to end by itself", async () => (await listed()).length === 0);
+  },
+);
