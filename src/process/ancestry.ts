@@ -9,7 +9,8 @@ const OUR_PROGRAMS = ["OpenClaw", "openclaw-mac"];
 
 async function systemTable(): Promise<ProcessTable> {
   if (process.platform === "darwin") return (await import("./macos-processes.ts")).macProcessTable();
-  return { parentOf: (pid) => statusOf(pid)?.parent, executableOf };
+  // A confined command may not look at the file of its runner.
+  return { parentOf: (pid) => statusOf(pid)?.parent, executableOf: (pid) => executableOf(pid) ?? statusOf(pid)?.name };
 }
 
 /** The app or node host from which `pid` descends, or "gone" when there is no such process to look at. */

@@ -5,6 +5,8 @@ const THREADS_FIELD = 17;
 
 export interface ProcessStatus {
   pid: number;
+  /** The first 15 bytes of its program's name. */
+  name: string;
   zombie: boolean;
   parent: number;
   group: number;
@@ -19,6 +21,7 @@ export function statusOf(pid: number): ProcessStatus | undefined {
     const [state, parent, group] = fields;
     return {
       pid,
+      name: stat.slice(stat.indexOf("(") + 1, stat.lastIndexOf(")")),
       zombie: state === "Z",
       parent: Number(parent),
       group: Number(group),

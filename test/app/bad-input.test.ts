@@ -7,6 +7,7 @@ import { hmacOf, signEnvelope } from "../../src/ipc/envelope.ts";
 import { rawClient } from "../ipc/sockets.ts";
 import { askApp, socketOf, storedIn, traced } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
+import { scratchDir } from "../support/scratch.ts";
 
 const POLICY = { agents: { kept: { allowlist: [{ id: "1", pattern: "/usr/bin/uname" }] } } };
 const DAEMON = ["daemon", "--headless", "--attach-only"];
@@ -83,11 +84,12 @@ testUnharmed("a stale request, or one from the future", async ({ token, signed, 
   }
 });
 
-testUnharmed("a replayed request", async ({ product, signed, send }) => {
-  const envelope = signed({ command: ["/bin/sh", "-c", "echo ran >> count"], cwd: product.home });
+testUnharmed("a replayed request", async ({ signed, send }) => {
+  const cwd = scratchDir();
+  const envelope = signed({ command: ["/bin/sh", "-c", "echo ran >> count"], cwd });
   expect((await send(envelope)).ok).toBe(true);
   expect((await send({ ...envelope, id: "another" })).error.reason).toBe("replay");
-  expect(readFileSync(join(product.home, "count"), "utf8")).toBe("ran\n");
+  expect(readFileSync(join(cwd, "count"), "utf8")).toBe("ran\n");
 });
 
 testUnharmed("a missing directory", async ({ product, signed, send }) => {

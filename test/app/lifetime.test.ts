@@ -5,6 +5,7 @@ import { signEnvelope } from "../../src/ipc/envelope.ts";
 import { askApp, socketOf, stubbornFamily } from "../support/exec.ts";
 import { childrenOf, isRunning } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
+import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
 
 test("a half-close never cancels", async () => {
@@ -12,16 +13,17 @@ test("a half-close never cancels", async () => {
   await product.startApp();
   const { path, token } = await socketOf(product);
   const command = ["/bin/sh", "-c", "touch started; until [ -e go ]; do sleep 0.02; done; echo done"];
-  const request = { type: "exec", ...signEnvelope(token, JSON.stringify({ command, cwd: product.home })) };
+  const cwd = scratchDir();
+  const request = { type: "exec", ...signEnvelope(token, JSON.stringify({ command, cwd })) };
   const reply = Promise.withResolvers();
   const data = (_socket, bytes) => reply.resolve(JSON.parse(String(bytes)));
   using socket = await Bun.connect({ unix: path, socket: { data, close: () => reply.resolve("closed") } });
   socket.write(`${JSON.stringify(request)}\n`);
-  await waitFor("the command", () => existsSync(join(product.home, "started")));
+  await waitFor("the command", () => existsSync(join(cwd, "started")));
   socket.shutdown();
   // Once a later request has been served, the app has seen the half-close.
   await askApp(product, ["true"]);
-  writeFileSync(join(product.home, "go"), "");
+  writeFileSync(join(cwd, "go"), "");
   expect(await reply.promise).toMatchObject({ id: request.id, ok: true, payload: { stdout: "done\n" } });
 });
 

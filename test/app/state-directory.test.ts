@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync }
 import { join } from "node:path";
 import { askApp, stubbornFamily } from "../support/exec.ts";
 import { newProduct, withApprovals } from "../support/product.ts";
+import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
 
 const SOCKETS = ["exec-approvals.sock", "mac-control.sock", "mac-admin.sock"];
@@ -25,8 +26,9 @@ test.concurrent("the app makes its directory again however often it goes, and a 
   const { stateDir } = product.profile;
   const app = await product.startApp();
   const script = "touch started; until [ -e go ]; do sleep 0.05; done; echo done";
-  const reply = askApp(product, ["sh", "-c", script]);
-  await waitFor("the command", () => existsSync(join(product.home, "started")));
+  const cwd = scratchDir();
+  const reply = askApp(product, ["sh", "-c", script], { cwd });
+  await waitFor("the command", () => existsSync(join(cwd, "started")));
   const moveAway = (path) => renameSync(path, `${path}.${crypto.randomUUID()}`);
   const replace = (path) => {
     mkdirSync(`${path}.new`, 0o700);
@@ -38,7 +40,7 @@ test.concurrent("the app makes its directory again however often it goes, and a 
     await restored(product);
     await expectOnlyCopy(product, app);
   }
-  writeFileSync(join(product.home, "go"), "");
+  writeFileSync(join(cwd, "go"), "");
   expect(await reply).toMatchObject({ payload: { stdout: "done\n" } });
 });
 

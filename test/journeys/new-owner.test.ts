@@ -82,8 +82,7 @@ describeWith(["git"], "a new owner", () => {
       /answer.*by the CLI.*git status --short/,
       /grant.*git status with any further arguments/,
       /run.*exit 0.*git status --short/,
-      /answer.*by the timed grant.*git status --branch/,
-      /run.*exit 0.*git status --branch/,
+      /run.*exit 0.*the timed grant.*git status --branch/,
       /answer.*by the CLI.*tail -f/,
       /run.*cancelled by the owner.*tail -f/,
     ];

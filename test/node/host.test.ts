@@ -32,9 +32,10 @@ describe.concurrent("the node host and the real Gateway", () => {
     expect(result).toMatchObject({ exitCode: 0, stdout: "begun\nended\n" });
   });
 
-  test("under full/off the real agent gets the output of a child of our app", async () => {
+  test("under full/off the real agent gets the output of a descendant of our app", async () => {
     const node = nodes.app;
-    const { results } = await node.model.runTurn(node.operator, [execCall(node.name, "echo $((6 * 7)) from $PPID")]);
+    const ancestors = "p=$$; while [ $p -gt 1 ]; do p=$(ps -o ppid= -p $p); echo $((6 * 7)) from $p; done";
+    const { results } = await node.model.runTurn(node.operator, [execCall(node.name, ancestors)]);
     expect(results).toEqual([expect.stringMatching(new RegExp(`^42 from ${node.app.pid}$`, "m"))]);
   });
 

@@ -43,8 +43,9 @@ describeWith(["git"], "installed with npm, outside the checkout", () => {
     const host = new Running([command, "node", "run", ...flags], product);
     try {
       const { nodeId } = await operator.waitForNode(name);
-      const result = await operator.runOnNode(nodeId, ["/bin/sh", "-c", "echo $PPID"]);
-      expect(result).toMatchObject({ exitCode: 0, stdout: `${app.pid}\n` });
+      const parent = (approval) => operator.runOnNode(nodeId, ["/bin/sh", "-c", "echo $PPID"], { approval });
+      expect(await parent("allow-once")).toMatchObject({ exitCode: 0, stdout: `${app.pid}\n` });
+      expect(await parent("never")).toMatchObject({ exitCode: 0, stdout: expect.not.stringContaining(`${app.pid}`) });
     } finally {
       await host.stop();
     }

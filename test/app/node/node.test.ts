@@ -37,7 +37,10 @@ describe("the app without a desktop, as a node of the real Gateway", () => {
     const { caps, commands } = await node.paired();
     expect(caps).toEqual(["system"]);
     expect(commands).toContain("system.run");
-    const { stdout } = await node.operator.runOnNode(node.nodeId, ["/bin/sh", "-c", "echo $PPID"]);
+    // An approved command is not confined, so no runner stands between.
+    const { stdout } = await node.operator.runOnNode(node.nodeId, ["/bin/sh", "-c", "echo $PPID"], {
+      approval: "allow-once",
+    });
     expect(Number(stdout)).toBe(node.app.pid);
   });
 

@@ -9,6 +9,7 @@ import { binaryPath, Running } from "../../support/harness/product.ts";
 import { freePort } from "../../support/harness/upstream/environment.ts";
 import { newProduct } from "../../support/product.ts";
 import { describeWith } from "../../support/programs.ts";
+import { scratchDir } from "../../support/scratch.ts";
 import { appInTerminal, QUESTION } from "../../support/terminal.ts";
 import { waitFor } from "../../support/wait.ts";
 import { nodeHostOf, RAN } from "./support.ts";
@@ -28,6 +29,8 @@ describe.concurrent("a command", () => {
   test("whose app freezes gets an error that names the deadline, and is not sent again", async () => {
     await using product = newProduct();
     await product.cli(["settings", "set", "approvals.timeoutSeconds", "0.1"]);
+    // So that the command can stop the app.
+    await product.cli(["settings", "set", "sandbox.mode", "off"]);
     const app = await product.startApp();
     await using node = nodeHostOf(product);
     const reply = node.run(["/bin/sh", "-c", "echo once >> runs; kill -STOP $PPID"], { timeoutMs: 5000 });
@@ -53,10 +56,11 @@ describe.concurrent("a command", () => {
     await using node = nodeHostOf(product);
     const flood = "yes | head -c 50000000";
     const script = `touch begun; ${flood} & ${flood} >&2; wait; until [ -e done ]; do sleep 0.05; done`;
-    const heavy = node.run(["/bin/sh", "-c", script]);
-    await waitFor("the flood", () => existsSync(join(product.home, "begun")));
+    const cwd = scratchDir();
+    const heavy = node.run(["/bin/sh", "-c", script], { cwd });
+    await waitFor("the flood", () => existsSync(join(cwd, "begun")));
     expect(await node.run(["true"])).toMatchObject(RAN);
-    writeFileSync(join(product.home, "done"), "");
+    writeFileSync(join(cwd, "done"), "");
     const { exitCode, stdout, stderr } = (await heavy).payload;
     expect(exitCode).toBe(0);
     for (const text of [stdout, stderr])

@@ -60,7 +60,9 @@ test("under full/off a hundred commands raise no prompt, and the layer that is t
   expect(app.screen()).not.toContain("allow this command");
 
   async function expectAsksBecauseOf(layer) {
-    expect((await product.cli(["policy", "check", "--", "id"])).stdout).toMatch(`Verdict\task\nDecided by\t${layer}`);
+    expect((await product.cli(["policy", "check", "--", "id"])).stdout).toMatch(
+      `Verdict\task\nSandbox\tnot confined\nDecided by\t${layer}`,
+    );
     const reply = askApp(product, ["id"]);
     await app.answer("d");
     expect(await reply).toMatchObject(refused("user-denied"));
