@@ -6,6 +6,7 @@ import { Budget } from "./allowlist/arg-pattern.ts";
 import { type Cover, candidateOf, coverOf, hazardsOf, subjectOf } from "./allowlist/coverage.ts";
 import { commandMarker, findEntry } from "./allowlist/entries.ts";
 import { type Policy, stricterSecurity } from "./effective.ts";
+import { isGrant } from "./grants/identity.ts";
 import type { Reason } from "./reasons.ts";
 import type { RefusalName } from "./refusal.ts";
 import type { RunRequest } from "./request.ts";
@@ -44,8 +45,10 @@ function needsPersonToApprove(command: ResolvedCommand): boolean {
 }
 
 function uncovered(command: ResolvedCommand, step: Step, { allowlist }: Policy): Reason {
-  const { realPath, bareName } = candidateOf(command, step, subjectOf(step));
-  const programs = allowlist.map(({ pattern }) => ({ pattern }));
+  const { realPath, bareName, isGrantedName } = candidateOf(command, step, subjectOf(step));
+  const programs = allowlist
+    .filter((entry) => !isGrant(entry) || isGrantedName?.(entry) !== false)
+    .map(({ pattern }) => ({ pattern }));
   const entry = findEntry(
     programs,
     { realPath, bareName, args: [] },

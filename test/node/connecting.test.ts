@@ -4,6 +4,7 @@ import { ASK_ON_MISS, storedIn, stubbornFamily } from "../support/exec.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { startUpstreamNodeHost } from "../support/harness/upstream/node-host.ts";
 import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
+import { PRINT_ANCESTORS } from "../support/processes.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { pairedNode } from "./support.ts";
 
@@ -67,9 +68,9 @@ test("upstream's node host runs commands in our app, with and without approval",
   try {
     const { nodeId } = await operator.waitForNode(displayName, 240_000);
     const run = (argv, approval) => operator.runOnNode(nodeId, argv, { approval, agentId: "main", cwd: product.home });
-    expect(await run(["/bin/sh", "-c", "echo $PPID; exit 3"])).toMatchObject({
+    expect(await run(["/bin/sh", "-c", `${PRINT_ANCESTORS}; exit 3`])).toMatchObject({
       exitCode: 3,
-      stdout: `${app.pid}\n`,
+      stdout: expect.stringMatching(new RegExp(`^${app.pid}$`, "m")),
     });
 
     await setPolicy(product, ASK_ON_MISS);

@@ -5,6 +5,7 @@ import { connectGateway } from "../../src/gateway/connection.ts";
 import { ASK_ON_MISS, stubbornFamily, traced } from "../support/exec.ts";
 import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
 import { execCall } from "../support/harness/upstream/scripted-model.ts";
+import { PRINT_ANCESTORS } from "../support/processes.ts";
 import { setPolicy } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
@@ -34,9 +35,8 @@ describe.concurrent("the node host and the real Gateway", () => {
 
   test("under full/off the real agent gets the output of a descendant of our app", async () => {
     const node = nodes.app;
-    const ancestors = "p=$$; while [ $p -gt 1 ]; do p=$(ps -o ppid= -p $p); echo $((6 * 7)) from $p; done";
-    const { results } = await node.model.runTurn(node.operator, [execCall(node.name, ancestors)]);
-    expect(results).toEqual([expect.stringMatching(new RegExp(`^42 from ${node.app.pid}$`, "m"))]);
+    const { results } = await node.model.runTurn(node.operator, [execCall(node.name, PRINT_ANCESTORS)]);
+    expect(results).toEqual([expect.stringMatching(new RegExp(`^${node.app.pid}$`, "m"))]);
   });
 
   test("under allowlist/on-miss the real agent's command waits for a decision at the Gateway", async () => {

@@ -2,6 +2,9 @@ import { join } from "node:path";
 
 export const SRC = join(import.meta.dir, "../../src");
 
+/** Shell text that prints the id of each of its ancestors. A confined command is no direct child of the app. */
+export const PRINT_ANCESTORS = "p=$$; while [ $p -gt 1 ]; do p=$(ps -o ppid= -p $p); echo $p; done";
+
 /** False for a zombie too, which a container's init may be slow to reap. */
 export function isRunning(pid: number): boolean {
   const state = Bun.spawnSync(["ps", "-o", "stat=", "-p", String(pid)]).stdout.toString();
