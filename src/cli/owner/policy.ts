@@ -1,9 +1,11 @@
 import { explainCommand, viewPolicy } from "../../diagnose/policy.ts";
+import { isLevel, LEVEL_NAMES, LEVELS, setPolicyLevel } from "../../diagnose/policy-level.ts";
 import { NOT_AGENTS } from "../../policy/request.ts";
 import { agentArgv } from "../../shell/command.ts";
+import { State } from "../../state/state.ts";
 import { cwdFlag, usageError } from "../grammar/arguments.ts";
-import { command, type Group, RUN_FLAGS } from "../grammar/command.ts";
-import { printResult } from "../output.ts";
+import { command, type Group, option, RUN_FLAGS } from "../grammar/command.ts";
+import { printResult, type Row } from "../output.ts";
 import { explanationRows, policyRows } from "./policy-text.ts";
 
 function agentOf(flag = ""): string {
@@ -44,8 +46,32 @@ const show = command({
   },
 });
 
+const set = command({
+  description: "Choose what may run. The allowlist and the rules stay, and the app need not run",
+  examples: ["policy set ask", "policy set deny --agent work"],
+  args: {
+    level: { type: "positional", required: true, choices: LEVEL_NAMES, description: "full, ask, allowlist or deny" },
+    agent: option("id", "Only for this agent"),
+  },
+  ownerOnly: true,
+  async run({ args, profile, env, json }) {
+    const level = args.level.trim().toLowerCase();
+    if (!isLevel(level)) throw usageError(`policy set takes ${LEVEL_NAMES.join(", ")}.`);
+    // The Gateway names its agents in lower case.
+    const agent = args.agent === undefined ? undefined : agentOf(args.agent.toLowerCase());
+    using state = new State(profile, env);
+    const { changed, notes } = await setPolicyLevel(state, level, agent);
+    printResult({ json, env }, { level, agent: agent ?? null, changed, notes }, [
+      [
+        `The policy${agent ? ` of agent ${agent}` : ""} is ${changed ? "now" : "already"} ${level}: ${LEVELS[level].means}.`,
+      ],
+      ...notes.map((note): Row => ({ note, colour: "yellow" })),
+    ]);
+  },
+});
+
 export default {
-  description: "Explain what may run, and why",
-  commands: { check, show },
+  description: "Choose and explain what may run",
+  commands: { check, show, set },
   fallback: "show",
 } satisfies Group;
