@@ -32,6 +32,10 @@ export const controlRequestSchema = z.object({
   localPort: optional(z.int()),
   browser: optional(z.boolean()),
   deadline: optional(z.number()),
+  /** Ours, for `primary.set`, in the place of an address and a secret. */
+  setupCode: text,
+  /** Ours: `status` also asks the Gateway where its agent's commands go. */
+  withAgentExec: optional(z.boolean()),
 });
 
 export type ControlRequest = z.infer<typeof controlRequestSchema> & { operation?: string };
@@ -45,6 +49,8 @@ export const nodeStatusSchema = z.object({
   /** Those of them that the Gateway's policy drops. */
   dropped: z.array(z.string()),
   approveCommand: z.optional(z.string()),
+  /** Paired by a setup code, the app is no operator: it cannot read the Gateway's config or answer its approvals. */
+  nodeOnly: z.optional(z.boolean()),
   error: z.optional(z.string()),
   nextAttemptAt: z.optional(z.string()),
   /** What the owner has to do, a sentence each. */
@@ -80,6 +86,16 @@ export const gatewayStatusSchema = z.object({
   connection: connectionSchema,
 });
 
+const agentExecSchema = z.object({
+  agent: z.string(),
+  host: z.string(),
+  node: z.optional(z.string()),
+  changes: z.array(z.object({ path: z.array(z.string()), value: z.string() })),
+  obstacles: z.array(z.object({ problem: z.string(), command: z.string() })),
+  notes: z.array(z.string()),
+  applied: z.boolean(),
+});
+
 export const appStatusSchema = z.object({
   primary: primaryStatusSchema,
   gateways: z.array(gatewayStatusSchema),
@@ -88,6 +104,8 @@ export const appStatusSchema = z.object({
   localGateway: z.optional(z.object({ hosting: z.boolean(), port: z.int(), running: z.boolean() })),
   /** Ours, and only while the app has a primary to be a node of. */
   node: z.optional(nodeStatusSchema),
+  /** Ours, if it was asked for and the app is connected as an operator. */
+  agentExec: z.optional(agentExecSchema),
 });
 
 export type ConnectionStatus = z.infer<typeof connectionSchema>;

@@ -49,12 +49,13 @@ export function controlOperations(
     const hosted = primary.hostedEntry();
     return [...(hosted ? [hosted] : []), ...(await saved.list())];
   };
-  const status = async (): Promise<AppStatus> => ({
+  const status = async ({ withAgentExec }: ControlRequest, { signal }: Attempt): Promise<AppStatus> => ({
     primary: primary.status(),
     gateways: await list(),
     app: { version: VERSION, build: BUILD, profile },
     localGateway: primary.localGatewayStatus(),
     node: primary.linkState && node.status(),
+    agentExec: withAgentExec ? await node.agentExec(signal) : undefined,
   });
   const savedEntry = ({ idOrName }: ControlRequest): string => {
     const text = idOrName?.trim();

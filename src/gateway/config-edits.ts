@@ -6,8 +6,9 @@ import { cleanSecret, variableIn } from "../state/config/gateway-secret.ts";
 import { configReader } from "../state/config/reader.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 import { normalizeFingerprint } from "./pin.ts";
+import type { SetupCode } from "./setup-code.ts";
 import { parseSshTarget } from "./ssh/target.ts";
-import { DEFAULT_GATEWAY_PORT, directUrl, remoteTransport } from "./url.ts";
+import { addressOf, DEFAULT_GATEWAY_PORT, directUrl, formatGatewayUrl, remoteTransport } from "./url.ts";
 
 type TextField = Exclude<(typeof FIELDS)[keyof typeof FIELDS][number], "remotePort" | "localPort">;
 /** The Gateway that a user asks for, not yet checked. */
@@ -41,6 +42,12 @@ export function changesToSet(request: PrimaryRequest, config: GatewayConfig, tun
     { path: ["gateway", "mode"], value: "remote" },
     ...Object.entries(keys).map(([key, value]) => ({ path: ["gateway", "remote", key], value })),
   ];
+}
+
+/** The primary that a setup code names. Its token does not go into openclaw.json. */
+export function primaryOfCode({ url, tlsFingerprint }: SetupCode): PrimaryRequest & { url: string } {
+  // In a code, an address without a port means the scheme's.
+  return { transport: "direct", url: formatGatewayUrl(addressOf(new URL(url))), tlsFingerprint };
 }
 
 export function changesToClear({ gateway }: Record<string, unknown>): ConfigEdit[] {

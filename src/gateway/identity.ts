@@ -55,8 +55,17 @@ export class Device {
     return this.secrets.delete(this.tokenName(url, role));
   }
 
+  /** The token of the setup code that was last given for this address. It stays after its one use. */
+  setupToken(url: string): Promise<string | undefined> {
+    return this.secrets.get(this.tokenName(url, "setup"));
+  }
+
+  saveSetupToken(url: string, token: string): Promise<void> {
+    return this.secrets.set(this.tokenName(url, "setup"), token);
+  }
+
   /** A token goes back only to the scheme, host, port and path that issued it. */
-  private tokenName(url: string, role: Role): string {
+  private tokenName(url: string, role: Role | "setup"): string {
     const { origin, pathname } = new URL(url);
     const endpoint = Bun.SHA256.hash(`${origin}${pathname}`, "hex").slice(0, 32);
     return `device-token.${this.name}.${role}.${endpoint}`;

@@ -46,3 +46,10 @@ export function unreachable({ url, tlsFingerprint }: Endpoint, cause: string): F
       : "Check that it is running, and the address.";
   return new Failure("gateway_unreachable", `Cannot reach the Gateway at ${redactUrl(url)} (${cause}). ${advice}`);
 }
+
+/** Whether anything listens on this port of 127.0.0.1. */
+export async function isListening(port: number): Promise<boolean> {
+  const socket = await Bun.connect({ hostname: "127.0.0.1", port, socket: { data() {} } }).catch(() => undefined);
+  socket?.end();
+  return socket !== undefined;
+}

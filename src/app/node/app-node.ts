@@ -5,6 +5,7 @@ import { log } from "../../base/log.ts";
 import type { CommandTable } from "../../commands/table.ts";
 import type { Permissions } from "../../desktop/desktop.ts";
 import type { Judge } from "../../exec/judge.ts";
+import type { AgentExec } from "../../gateway/agent-exec.ts";
 import type { Device } from "../../gateway/identity.ts";
 import type { ConnectParams } from "../../gateway/protocol.ts";
 import { nodeDeclaration } from "../../node/declaration.ts";
@@ -32,7 +33,7 @@ export class AppNode {
   constructor(private readonly options: AppNodeOptions) {
     const stopFollowing = options.primary.onChange(({ kind }) => {
       if (kind === "route") this.follow();
-      else if (kind === "connection") this.session?.onOperator();
+      else if (kind === "connection" || kind === "node-only") this.session?.onOperator();
       else if (options.primary.linkState?.kind === "pairing") void this.session?.review();
     });
     this.following.defer(stopFollowing);
@@ -46,6 +47,14 @@ export class AppNode {
 
   status(): NodeStatus {
     return this.session?.status() ?? { state: "disconnected", commands: [], dropped: [], advice: [] };
+  }
+
+  /** Where the primary's agent runs its commands. Undefined unless the app is connected as an operator. */
+  async agentExec(signal: AbortSignal): Promise<AgentExec | undefined> {
+    const { connection } = this.options.primary;
+    if (!connection) return undefined;
+    const { readAgentExec } = await import("../../gateway/agent-exec.ts");
+    return readAgentExec(connection, (await this.device()).id, signal);
   }
 
   /** Calls back when `status` may give a new answer. Returns the function that stops it. */

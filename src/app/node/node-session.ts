@@ -13,7 +13,7 @@ import type { ConnectParams } from "../../gateway/protocol.ts";
 import { Dispatcher } from "../../node/dispatcher.ts";
 import type { Primary } from "../primary/primary.ts";
 import type { Route } from "../primary/session.ts";
-import { approveOwn, type Pairing, pairingOf } from "./pairing.ts";
+import { approveOwn, type Pairing, pairingOf, pairingWithoutOperator } from "./pairing.ts";
 
 export interface NodeSessionOptions {
   primary: Primary;
@@ -32,6 +32,7 @@ export class NodeSession {
   private readonly retiring = new AbortController();
   private readonly operatorEvents = new EventEmitter();
   private dialled: { route: Route; id: string; params: ConnectParams } | undefined;
+  private id: string | undefined;
   private pairing: Pairing | undefined;
   private readonly reviews = new Queue();
   private logged: string[] = [];
@@ -42,7 +43,10 @@ export class NodeSession {
       signal: this.retiring.signal,
       target: (signal) => this.target(signal),
       onConnection: (connection) => this.attach(connection),
-      onState: () => void this.review(),
+      onState: (state) => {
+        if (!this.retiring.signal.aborted) options.primary.noteNodeState(state);
+        void this.review();
+      },
     });
   }
 
@@ -56,7 +60,7 @@ export class NodeSession {
     if (dialled === this.dialled) this.redial();
   }
 
-  /** The primary's operator has connected: the Gateway is up, and can be asked about the node. */
+  /** The primary's operator has connected, so the Gateway can be asked about the node; or none will. */
   onOperator(): void {
     this.operatorEvents.emit("connected");
     const { kind } = this.link.state;
@@ -68,7 +72,8 @@ export class NodeSession {
     const { primary } = this.options;
     // The node connects only after the operator, so until then the operator's state is the node's.
     const state = (!this.link.connection && !primary.connection && primary.linkState) || this.link.state;
-    const known = { id: this.dialled?.id, commands: this.dialled?.params.commands ?? [], dropped: [], advice: [] };
+    const commands = this.dialled?.params.commands ?? [];
+    const known = { id: this.id, commands, dropped: [], advice: [], ...(primary.setupToken && { nodeOnly: true }) };
     switch (state.kind) {
       case "stopped":
         return { ...known, state: "disconnected" };
@@ -102,13 +107,15 @@ export class NodeSession {
   private async target(signal: AbortSignal): Promise<LinkTarget> {
     await this.options.after;
     // The two share a key. Dialling together, each would replace the other's pairing request, and with it the id.
-    if (!this.options.primary.connection) await once(this.operatorEvents, "connected", { signal });
-    const route = await this.options.primary.route(signal);
+    const { primary } = this.options;
+    if (!primary.connection && !primary.setupToken) await once(this.operatorEvents, "connected", { signal });
+    const route = await primary.route(signal);
     const device = await this.options.device();
     const params = await this.options.declare();
     signal.throwIfAborted();
     this.dialled = { route, id: device.id, params };
-    return { ...route, device, params };
+    this.id = device.id;
+    return { ...route, auth: { ...route.auth, bootstrapToken: primary.setupToken }, device, params };
   }
 
   private attach(connection: Connection): void {
@@ -137,7 +144,8 @@ export class NodeSession {
       this.options.onStatus();
       const { state, id, error, advice } = this.status();
       // The primary logs its own failures.
-      if (state === "connecting" || !this.options.primary.connection || this.retiring.signal.aborted) return;
+      const { connection: operator, setupToken } = this.options.primary;
+      if (state === "connecting" || !(operator || setupToken) || this.retiring.signal.aborted) return;
       const failure = error ? [error] : [];
       const notices = [...(state === "connected" ? [`Serving as ${id}.`] : failure), ...advice];
       for (const notice of notices) if (!this.logged.includes(notice)) log.info(`Node: ${notice}`);
@@ -150,13 +158,16 @@ export class NodeSession {
     const { primary } = this.options;
     const { connection, state } = link;
     if (retiring.signal.aborted) return;
-    if (primary.hostsGateway && (state.kind === "pairing" || primary.linkState?.kind === "pairing")) {
-      const [{ id }, route] = await Promise.all([this.options.device(), primary.route(retiring.signal)]);
-      if ((await approveOwn("device", id, route, retiring.signal)) && !connection) return this.redial();
+    if (state.kind === "pairing" || primary.linkState?.kind === "pairing") {
+      this.id = (await this.options.device()).id;
+      const route = primary.hostsGateway && (await primary.route(retiring.signal));
+      if (route && (await approveOwn("device", this.id, route, retiring.signal)) && !connection) return this.redial();
     }
-    if (!dialled || !connection || !primary.connection) return;
+    if (!dialled || !connection || !(primary.connection || primary.setupToken)) return;
     const { route, id, params } = dialled;
-    const pairing = await pairingOf(primary.connection, id, params.commands ?? []);
+    const pairing = await (primary.connection
+      ? pairingOf(primary.connection, id, params.commands ?? [])
+      : pairingWithoutOperator(connection));
     if (connection !== link.connection) return;
     // The Gateway announces the approval, which brings on the next review.
     if (pairing.approveCommand && primary.hostsGateway && (await approveOwn("node", id, route, retiring.signal)))

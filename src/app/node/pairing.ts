@@ -1,21 +1,20 @@
 // What the Gateway has approved of our node. It tells the node nothing of this, so an operator has to ask.
+import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import { check } from "../../base/schema.ts";
-import { VERSION } from "../../base/version.ts";
-import { type Connection, connectGateway } from "../../gateway/connection.ts";
-import { PLATFORM } from "../../gateway/protocol.ts";
+import { approveRequestOf, connectAdministrator } from "../../gateway/administrator.ts";
+import type { Connection } from "../../gateway/connection.ts";
+import { GatewayError } from "../../gateway/errors.ts";
 import type { Route } from "../primary/session.ts";
+
+/** Just after its hello the Gateway refuses an approved node too, until it has recorded the connection. */
+const PROBE_DELAYS_MS = [0, 100, 400, 1500, 3000];
 
 const rowSchema = z.object({
   approvalState: z.string(),
   commands: z._default(z.array(z.string()), []),
   // The user will paste it into a shell.
   pendingRequestId: z.catch(z.optional(z.string().check(z.regex(/^\w[\w-]*$/))), undefined),
-});
-const queueSchema = z.object({
-  pending: z.array(
-    z.object({ requestId: z.string(), nodeId: z.optional(z.string()), deviceId: z.optional(z.string()) }),
-  ),
 });
 
 export interface Pairing {
@@ -39,6 +38,20 @@ export async function pairingOf(operator: Connection, nodeId: string, declared: 
   };
 }
 
+/** All that a node can learn by itself: the Gateway refuses its events until its first commands are approved. */
+export async function pairingWithoutOperator(node: Connection): Promise<Pairing> {
+  for (const delayMs of PROBE_DELAYS_MS) {
+    await sleep(delayMs, undefined, { signal: node.signal });
+    try {
+      await node.request("node.event", { event: "pairing.check" });
+      return { admitted: true, dropped: [] };
+    } catch (error) {
+      if (!(error instanceof GatewayError && error.details.code === "PAIRING_CHANGED")) throw error;
+    }
+  }
+  return { admitted: false, approveCommand: "openclaw nodes pending", dropped: [] };
+}
+
 /** Approves this one device's request, as an administrator for just that long. Only for a Gateway that we host. */
 export async function approveOwn(
   queue: "device" | "node",
@@ -46,12 +59,7 @@ export async function approveOwn(
   route: Route,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const client = { id: "gateway-client", mode: "backend", version: VERSION, ...PLATFORM } as const;
-  const params = { role: "operator" as const, client, scopes: ["operator.admin"] };
-  const administrator = await connectGateway({ ...route, params, signal });
+  const administrator = await connectAdministrator({ ...route, signal });
   using _open = { [Symbol.dispose]: administrator.close };
-  const { pending } = queueSchema.parse(await administrator.request(`${queue}.pair.list`, {}));
-  const own = pending.find((request) => request[`${queue}Id`] === id);
-  if (own) await administrator.request(`${queue}.pair.approve`, { requestId: own.requestId });
-  return own !== undefined;
+  return await approveRequestOf(administrator, queue, id);
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { isListening } from "../../gateway/socket.ts";
 import type { Runner } from "./runner.ts";
 
 const START_TIMEOUT_MS = 120_000;
@@ -117,10 +118,4 @@ export class LocalGateway {
     this.restartMs = Math.min(2 * this.restartMs, LAST_RESTART_MS);
     return error;
   }
-}
-
-async function isListening(port: number): Promise<boolean> {
-  const socket = await Bun.connect({ hostname: "127.0.0.1", port, socket: { data() {} } }).catch(() => undefined);
-  socket?.end();
-  return socket !== undefined;
 }

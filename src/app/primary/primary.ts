@@ -8,10 +8,11 @@ import type {
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
-import { changesToClear, changesToSet } from "../../gateway/config-edits.ts";
+import { changesToClear, changesToSet, type PrimaryRequest, primaryOfCode } from "../../gateway/config-edits.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { callListener } from "../../gateway/errors.ts";
 import type { LinkState } from "../../gateway/link-state.ts";
+import { decodeSetupCode } from "../../gateway/setup-code.ts";
 import { settlesWithin, unlessAborted } from "../../process/timer.ts";
 import { editConfig } from "../../state/config/edit.ts";
 import type { State } from "../../state/state.ts";
@@ -30,8 +31,11 @@ export interface PrimaryOptions {
   platform?: NodeJS.Platform;
 }
 
-/** "route": the earlier route must no longer be used; there may be a new one. "state": the link's state changed. */
-export type PrimaryChange = { kind: "route" | "state" } | { kind: "connection"; connection: Connection };
+/**
+ * "route": the earlier route must no longer be used; there may be a new one. "state": the link's state changed.
+ * "node-only": no operator will connect, so the node need not wait for one.
+ */
+export type PrimaryChange = { kind: "route" | "state" | "node-only" } | { kind: "connection"; connection: Connection };
 
 const READER = { scopes: ["operator.read"] };
 const APPROVER = { scopes: ["operator.admin"], caps: ["exec-approvals"] };
@@ -76,7 +80,19 @@ export class Primary {
 
   /** Undefined while there is no route. */
   get linkState(): LinkState | undefined {
-    return this.session?.link.state;
+    return this.session?.state;
+  }
+
+  /** The token of a setup code, while that is all that the app has for the primary. */
+  get setupToken(): string | undefined {
+    return this.session?.nodeOnly?.bootstrapToken;
+  }
+
+  /** Without an operator, the node's connection is the primary connection. */
+  noteNodeState(state: LinkState): void {
+    if (!this.session?.nodeOnly) return;
+    this.session.nodeOnly.state = state;
+    this.emit({ kind: "state" });
   }
 
   /** Whether the primary is a Gateway that the app started. */
@@ -145,7 +161,8 @@ export class Primary {
     };
   }
 
-  async set(request: ControlRequest, attempt: Attempt): Promise<PrimaryStatus> {
+  async set({ setupCode, ...given }: ControlRequest, attempt: Attempt): Promise<PrimaryStatus> {
+    const request = setupCode === undefined ? given : await this.takeCode(setupCode);
     const { profile, env } = this.options.state;
     await editConfig(profile, env, () => {
       const resolver = this.reader.resolver();
@@ -175,6 +192,13 @@ export class Primary {
     this.session = this.beside = undefined;
     this.emit({ kind: "route" });
     await Promise.all([...sessions, this.hosting.stop(), this.retiring.idle()]);
+  }
+
+  private async takeCode(text: string): Promise<PrimaryRequest> {
+    const code = decodeSetupCode(text);
+    const request = primaryOfCode(code);
+    await (await this.options.identity.device()).saveSetupToken(request.url, code.bootstrapToken);
+    return request;
   }
 
   private connectionStatus(): ConnectionStatus {
@@ -220,6 +244,7 @@ export class Primary {
       operator: () => (this.approver ? APPROVER : READER),
       onConnection: (connection) => this.emit({ kind: "connection", connection }),
       onState: () => this.emit({ kind: "state" }),
+      onNodeOnly: () => this.emit({ kind: "node-only" }),
     });
     if (this.session !== previous) this.emit({ kind: "route" });
   }
@@ -233,7 +258,7 @@ export class Primary {
 
   private open(
     plan: Plan | undefined,
-    role: Pick<SessionOptions, "name" | "operator" | "onConnection" | "onState">,
+    role: Pick<SessionOptions, "name" | "operator" | "onConnection" | "onState" | "onNodeOnly">,
   ): Session | undefined {
     if (!plan || "problem" in plan || this.paused) return undefined;
     return new Session(plan, {

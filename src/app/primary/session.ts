@@ -1,9 +1,10 @@
+import { once } from "node:events";
 import type { ConnectionStatus } from "../../api/control-wire.ts";
 import { Failure } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import type { Connection } from "../../gateway/connection.ts";
-import { GatewayLink } from "../../gateway/link.ts";
-import { describeLinkState } from "../../gateway/link-state.ts";
+import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
+import { describeLinkState, type LinkState } from "../../gateway/link-state.ts";
 import { type OperatorRequest, operatorParams } from "../../gateway/protocol.ts";
 import { type Destination, pinnedEndpoint } from "../../gateway/resolver.ts";
 import { RETRY_DELAYS } from "../../gateway/retry.ts";
@@ -29,12 +30,15 @@ export interface SessionOptions {
   ensureLocal(): Promise<void>;
   onConnection?(connection: Connection): void;
   onState?(): void;
+  onNodeOnly?(): void;
 }
 
 /** The operator connection to one destination, with its tunnel. It keeps trying until it is stopped. */
 export class Session {
   readonly link: GatewayLink;
   readonly tunnel: Tunnel | undefined;
+  /** Set while the app is only a node. The node's link then stands in for the operator's. */
+  nodeOnly: { bootstrapToken: string; state: LinkState } | undefined;
   private readonly retiring = new AbortController();
   private lastNotice = "";
 
@@ -46,11 +50,7 @@ export class Session {
     this.link = new GatewayLink({
       signal: this.retiring.signal,
       retryDelays: destination.local && LOCAL_RETRY_DELAYS,
-      target: async (signal) => ({
-        ...(await this.route(signal)),
-        device: await unlessAborted(options.identity.device(), signal),
-        params: operatorParams(options.operator()),
-      }),
+      target: (signal) => this.target(signal),
       onConnection: options.onConnection,
       onState: (state) => {
         if (this.retiring.signal.aborted) return;
@@ -66,8 +66,12 @@ export class Session {
     return shownUrl(this.urlAt(this.tunnel?.localPort));
   }
 
+  get state(): LinkState {
+    return this.nodeOnly?.state ?? this.link.state;
+  }
+
   status(): ConnectionStatus {
-    const { state } = this.link;
+    const { state } = this;
     if (state.kind === "connected") return { state: "connected", gatewayVersion: state.version };
     if (state.kind === "stopped") return { state: "disconnected" };
     if (state.kind === "connecting" || (state.kind === "failed" && state.error.code === "gateway_starting"))
@@ -90,6 +94,24 @@ export class Session {
   async stop(): Promise<void> {
     this.retiring.abort(new Failure("superseded", "The primary Gateway has changed."));
     await Promise.all([this.link.done, this.tunnel?.stop()]);
+  }
+
+  private async target(signal: AbortSignal): Promise<LinkTarget> {
+    const route = await this.route(signal);
+    const device = await unlessAborted(this.options.identity.device(), signal);
+    const { auth, local, ssh } = this.destination;
+    const mayBeCoded = !(auth.token || auth.password || local || ssh);
+    const bootstrapToken = mayBeCoded && (await unlessAborted(device.setupToken(route.endpoint.url), signal));
+    if (bootstrapToken) {
+      // A setup code admits a node and no operator, and the Gateway locks out those who keep trying.
+      if (!this.nodeOnly) {
+        this.nodeOnly = { bootstrapToken, state: { kind: "connecting" } };
+        this.options.onNodeOnly?.();
+      }
+      if (!signal.aborted) await once(signal, "abort");
+      signal.throwIfAborted();
+    }
+    return { ...route, device, params: operatorParams(this.options.operator()) };
   }
 
   private urlAt(port: number | undefined): string {

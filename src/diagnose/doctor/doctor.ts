@@ -1,6 +1,7 @@
 import type { Caller } from "../../api/launch.ts";
 import { Judge } from "../../exec/judge.ts";
 import { State } from "../../state/state.ts";
+import { agentExecCheck } from "./agent-exec.ts";
 import { appChecks, askApp } from "./app.ts";
 import { type Finding, runChecks } from "./checks.ts";
 import { fileChecks } from "./files.ts";
@@ -19,6 +20,7 @@ export async function examine({ profile, env }: Caller): Promise<(Finding & { na
   const findings = await runChecks(
     [
       ...appChecks(answers, state),
+      agentExecCheck(answers, state),
       ...fileChecks(judge, appRuns),
       ...programChecks(judge, description),
       sandboxCheck(state),
