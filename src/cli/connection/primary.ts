@@ -17,14 +17,13 @@ const SSH_FLAGS = {
   },
 } as const satisfies Flags;
 
-const SET_FLAGS = {
+export const PRIMARY_FLAGS = {
   local: toggle("Use a Gateway on this computer, and start it if need be"),
   "direct-url": option("url", "Connect to this ws:// or wss:// address"),
   "tls-fingerprint": option("sha256", "Accept only this certificate"),
   "ssh-target": option("[user@]host[:port]", "Connect through an SSH tunnel"),
   ...SSH_FLAGS,
   ...SECRET_FLAGS,
-  ...CONTROL_FLAGS,
 } as const satisfies Flags;
 
 function printPrimary(context: ControlContext, primary: PrimaryStatus): void {
@@ -35,7 +34,7 @@ function printPrimary(context: ControlContext, primary: PrimaryStatus): void {
   ]);
 }
 
-function setRequest({ args, profile }: Context<typeof SET_FLAGS>): ControlRequest {
+export function primaryRequest({ args, profile }: Context<typeof PRIMARY_FLAGS>): ControlRequest {
   const { "direct-url": url, "ssh-target": sshTarget, "tls-fingerprint": tlsFingerprint, identity } = args;
   if ([args.local, url !== undefined, sshTarget !== undefined].filter(Boolean).length !== 1)
     throw usageError("Give exactly one of --local, --direct-url and --ssh-target.");
@@ -72,8 +71,8 @@ const set = command({
     "primary set --direct-url wss://gateway.example.com --token-file ~/token",
     "primary set --ssh-target me@studio.local --token-stdin",
   ],
-  args: SET_FLAGS,
-  run: async (context) => printPrimary(context, await control(context, "primary.set", setRequest(context))),
+  args: { ...PRIMARY_FLAGS, ...CONTROL_FLAGS },
+  run: async (context) => printPrimary(context, await control(context, "primary.set", primaryRequest(context))),
 });
 
 const clear = command({
