@@ -68,8 +68,11 @@ export type Outcome<Payload> = { ok: true; payload: Payload } | { ok: false; err
 export type RunOutcome = Outcome<RunPayload>;
 export type Query = z.infer<typeof querySchema>;
 
-export function aboutRun({ command, agentName, cwd }: RunRequest, source: Source): Omit<AuditEvent, "kind"> {
-  return { ...source, agent: agentName, command: valuesOf(command.words), cwd };
+export function aboutRun(
+  { command, agentName, sessionKey, cwd }: RunRequest,
+  source: Source,
+): Omit<AuditEvent, "kind"> {
+  return { ...source, agent: agentName, session: sessionKey, command: valuesOf(command.words), cwd };
 }
 
 export function launchFailure(launchError: string): RunPayload {

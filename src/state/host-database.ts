@@ -54,6 +54,9 @@ const MIGRATIONS: readonly string[] = [
    ) STRICT;
    CREATE INDEX audit_by_time ON audit (atMs);
    CREATE TABLE audit_seen (subject TEXT NOT NULL PRIMARY KEY, facts TEXT NOT NULL) STRICT`,
+  `ALTER TABLE audit ADD session TEXT;
+   ALTER TABLE audit ADD confined INTEGER;
+   UPDATE audit SET confined = 1 WHERE kind = 'run' AND reason || ';' GLOB 'confined;*'`,
 ];
 
 /** NORMAL does not wait for the disk: such a write survives a crash of ours, but not always a power cut. */

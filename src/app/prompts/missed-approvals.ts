@@ -5,7 +5,7 @@ import { timeLeftUntil } from "../../desktop/time-left.ts";
 import type { Prompt } from "../../exec/prompt.ts";
 import { startTimer } from "../../process/timer.ts";
 import type { Audit } from "../../state/audit/audit.ts";
-import type { AuditEnd, AuditKind } from "../../state/audit/record.ts";
+import type { AuditEnd } from "../../state/audit/record.ts";
 
 const NOTIFY_TIMEOUT_MS = 10_000;
 
@@ -28,9 +28,9 @@ export class MissedApprovals {
     private readonly desktop: Desktop | undefined,
   ) {}
 
-  begin(id: string, { agentId, command, cwd }: Prompt, untilMs: number, why: string): void {
+  begin(id: string, { agentId, sessionKey, command, cwd }: Prompt, untilMs: number, why: string): void {
     if (this.waits.has(id)) return;
-    const event = { kind: "wait" as AuditKind, origin: "app", agent: agentId, command, cwd } as const;
+    const event = { kind: "wait", origin: "app", agent: agentId, session: sessionKey, command, cwd } as const;
     const recorded = this.audit
       .begin({ ...event, reason: `the Gateway's approval ${id} was missed: ${why}` })
       .catch((error: unknown) => void log.error(`Not recorded (wait): ${messageOf(error)}`));

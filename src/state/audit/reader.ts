@@ -9,18 +9,23 @@ const PAGE_RECORDS = 500;
 export interface AuditFilter {
   sinceMs?: number;
   agent?: string;
+  session?: string;
   denied?: boolean;
+  /** Looked for in the command, the directory, the reason and a change. It and the others are in lower case. */
+  text?: string;
 }
 
-type Row = { [Key in keyof AuditRecord]-?: AuditRecord[Key] | null };
+type Row = { [Key in Exclude<keyof AuditRecord, "confined">]-?: AuditRecord[Key] | null } & { confined: 1 | null };
 
 function recordOf(row: Row): AuditRecord {
-  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)) as unknown as AuditRecord;
+  const fields = { ...row, confined: row.kind === "run" ? row.confined === 1 : null };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null)) as unknown as AuditRecord;
 }
 
 /** Whether it is the kind of record that gets an end, and has none. */
 export function isOpen({ kind, outcome, verdict }: AuditRecord): boolean {
-  return outcome === undefined && verdict === "allow" && (kind === "run" || kind === "device" || kind === "bridge");
+  const began = verdict === "allow" && (kind === "run" || kind === "device" || kind === "bridge");
+  return outcome === undefined && (began || kind === "wait");
 }
 
 /** Reads the records in the order of their writing. */
@@ -65,9 +70,16 @@ export class AuditReader {
     }
   }
 
-  private wanted({ atMs, agent, verdict }: AuditRecord): boolean {
-    const { sinceMs = 0, agent: only, denied } = this.filter;
-    return atMs >= sinceMs && (!only || agent?.toLowerCase() === only) && (!denied || verdict === "deny");
+  private wanted(record: AuditRecord): boolean {
+    const { sinceMs = 0, agent, session, denied, text } = this.filter;
+    const { command, cwd, reason, before, after } = record;
+    return (
+      record.atMs >= sinceMs &&
+      (!agent || record.agent?.toLowerCase() === agent) &&
+      (!session || record.session?.toLowerCase() === session) &&
+      (!denied || record.verdict === "deny") &&
+      (!text || [command, cwd, reason, before, after].some((field) => field?.toLowerCase().includes(text)))
+    );
   }
 
   private ended(db: Database): AuditRecord[] {

@@ -1,4 +1,4 @@
-export type AuditKind = "run" | "refusal" | "answer" | "grant" | "revocation" | "device" | "bridge" | "policy";
+export type AuditKind = "run" | "refusal" | "wait" | "answer" | "grant" | "revocation" | "device" | "bridge" | "policy";
 
 /**
  * Where a request came from. "socket" is a client of the exec socket that could not be told apart, "app" the app's own
@@ -14,6 +14,10 @@ export interface Source {
 export interface AuditEvent extends Source {
   kind: AuditKind;
   agent?: string;
+  /** The key of the agent's session. */
+  session?: string;
+  /** Whether a run is in the sandbox. */
+  confined?: boolean;
   /** Shell text or an argv; or the name of a device command, a bridge action or a part of the policy. */
   command?: string | readonly string[];
   cwd?: string;

@@ -3,15 +3,15 @@ import { maskSecrets } from "../../base/secrets.ts";
 import { maskBluntly, maskedStart, maskedText, maskProse, maskShellText } from "../../shell/mask.ts";
 import type { AuditEvent } from "./record.ts";
 
-/** The table has no column for it, so this is the first of a confined run's reasons. */
+/** The first of a confined run's reasons, for a person who reads them. */
 export const CONFINED = "confined";
 export const MAX_RECORDS = 100_000;
 const MAX_AGE_MS = 90 * 86_400_000;
 const MAX_LONG_TEXT = 4000;
 const MAX_SHORT_TEXT = 500;
 
-const INSERT = `INSERT INTO audit (atMs, kind, origin, peer, agent, command, cwd, verdict, reason, before, after)
-  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+const INSERT = `INSERT INTO audit (atMs, kind, origin, peer, agent, command, cwd, verdict, reason, before, after, session, confined)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 
 function column(text: string | undefined, limit: number, mask: (text: string) => string = maskSecrets): string | null {
   return text === undefined ? null : maskedStart(text, limit, mask);
@@ -35,6 +35,8 @@ export function insertRecord(db: Database, event: AuditEvent, atMs: number): num
       column(event.reason, MAX_SHORT_TEXT, maskBluntly),
       column(event.before, MAX_LONG_TEXT, maskProse),
       column(event.after, MAX_LONG_TEXT, maskProse),
+      column(event.session, MAX_SHORT_TEXT),
+      (event.confined ?? event.reason?.split("; ", 1)[0] === CONFINED) ? 1 : null,
     );
   return Number(lastInsertRowid);
 }
@@ -43,8 +45,4 @@ export function insertRecord(db: Database, event: AuditEvent, atMs: number): num
 export function prune(db: Database, newestId: number, nowMs: number): void {
   db.query("DELETE FROM audit WHERE id <= ?").run(newestId - MAX_RECORDS);
   db.query("DELETE FROM audit INDEXED BY audit_by_time WHERE atMs < ?").run(nowMs - MAX_AGE_MS);
-}
-
-export function wasConfined({ kind, reason }: AuditEvent): boolean | undefined {
-  return kind === "run" ? reason?.split("; ", 1)[0] === CONFINED : undefined;
 }
