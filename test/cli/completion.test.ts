@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { rulesPath } from "../../src/state/rules.ts";
@@ -119,4 +119,11 @@ test("the ids are the real ones, and asking for them starts nothing", async () =
     expect((await list(kind)).stdout).toMatch(new RegExp(`^${id}\\t[^\\t\\n]+\\n$`));
   }
   expect((await list("gateways")).stdout).toStartWith("Work\t");
+
+  const cwd = join(product.home, "project");
+  mkdirSync(cwd);
+  await product.cli(["folders", "allow", cwd]);
+  for (const argv of [["touch", "new"], ["true"]]) await product.cli(["exec", "--confined", "--", ...argv], { cwd });
+  const { changes } = JSON.parse((await product.cli(["changes", "--json"])).stdout);
+  expect((await list("changes")).stdout).toBe(`${changes[0].id}\ttouch new\n`);
 });

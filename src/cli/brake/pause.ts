@@ -47,7 +47,7 @@ async function setPause(context: Context, paused: boolean, done: string, already
 }
 
 export const pause = command({
-  description: "End all that agents are doing here, and refuse more until resume. It outlasts a restart",
+  description: "End running commands and prompts, and refuse more until resume. It outlasts a restart",
   examples: ["pause"],
   run: (context) => setPause(context, true, 'Paused, until "openclaw-mac resume".', "Already paused."),
 });

@@ -1,9 +1,10 @@
-// The Gateway is a stand-in here: only the node host's side of a pause is under test.
+// For the node host the Gateway is a stand-in: only our side of a pause is under test.
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Pause } from "../../../src/state/pause.ts";
 import { State } from "../../../src/state/state.ts";
+import { startAppNode } from "../../support/app-node.ts";
 import { binaryPath } from "../../support/harness/product.ts";
 import { isRunning } from "../../support/processes.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";
@@ -51,6 +52,21 @@ test("a pause has ended commands and prompts when it returns, outlasts a restart
   expect(await json(product, "resume")).toEqual({ paused: false, changed: false });
   expect(await json(product, "status")).not.toHaveProperty("paused");
   expect(await pauses(product)).toEqual(["cli on", "cli off"]);
+});
+
+test("a pause takes the app off its Gateway with the approvals that wait, and resume brings it back", async () => {
+  await using node = await startAppNode({ settings: { "approvals.terminal": true } });
+  const { product, operator, nodeId } = node;
+  const request = { command: "uname", commandArgv: ["uname"], cwd: "/", host: "node", nodeId, twoPhase: true };
+  const systemRunPlan = { argv: ["uname"], cwd: "/", commandText: "uname", agentId: null, sessionKey: null };
+  const { id } = await operator.request("exec.approval.request", { ...request, systemRunPlan });
+  await waitFor("the prompt", async () => (await json(product, "approvals", "pending")).length === 1);
+  expect(await json(product, "pause")).toEqual({ paused: true, changed: true });
+  expect(await json(product, "approvals", "pending")).toEqual([]);
+  await operator.request("exec.approval.resolve", { id, decision: "deny" }).catch(() => {});
+  await product.cli(["resume"]);
+  await node.paired();
+  expect(await node.invoke("system.which", { bins: ["sh"] })).toMatchObject({ bins: { sh: expect.any(String) } });
 });
 
 test("a command of the app's may pause, but not resume, start, stop or restart", async () => {
