@@ -27,7 +27,7 @@ export async function coverFolders(state: State, store: Store, folders: readonly
         shownAt = performance.now();
         progress?.info(`${entries.toLocaleString("en")} files so far`);
       };
-      const skip = new Places(state).hidden();
+      const skip = new Places(state).limits(undefined).hidden;
       const failed = await catchUp(session, [path], { skip, strict: true, onProgress });
       if (!failed.has(path)) progress?.success(`Changes in ${shown} can now be undone`);
     }
