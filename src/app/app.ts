@@ -48,6 +48,7 @@ export async function runApp(
 
   const execution = setUpExecution(state, desktop, inputQueue);
   const { judge, executor, ask, prompts, answered, pause } = execution;
+  running.use(pause);
   running.defer(() => prompts.stop());
   const devices = desktop
     ? (await import("../commands/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })

@@ -180,7 +180,10 @@ export class ExecServer {
         const request = readRunRequest(fields.value);
         return stdin ? { ...request, command: { ...request.command, feedsInput: true } } : request;
       } catch (error) {
-        audit.refused({ ...source, command, cwd: cwd ?? undefined, agent: agentId ?? undefined }, error);
+        audit.refused(
+          { ...source, command, cwd: cwd ?? undefined, agent: agentId ?? undefined, session: sessionKey ?? undefined },
+          error,
+        );
         throw error;
       }
     };

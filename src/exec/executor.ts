@@ -68,7 +68,14 @@ export class Executor {
         return launchFailure("ENOENT");
       }
       const reason = [...(launch.confined ? [CONFINED] : []), ...launch.reasons].join("; ");
-      end = await this.audit.begin({ ...about, kind: "run", cwd: launch.cwd, verdict: "allow", reason });
+      end = await this.audit.begin({
+        ...about,
+        kind: "run",
+        cwd: launch.cwd,
+        verdict: "allow",
+        reason,
+        confined: launch.confined,
+      });
       const result = await this.watched(request, launch, { ...caller, signal });
       end(endOf(result));
       return result;

@@ -42,13 +42,15 @@ const failed = (error: unknown): Answer => ({ ok: false, error: wireErrorOf(erro
 /** Serves the Gateway's calls from a command table, each under its own signal. */
 export class Dispatcher {
   private readonly running = new Set<Promise<void>>();
+  /** For each declared command: the client that it serves, and what ends that when the command is switched off. */
+  private readonly offers = new Map<string, { client: Client; withdrawn: AbortController }>();
 
   constructor(private readonly table: CommandTable) {}
 
   /** A call cannot be answered on another connection, so it ends with its own. */
   attach(connection: Connection, endpoint: Endpoint, declared: readonly string[] = []): void {
     const client = clientOf(connection, endpoint);
-    for (const name of declared) this.table.find(name).attach?.(client);
+    for (const name of declared) this.offer(name, client);
     const calls = new Map<string, AbortController>();
     void connection.closed.then((reason) => {
       for (const call of calls.values()) call.abort(reason);
@@ -68,9 +70,25 @@ export class Dispatcher {
     });
   }
 
+  /** Ends all that a command is doing, as the end of the connection would. Other commands go on. */
+  withdraw(name: string): void {
+    const offer = this.offers.get(name);
+    const [, whenOff] = EFFECTS[this.table.find(name).effect].switch ?? [];
+    if (!offer || !whenOff) return;
+    offer.withdrawn.abort(unavailable(whenOff, "the owner has switched it off."));
+    // It may be switched on again while this connection lasts.
+    this.offer(name, offer.client);
+  }
+
   /** Resolves when every call has cleaned up after itself. */
   async drain(): Promise<void> {
     while (this.running.size > 0) await Promise.all(this.running);
+  }
+
+  private offer(name: string, client: Client): void {
+    const withdrawn = new AbortController();
+    this.offers.set(name, { client, withdrawn });
+    this.table.find(name).attach?.({ ...client, signal: AbortSignal.any([client.signal, withdrawn.signal]) });
   }
 
   private async serve(connection: Connection, client: Client, invoke: Invoke, call: AbortController): Promise<void> {
@@ -86,12 +104,18 @@ export class Dispatcher {
     });
   }
 
-  private async answer(invoke: Invoke, client: Client, signal: AbortSignal): Promise<Answer> {
+  private async answer(invoke: Invoke, client: Client, call: AbortSignal): Promise<Answer> {
     const { paramsJSON, idempotencyKey } = invoke;
     const command = this.table.find(invoke.command);
     const params = paramsJSON ? checkJson(z.unknown(), paramsJSON) : undefined;
     if (params?.ok === false) throw invalid("paramsJSON is not valid JSON");
-    const payload = await this.table.call(command, params?.value, { signal, client, idempotencyKey });
+    const withdrawn = this.offers.get(command.name)?.withdrawn.signal;
+    const signal = withdrawn ? AbortSignal.any([call, withdrawn]) : call;
+    const payload = await this.table
+      .call(command, params?.value, { signal, client, idempotencyKey })
+      .catch((error: unknown) => {
+        throw withdrawn?.aborted ? withdrawn.reason : error;
+      });
     // The Gateway passes `payloadJSON` on twice, which a picture cannot afford.
     return EFFECTS[command.effect].device ? { ok: true, payload } : { ok: true, payloadJSON: JSON.stringify(payload) };
   }

@@ -94,7 +94,7 @@ export async function undoCommands(
 export function auditUndo(state: State, source: Source, { id, commands, actions, left }: Undone): void {
   const command = `undo ${commands.map((undone) => undone.id).join(" ")}`;
   const reason = `${actions.length} put back, ${left.length} left${id ? `, as change ${id}` : ""}`;
-  state.audit.record({ ...source, kind: "run", command, reason });
+  state.audit.record({ ...source, kind: "undo", command, reason });
 }
 
 const isComplete = (left: readonly Left[]): boolean => left.every(({ why }) => why === "skipped");

@@ -50,13 +50,15 @@ export class NodeSession {
     });
   }
 
-  /** Reconnects if the declaration has changed: at once when a command is withdrawn, else when no call is running. */
+  /** Reconnects if the declaration has changed, once no call is running. A withdrawn command ends at once. */
   async refresh(): Promise<void> {
     const { dialled } = this;
     if (!dialled) return;
     const params = await this.options.declare();
     if (Bun.deepEquals(params, dialled.params)) return;
-    if (dialled.params.commands?.every((name) => params.commands?.includes(name))) await this.dispatcher.drain();
+    for (const name of dialled.params.commands ?? [])
+      if (!params.commands?.includes(name)) this.dispatcher.withdraw(name);
+    await this.dispatcher.drain();
     if (dialled === this.dialled) this.redial();
   }
 

@@ -45,7 +45,14 @@ export async function applyAnswer(
 ): Promise<ListedGrant | undefined> {
   const { agentId, command, cwd } = prompt;
   const verdict = answer.decision === "deny" ? "deny" : "allow";
-  const about: Omit<AuditEvent, "kind"> = { ...source, agent: agentId, command, cwd, verdict };
+  const about: Omit<AuditEvent, "kind"> = {
+    ...source,
+    agent: agentId,
+    session: prompt.sessionKey,
+    command,
+    cwd,
+    verdict,
+  };
   state.audit.record({ ...about, kind: "answer", reason: `${answer.decision}, by ${by}` });
 
   const offer = offerTaken(prompt, answer);

@@ -50,10 +50,17 @@ export async function answerOf(runner: Runner, query: Query, signal: AbortSignal
 }
 
 /** Any other failure of a run is recorded by whoever judged it. */
-export const invalidRunRecord: Command["refusalRecord"] = async ({ command, agentId, cwd }, error) => {
+export const invalidRunRecord: Command["refusalRecord"] = async ({ command, agentId, sessionKey, cwd }, error) => {
   if (!(error instanceof Error) || (codeOf(error) !== "INVALID_REQUEST" && !error.cause)) return undefined;
   const textOf = (value: unknown): string | undefined => (typeof value === "string" ? value : undefined);
   const argv = Array.isArray(command) ? command.map((word) => textOf(word) ?? "?") : undefined;
   const reason = messageOf(error.cause ?? error);
-  return { kind: "refusal", command: argv, agent: textOf(agentId), cwd: textOf(cwd), reason };
+  return {
+    kind: "refusal",
+    command: argv,
+    agent: textOf(agentId),
+    session: textOf(sessionKey),
+    cwd: textOf(cwd),
+    reason,
+  };
 };

@@ -1,4 +1,5 @@
-export type AuditKind = "run" | "refusal" | "wait" | "answer" | "grant" | "revocation" | "device" | "bridge" | "policy";
+export type AuditKind =
+  "run" | "refusal" | "wait" | "answer" | "grant" | "revocation" | "undo" | "device" | "bridge" | "policy";
 
 /**
  * Where a request came from. "socket" is a client of the exec socket that could not be told apart, "app" the app's own

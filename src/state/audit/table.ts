@@ -36,7 +36,7 @@ export function insertRecord(db: Database, event: AuditEvent, atMs: number): num
       column(event.before, MAX_LONG_TEXT, maskProse),
       column(event.after, MAX_LONG_TEXT, maskProse),
       column(event.session, MAX_SHORT_TEXT),
-      (event.confined ?? event.reason?.split("; ", 1)[0] === CONFINED) ? 1 : null,
+      event.confined ? 1 : null,
     );
   return Number(lastInsertRowid);
 }

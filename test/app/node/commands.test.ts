@@ -15,6 +15,8 @@ import { waitFor } from "../../support/wait.ts";
 
 const granted = { screenRecording: true };
 const connections: AbortSignal[] = [];
+const holds: PromiseWithResolvers<void>[] = [];
+const canvasClients: AbortSignal[] = [];
 let changed: () => void;
 let state: State;
 let primary: Primary;
@@ -25,6 +27,13 @@ let id: string;
 const row = async () => (await operator.nodes()).find(({ nodeId }) => nodeId === id);
 const invoke = (command: string, params?: object) =>
   operator.request("node.invoke", { nodeId: id, command, params, idempotencyKey: crypto.randomUUID() });
+
+function held(signal: AbortSignal): Promise<void> {
+  const hold = Promise.withResolvers<void>();
+  signal.addEventListener("abort", () => hold.reject(signal.reason));
+  holds.push(hold);
+  return hold.promise;
+}
 
 beforeAll(async () => {
   const { gateway } = await sharedGateway();
@@ -43,6 +52,14 @@ beforeAll(async () => {
       schema,
       attach: ({ signal }) => void connections.push(signal),
       run: async ({ size }, { client }) => ({ base64: "A".repeat(size), url: client.address }),
+    },
+    { name: "system.notify", effect: "notifies", schema, run: (_params, { signal }) => held(signal) },
+    {
+      name: "canvas.present",
+      effect: "shows-canvas",
+      schema,
+      attach: ({ signal }) => void canvasClients.push(signal),
+      run: (_params, { signal }) => held(signal),
     },
     { name: "canvas.hide", effect: "shows-canvas", schema, run: async () => undefined },
     { name: "camera.list", effect: "uses-camera", schema, run: async () => ({}) },
@@ -92,6 +109,22 @@ test("follows a switch: on needs a new approval, off does not", async () => {
   await waitFor("the command", async () => (await row())?.commands.includes("camera.list"));
   await state.settings.set("camera.enabled", false);
   await operator.waitForNode((row) => row.nodeId === id && !row.commands.includes("camera.list"));
+});
+
+test("a switch ends its own commands at once, and no others", async () => {
+  await waitFor("the node", () => node.status().state === "connected");
+  const unrelated = invoke("system.notify", { title: "held" });
+  await waitFor("the first call", () => holds.length === 1);
+  const switched = invoke("canvas.present", {}).catch(nodeErrorOf);
+  await waitFor("the second call", () => holds.length === 2);
+  const client = canvasClients.at(-1);
+  await state.settings.set("canvas.enabled", false);
+  const off = { code: "UNAVAILABLE", message: expect.stringMatching(/^CANVAS_DISABLED/) };
+  expect([await switched, client?.aborted]).toEqual([off, true]);
+  expect(await invoke("canvas.hide").catch(nodeErrorOf)).toEqual(off);
+  holds[0]?.resolve();
+  expect((await unrelated).ok).toBe(true);
+  await operator.waitForNode((row) => row.nodeId === id && !row.commands.includes("canvas.hide"));
 });
 
 test("a pause ends the connection that a command was given", async () => {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { State } from "../../../src/state/state.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";
 import { StandInGateway } from "../../support/stand-in-gateway.ts";
+import { waitFor } from "../../support/wait.ts";
 
 const audit = async (product, ...flags) => JSON.parse((await product.cli(["audit", "--json", ...flags])).stdout);
 
@@ -46,6 +47,22 @@ test("records are chosen by session and by text, and summed up", async () => {
   expect((await product.cli(["audit", "--summary"])).stdout).toMatch(/^Denied\t1$.*^Refused\t1\techo \\u\{1b\}/ms);
   for (const flags of [["--grep="], ["--session= "], ["--summary", "--follow"]])
     expect(await product.cli(["audit", ...flags])).toMatchObject({ exitCode: 1, stdout: "" });
+});
+
+test("an answer and a malformed request have their session too", async () => {
+  await using product = newProduct();
+  using gateway = new StandInGateway();
+  await setPolicy(product, { defaults: { security: "allowlist", ask: "always" } });
+  await product.cli(["settings", "set", "approvals.terminal", "true"]);
+  await product.startApp();
+  product.startNodeHost({ gateway, displayName: "audited" });
+  await gateway.invoke("system.run", { command: [], sessionKey: "bad" });
+  const asking = product.cli(["exec", "--", "id"]);
+  const pending = async () => JSON.parse((await product.cli(["approvals", "pending", "--json"])).stdout)[0];
+  await product.cli(["approvals", "deny", (await waitFor("the prompt", pending)).id]);
+  await asking;
+  expect(await audit(product, "--session", "cli")).toMatchObject([{ kind: "answer" }, { kind: "refusal" }]);
+  expect(await audit(product, "--session", "bad")).toMatchObject([{ kind: "refusal" }]);
 });
 
 test("a follower gets the end of a wait", async () => {
