@@ -1,9 +1,11 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { Announcements, MAX_GATEWAYS, SERVICE_NAME } from "../../src/gateway/discovery-records.ts";
+import { KEYS, setupInTerminal } from "../setup/support.ts";
 import { binaryPath, Running } from "../support/harness/product.ts";
 import { setupUpstream } from "../support/harness/setup-upstream.ts";
 import { freePort, offlineEnvironment } from "../support/harness/upstream/environment.ts";
+import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
@@ -81,6 +83,17 @@ describeWith(["unshare", "nsenter", "ip"], "discover, on two machines joined by 
     });
   });
   afterAll(() => Promise.all(started.map((running) => running.stop())));
+
+  test("setup offers what is announced, and leaves the address for the owner to confirm", async () => {
+    await untilFound(laptop);
+    await using product = newProduct();
+    await using setup = setupInTerminal(product, [], laptop);
+    await setup.answer("Look on the local network", KEYS.up + KEYS.enter);
+    await setup.answer("Büro Studio", KEYS.enter);
+    await setup.answer("studio.example.ts.net:2222", KEYS.interrupt);
+    expect(await setup.exited).toBe(3);
+    expect(setup.screen()).toContain("Its SSH target");
+  });
 
   test("it finds the other machine's Gateway", async () => {
     expect(await untilFound(laptop)).toEqual({

@@ -4,10 +4,13 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { withManager } from "../service/support.ts";
 import { fromAfar, KEYS, newOwner, setupInTerminal, stepsByName } from "../setup/support.ts";
+import { freePort } from "../support/harness/upstream/environment.ts";
 import { mergeConfig, type RealGateway, startGateway } from "../support/harness/upstream/gateway.ts";
 import { ScriptedModel } from "../support/harness/upstream/scripted-model.ts";
 import { newProduct } from "../support/product.ts";
+import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
+import { SSH_PROGRAMS, startSshd } from "../support/sshd.ts";
 import { waitFor } from "../support/wait.ts";
 
 const SLOW_MS = 300_000;
@@ -219,3 +222,21 @@ test(
   },
   SLOW_MS,
 );
+
+describeWith(SSH_PROGRAMS, "through a real sshd", () => {
+  test(
+    "nothing is left to approve by hand, and a second run leaves the tunnel alone",
+    async () => {
+      await using sshd = await startSshd();
+      await using owner = newOwner(newProduct(sshd.env));
+      const route = ["--ssh-target", sshd.target, "--identity", sshd.identity, "--remote-port", String(gateway.port)];
+      const args = [...route, "--local-port", String(freePort()), "--token-stdin", "--no-service"];
+      expect(await owner.setup(args, gateway.token)).toMatchObject({
+        result: { ready: true },
+        proof: { status: "ok" },
+      });
+      expect((await owner.setup(args, gateway.token)).gateway.status).toBe("ok");
+    },
+    SLOW_MS,
+  );
+});

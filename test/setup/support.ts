@@ -5,7 +5,7 @@ import { newProduct } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
 
-export const KEYS = { down: "\x1b[B", enter: "\r", interrupt: "\x03" };
+export const KEYS = { up: "\x1b[A", down: "\x1b[B", enter: "\r", interrupt: "\x03" };
 
 /** A new home with no service manager in reach. The app that setup starts is stopped with it. */
 export function newOwner(product: Product = newProduct({ PATH: scratchDir() })) {
@@ -36,11 +36,11 @@ export function stepsByName(stdout: string) {
 }
 
 /** `setup` in a real pseudo-terminal. */
-export function setupInTerminal(product: Product, args: string[] = []) {
+export function setupInTerminal(product: Product, args: string[] = [], launcher: string[] = []) {
   const decoder = new TextDecoder();
   let screen = "";
   let read = 0;
-  const child = Bun.spawn([binaryPath("openclaw-mac"), "setup", ...args], {
+  const child = Bun.spawn([...launcher, binaryPath("openclaw-mac"), "setup", ...args], {
     env: { ...product.env, TERM: "xterm" },
     cwd: product.home,
     terminal: {

@@ -19,11 +19,16 @@ test("on a real Gateway that it hosts, the app approves itself and nobody else, 
   const offline = Object.entries(offlineEnvironment(node, stateDir, port)).map(([name, value]) => `'${name}=${value}'`);
   const openclaw = script(`exec env -i ${offline.join(" ")} '${node}' '${packageDir}/openclaw.mjs' "$@"`);
   const nodes = { pairing: { sshVerify: false, autoApproveLocal: false }, commands: { deny: ["system.which"] } };
-  const gateway = { mode: "local", port, auth: { mode: "token", token }, controlUi: { enabled: false }, nodes };
+  const gateway = { port, auth: { mode: "token", token }, controlUi: { enabled: false }, nodes };
   const logging = { file: join(stateDir, "gateway.log") };
   writePrivateFile(configPath, JSON.stringify({ ...OFFLINE_CONFIG, gateway, logging }));
   await host.cli(["settings", "set", "gateway.command", openclaw]);
   const app = await host.startApp(["--headless"]);
+  const setup = await host.cli(["setup", "--yes", "--no-service", "--timeout", "150000"]);
+  expect(setup).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/on this computer.*ran here\.\s+Ready\./s),
+  });
   const served = async () => (await nodeStatus(host)).state === "connected";
   await waitFor(() => app.output(), served, 100_000);
   expect(await nodeStatus(host)).toMatchObject({
