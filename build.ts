@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { icns } from "./packaging/icon.ts";
 import { infoPlist } from "./packaging/info-plist.ts";
+import { notices } from "./packaging/notices.ts";
 import { isMac, parseTarget, TARGETS, type Target } from "./packaging/targets.ts";
 import { bunRuntime } from "./scripts/bun-runtime.ts";
 import { codeOf, messageOf } from "./src/base/failure.ts";
@@ -28,11 +29,13 @@ const git = await Bun.$`git --git-dir=.git rev-parse HEAD`
   .text();
 const commit = git.trim() || "unknown";
 
-async function compile(directory: string, target: Target | undefined, debug: boolean): Promise<void> {
+/** Gives the source files that went in. */
+async function compile(directory: string, target: Target | undefined, debug: boolean): Promise<string[]> {
   const foreign = target && target !== `${process.platform}-${process.arch}`;
   const runtime = foreign && { target: `bun-${target}` as const, executablePath: await bunRuntime(TARGETS[target]) };
+  const sources: string[] = [];
   for (const name of BINARIES) {
-    await Bun.build({
+    const { metafile } = await Bun.build({
       entrypoints: ["src/main.ts", "src/service-thread.ts"].map((entry) => join(import.meta.dir, entry)),
       compile: { ...HARDENED, ...runtime, outfile: join(directory, name) },
       define: {
@@ -44,9 +47,12 @@ async function compile(directory: string, target: Target | undefined, debug: boo
       splitting: true,
       minify: true,
       bytecode: true,
+      metafile: true,
     });
+    sources.push(...Object.keys(metafile?.inputs ?? {}));
     console.log(`Built ${join(directory, name)}`);
   }
+  return sources;
 }
 
 /** Writes all of the bundle but its binaries, and gives the folder for those. */
@@ -66,11 +72,10 @@ try {
   });
   const target = values.target === undefined ? undefined : parseTarget(values.target);
   const outdir = resolve(values.outdir ?? join(import.meta.dir, "dist", target ?? ""));
-  await compile(
-    target && isMac(target) ? await startBundle(join(outdir, "OpenClaw.app")) : outdir,
-    target,
-    values.debug,
-  );
+  const app = target && isMac(target) ? join(outdir, "OpenClaw.app") : undefined;
+  const text = notices(await compile(app ? await startBundle(app) : outdir, target, values.debug));
+  await Bun.write(join(outdir, "NOTICE"), text);
+  if (app) await Bun.write(join(app, "Contents/Resources/NOTICE"), text);
 } catch (error) {
   // A compiler error has no code, and Bun prints it best.
   if (!codeOf(error)) throw error;

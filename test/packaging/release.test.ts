@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { dependencies } from "../../package.json";
 import { formula } from "../../packaging/homebrew.ts";
 import { VERSION } from "../../src/base/version.ts";
 import { describeWith } from "../support/programs.ts";
@@ -42,6 +43,11 @@ describeWith(["ruby", "shasum"], "bun run release", () => {
     ]);
     expect(checked).toBe(`${mac}: OK\n${linux}: OK\n`);
     expect(listing.split("\n")).toContain("OpenClaw.app/Contents/MacOS/openclaw-mac");
+    expect(listing.split("\n")).toEqual(expect.arrayContaining(["NOTICE", "OpenClaw.app/Contents/Resources/NOTICE"]));
+    const notice = readFileSync(join(cwd, "NOTICE"), "utf8");
+    // The last comes in through another package.
+    for (const name of [...Object.keys(dependencies), "dns-packet"]) expect(notice).toContain(`\n${name} `);
+    expect(notice).toContain("Apache License");
     for (const name of ["openclaw-mac", "OpenClaw"])
       expect(await output([join(cwd, name), "--version"])).toBe(`${name} ${VERSION}\n`);
 
