@@ -36,6 +36,7 @@ export class Grants {
   readonly writable: string[];
   /** The folders that are granted entry by entry, each with its time stamp if that can be relied on. */
   readonly #split = new Map<string, bigint | undefined>();
+  readonly #entries = new Map<string, string[]>();
   /** A rule belongs to a file, and not to its name. */
   readonly #inodes = new Map<string, bigint | undefined>();
   readonly #roots: string[];
@@ -52,20 +53,17 @@ export class Grants {
     this.readable = this.#cover(named, (path) => mayRead(limits, path)).filter((path) => !writable.has(path));
   }
 
-  /** Whether something has appeared, or been replaced, that these grants do not treat as the limits say. */
+  /** Whether something has appeared, or has gone and taken its rule along, perhaps into a hidden folder. */
   areStale(): boolean {
-    const isNew = (path: string): boolean => {
-      const inode = statOf(path)?.ino;
-      return inode !== undefined && inode !== this.#inodes.get(path);
-    };
+    const differs = (path: string): boolean => statOf(path)?.ino !== this.#inodes.get(path);
     for (const [folder, stamp] of this.#split) {
       if (stamp !== undefined && stamp === statOf(folder)?.ctimeNs) continue;
       this.#stamp(folder);
-      if (!entriesOf(folder).some(isNew)) continue;
+      if (![...entriesOf(folder), ...(this.#entries.get(folder) ?? [])].some(differs)) continue;
       this.#split.set(folder, undefined);
       return true;
     }
-    return this.#roots.some(isNew);
+    return this.#roots.some(differs);
   }
 
   #stamp(folder: string): void {
@@ -86,9 +84,11 @@ export class Grants {
   }
 
   #list(folder: string): string[] {
-    if (!this.#split.has(folder)) this.#stamp(folder);
-    const entries = entriesOf(folder);
-    for (const entry of entries) if (!this.#inodes.has(entry)) this.#inodes.set(entry, statOf(entry)?.ino);
-    return entries;
+    return this.#entries.getOrInsertComputed(folder, () => {
+      this.#stamp(folder);
+      const entries = entriesOf(folder);
+      for (const entry of entries) if (!this.#inodes.has(entry)) this.#inodes.set(entry, statOf(entry)?.ino);
+      return entries;
+    });
   }
 }

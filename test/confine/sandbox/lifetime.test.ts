@@ -1,6 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { askApp } from "../../support/exec.ts";
 import { childrenOf, isRunning } from "../../support/processes.ts";
 import { newProduct } from "../../support/product.ts";
@@ -74,6 +74,20 @@ test("what appears or is replaced later gets the rights of its place", async () 
   rmSync(at(".state/workspace"), { recursive: true });
   mkdirSync(at(".state/workspace"));
   await host.output("touch ~/.state/workspace/file");
+});
+
+test.each([
+  ["other", "other/notes"],
+  [".bashrc", ".bashrc"],
+  [".state/workspace", "workspace/notes"],
+])("%s is hidden once it has been moved into a hidden folder", async (name, file) => {
+  await using host = new Host();
+  await host.output("echo text >~/.state/workspace/notes");
+  renameSync(join(host.home, name), join(host.home, ".ssh", basename(name)));
+  expect(await host.run(`cat ~/.ssh/${file}`)).toMatchObject({
+    stdout: "",
+    stderr: expect.stringMatching(/denied|permitted/),
+  });
 });
 
 test("the runner has none of our environment, stays for a server, and then leaves no process", async () => {
