@@ -1,8 +1,11 @@
+import { accessSync, constants } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { escapeForDisplay } from "../base/display.ts";
+import { codeOf } from "../base/failure.ts";
 import { isWithin } from "../base/paths.ts";
 import type { RunResult } from "../process/run.ts";
 import { shellQuote } from "../shell/word.ts";
+import { isWhollyWritable } from "./access.ts";
 import type { Limits } from "./limits.ts";
 import { accessTo, isPlainFolder, rootToOffer } from "./places/access.ts";
 import { Survey } from "./places/survey.ts";
@@ -14,7 +17,7 @@ const MAX_LINES = 8;
 const NOT_EXECUTABLE = 126;
 
 const DENIED =
-  /permission denied|operation not permitted|read-only file ?system|readonly database|\b(EACCES|EPERM|EROFS)\b|invalid cross-device link/i;
+  /permission denied|operation not permitted|read-only file ?system|readonly database|unable to open database file|\b(EACCES|EPERM|EROFS)\b|invalid cross-device link/i;
 const PRIVILEGE = /no new privileges|sudo: .*(setuid|effective uid|unable to|not permitted)/i;
 const NETWORK =
   /could not resolve|couldn't connect|failed to connect|name resolution|network is unreachable|nodename nor servname|getaddrinfo|\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b|\b(socket|connect|listen)\b.*(denied|not permitted|EACCES|EPERM)/i;
@@ -27,7 +30,10 @@ const PATHS =
 const WAY_OUT =
   "If it must run outside the sandbox, send it again with a first line `# unconfined: REASON`. The owner will be asked.";
 
+const NO_FOLDER_HELPS = "This is not lifted by the owner's command for folders: openclaw-mac folders allow DIR";
+
 interface About {
+  /** Where the command did its work. */
   cwd: string;
   /** The folder that may be offered for `cwd`. Finding it takes a look at the disk. */
   folderToOffer(): string | undefined;
@@ -55,35 +61,53 @@ function whatIsBlocked(
   const allow = (dir?: string): string =>
     `The owner can allow a folder with: openclaw-mac folders allow ${dir ? shellQuote(dir) : "DIR"}`;
   const shows = (pattern: RegExp): boolean => lines.some((line) => pattern.test(line));
-  if (shows(PRIVILEGE)) return `sudo, which cannot work in it. ${allow()}`;
-  if (!limits.network && shows(NETWORK)) return `the network, since sandbox.network is false. ${allow()}`;
+  if (shows(PRIVILEGE)) return `sudo, which cannot work in it. ${NO_FOLDER_HELPS}`;
+  if (!limits.network && shows(NETWORK)) return `the network, since sandbox.network is false. ${NO_FOLDER_HELPS}`;
 
   const denials = lines.filter((line) => DENIED.test(line) && !LOGIN.test(line)).slice(0, MAX_LINES);
   const survey = new Survey();
   const paths = denials
     .filter((line) => !SIGNAL.test(line))
     .flatMap((line) => [...line.matchAll(PATHS)].slice(0, MAX_LINES))
-    .map(([, quoted, slashed, bare]) => survey.find(resolve(cwd, quoted ?? slashed ?? bare ?? "")).real);
+    .map(([, quoted, slashed, bare]) => resolve(cwd, quoted ?? slashed ?? bare ?? ""))
+    // Here, /proc/self would lead to the app.
+    .map((path) => (isWithin(path, "/proc") ? path : survey.find(path).real));
+  const folderOf = (path: string): string =>
+    path === "/" || survey.find(dirname(path)).stat?.isDirectory() ? dirname(path) : folderOf(dirname(path));
   const hidden = paths.find((path) => accessTo(path, limits) === "hidden");
-  if (hidden) return `${hidden}, which is hidden from commands and cannot be allowed. ${allow()}`;
-  if (failed && shows(LOGIN)) return `a login, since keys and credentials are hidden from commands. ${allow()}`;
+  if (hidden) return `${hidden}, which is hidden from commands. ${NO_FOLDER_HELPS}`;
+  if (failed && shows(LOGIN)) return `a login, since keys and credentials are hidden from commands. ${NO_FOLDER_HELPS}`;
   // A script that lacks its x bit gets the same words, and the sandbox stops no readable program.
   if (denials.length === 0 || status === NOT_EXECUTABLE) return undefined;
-  if (denials.every((line) => SIGNAL.test(line))) return `a signal to a process outside it. ${allow()}`;
+  if (denials.every((line) => SIGNAL.test(line))) return `a signal to a process outside it. ${NO_FOLDER_HELPS}`;
 
   // After a success, a search that passed by the system's closed folders is no sign of the sandbox.
   if (!failed && denials.every((line) => /^(find|du|grep|rg|ls): /.test(line) && !/delete/.test(line)))
     return undefined;
+  if (paths.length > 0 && paths.every(isClosedByItsMode)) return undefined;
   const closed = paths.filter((path) => accessTo(path, limits) === "read");
   const folder = folderToOffer();
   if (folder !== undefined && (paths.length === 0 || closed.some((path) => isWithin(path, folder))))
     return `a change in ${folder}, which is read-only. ${allow(folder)}`;
   if (closed[0]) {
-    let nearest = dirname(closed[0]);
-    while (nearest !== "/" && !survey.find(nearest).stat?.isDirectory()) nearest = dirname(nearest);
-    const root = rootToOffer(nearest, (each) => isPlainFolder(each, limits));
+    const root = rootToOffer(folderOf(closed[0]), (each) => isPlainFolder(each, limits));
     return `a change to ${closed[0]}, which is read-only. ${allow(root)}`;
+  }
+  const split = process.platform === "linux" && paths.map(folderOf).find((each) => !isWhollyWritable(limits, each));
+  if (split) {
+    const instead = split === "/tmp" ? "Use $TMPDIR" : "Its subfolders can be changed";
+    return `making or removing a name directly in ${split}, which holds a protected path. ${instead}. ${NO_FOLDER_HELPS}`;
   }
   if (!failed) return undefined;
   return `a change outside the allowed folders, or a look at a hidden file. ${allow()}`;
+}
+
+/** Then it would fail outside the sandbox too. */
+function isClosedByItsMode(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return false;
+  } catch (error) {
+    return codeOf(error) === "EACCES";
+  }
 }

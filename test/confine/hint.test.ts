@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { sandboxHint } from "../../src/confine/hint.ts";
 import { scratchDir } from "../support/scratch.ts";
 
@@ -52,4 +52,32 @@ test("a change elsewhere names that repository, but never the home or a folder o
   const about = { limits: { ...limits, writable: [], hidden: [`${home}/.ssh`] } };
   const suggested = (path: string) => /allow (\S+)\n/.exec(hint(`EACCES: open '${home}/${path}'`, 1, about) ?? "")?.[1];
   expect(["lib/src/new/a", ".bashrc", ".local/bin/a"].map(suggested)).toEqual([`${home}/lib`, "DIR", "DIR"]);
+});
+
+test.each([
+  "cat: /h/.ssh/id_rsa: Permission denied",
+  "sh: 1: kill: Operation not permitted",
+  "Cannot use /h/.ssh/db: unable to open database file",
+])("no folder is said to help with: %s", (stderr) => expect(hint(stderr)).toContain("not lifted by"));
+
+test.skipIf(process.platform !== "linux")("a folder that holds a protected path is named as the cause", () => {
+  const home = scratchDir();
+  const about = {
+    cwd: home,
+    folderToOffer: () => undefined,
+    limits: { ...limits, writable: [home], hidden: [`${home}/.env`] },
+  };
+  expect(hint("mkdir: cannot create directory 'a/b': Permission denied", 1, about)).toContain(`directly in ${home},`);
+  about.limits = { ...about.limits, writable: ["/tmp"], hidden: ["/tmp/home/.ssh"] };
+  expect(hint("sh: 1: cannot create /tmp/out: Permission denied", 2, about)).toContain("Use $TMPDIR");
+});
+
+test.skipIf(process.geteuid?.() === 0)("a file that its mode closes is not blamed on the sandbox", () => {
+  const path = `${scratchDir()}/closed`;
+  writeFileSync(path, "", { mode: 0 });
+  expect(hint(`cat: ${path}: Permission denied`)).toBeUndefined();
+});
+
+test("/proc/self is not shown as the app", () => {
+  expect(hint("sh: /proc/self/comm: Permission denied")).toContain("/proc/self/comm");
 });
