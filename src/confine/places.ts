@@ -54,6 +54,15 @@ export class Places {
     return this.ground().isHidden(path);
   }
 
+  /** An agent's workspace may lie in the state directory. To allow it has undo cover it, and opens it to no other agent. */
+  canBeAllowed(path: string): boolean {
+    if (!this.isHidden(path)) return path !== "/";
+    return this.openclaw.agents().some((agent) => {
+      const workspace = this.workspaceOf(agent);
+      return workspace !== undefined && isWithin(path, workspace) && accessTo(path, this.limits(agent)) === "write";
+    });
+  }
+
   private ground(): Ground {
     const settings = this.state.settings.current();
     const allowed = this.state.folders.allowed();

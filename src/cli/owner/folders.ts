@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { isWithin } from "../../base/paths.ts";
+import { isWhollyWritable } from "../../confine/access.ts";
 import { Places } from "../../confine/places.ts";
 import { realFolder } from "../../state/folders.ts";
 import { expandHome, type Profile } from "../../state/profile.ts";
@@ -37,7 +38,7 @@ const list = command({
     const places = new Places(state);
     const statusOf = (path: string): string => {
       if (!inForce.includes(path)) return realFolder(path) ? "link" : "missing";
-      return path === "/" || places.isHidden(path) ? "hidden" : "allowed";
+      return places.canBeAllowed(path) ? "allowed" : "hidden";
     };
     const folders = [
       ...state.folders.stored().allowed.map((path) => ({ path, status: statusOf(path), untilMs: null })),
@@ -66,7 +67,7 @@ const allow = command({
     const typed = typedPath(args.dir, profile);
     const real = realFolder(typed);
     const places = new Places(state);
-    if (real && places.isHidden(real)) {
+    if (real && places.isHidden(real) && !places.canBeAllowed(real)) {
       const problem = `${real} is hidden from an agent's commands, as keys and OpenClaw's own state are`;
       throw new Failure(
         "invalid_folder",
@@ -83,6 +84,15 @@ const allow = command({
     if (!json && isWithin(realFolder(profile.home) ?? profile.home, path))
       warn(
         "Start-up files, programs on PATH and hidden paths stay protected. A project's own folder is the safer choice.",
+      );
+    if (
+      !json &&
+      process.platform === "linux" &&
+      !isWhollyWritable(places.limits(undefined), path) &&
+      !places.isHidden(path)
+    )
+      warn(
+        "It holds a protected path, so nothing can be created, removed or renamed directly in it. Its other subfolders work.",
       );
   },
 });

@@ -117,6 +117,10 @@ export class OpenClawPlaces {
     return [...directories, ...parts, ...ofConfigs, ...services];
   }
 
+  agents(): string[] {
+    return ["main", ...this.roster().keys()];
+  }
+
   workspace(agent: string): string {
     const { stateDir, openclawHome, name } = this.profile;
     const roster = this.roster();

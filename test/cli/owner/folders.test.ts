@@ -95,3 +95,25 @@ test("a command that the app ran cannot allow a folder", async () => {
   expect(JSON.stringify(await askApp(product, [cli, "folders", "allow", ".", "--json"]))).toContain("owner_only");
   expect(await listed(product)).toEqual([]);
 });
+
+test("the agent's workspace can be allowed, so that undo covers it, and no other agent gets in", async () => {
+  await using product = newProduct();
+  const path = folderIn(product, ".openclaw/workspace");
+  writeFileSync(join(path, "MEMORY.md"), "notes");
+  expect(await product.cli(["folders", "allow", path])).toMatchObject({ exitCode: 0, stderr: "" });
+  expect(await listed(product)).toEqual([{ path, status: "allowed", untilMs: null }]);
+  await product.startApp();
+  const remove = (agentId: string) => askApp(product, ["/bin/rm", `${path}/MEMORY.md`], { agentId });
+  expect(JSON.stringify(await remove("other"))).toContain('"success":false');
+  expect(JSON.stringify(await remove("main"))).toContain('"success":true');
+  expect((await product.cli(["undo"])).exitCode).toBe(0);
+  expect(readFileSync(join(path, "MEMORY.md"), "utf8")).toBe("notes");
+});
+
+test.skipIf(process.platform !== "linux")("allow says when no file can be made directly in the folder", async () => {
+  await using product = newProduct();
+  const path = folderIn(product, "app");
+  expect((await product.cli(["folders", "allow", path])).stderr).toBe("");
+  await product.cli(["settings", "set", "sandbox.hidden", '["~/app/.env"]']);
+  expect((await product.cli(["folders", "allow", path])).stderr).toContain("directly in it");
+});
