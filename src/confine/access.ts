@@ -1,7 +1,8 @@
+import { isWithin } from "../base/paths.ts";
 import type { Limits } from "./limits.ts";
 
 export function isBeneath(path: string, folder: string): boolean {
-  return path !== folder && path.startsWith(folder) && (folder === "/" || path[folder.length] === "/");
+  return path !== folder && isWithin(path, folder);
 }
 
 export function withParents(path: string): string[] {
@@ -10,11 +11,16 @@ export function withParents(path: string): string[] {
   return path === "/" ? all : [...all, "/"];
 }
 
+/** A runner asks about hundreds of paths as it starts, and the hidden ones are as many. */
+const sets = new WeakMap<readonly string[], ReadonlySet<string>>();
+
 /** The length of the most specific of `paths` that covers `path`, or 0. */
 function closeness(paths: readonly string[], path: string): number {
+  if (paths.length === 0) return 0;
+  const set = sets.getOrInsertComputed(paths, () => new Set(paths));
   for (let end = path.length; end > 1; end = path.lastIndexOf("/", end - 1))
-    if (paths.includes(path.slice(0, end))) return end;
-  return paths.includes("/") ? 1 : 0;
+    if (set.has(path.slice(0, end))) return end;
+  return set.has("/") ? 1 : 0;
 }
 
 /** Of two lists that name the same path, `visible` beats `hidden`, and `hidden` and `readOnly` beat `writable`. */

@@ -35,6 +35,12 @@ export class Sandbox {
     return (await this.#platform()).whyUnavailable();
   }
 
+  /** Lets the sandbox start while the caller works out a command's limits. Hold the result until that has run. */
+  async prepare(): Promise<AsyncDisposable | undefined> {
+    const platform = await this.#platform();
+    return this.#stopped || this.#runners.size > 0 || platform.whyUnavailable() ? undefined : platform.prepare?.();
+  }
+
   /** As `runCommand`. Throws "no_sandbox" if nothing could be run, and "runner_lost" if the command was cut short. */
   async run(options: RunOptions, limits: Limits): Promise<RunResult> {
     const platform = await this.#platform();

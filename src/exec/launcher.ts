@@ -28,6 +28,7 @@ export class Launcher {
   ) {}
 
   async run(request: RunRequest, launch: Launch, hooks: Hooks): Promise<RunPayload> {
+    await using _starting = launch.confined ? await (await this.judge.confinement.load()).sandbox.prepare() : undefined;
     const checkpoint = await this.checkpoint(request, launch, hooks.signal);
     try {
       // A checkpoint or a locked audit may have taken seconds.
@@ -59,7 +60,7 @@ export class Launcher {
     const limits = places.limits(request.agentId, failed.length > 0 ? failed.map((each) => each.folder) : undefined);
     const result = await sandbox.run(options, limits);
     const hint = sandboxHint(result, {
-      cwd,
+      cwd: folder,
       limits,
       folderToOffer: () => places.folderToOffer(folder, request.agentId),
     });

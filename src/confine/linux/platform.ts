@@ -23,7 +23,7 @@ export class LinuxPlatform implements Platform {
   readonly #abi: number;
   readonly #turns = new Queue();
   #keeper: Keeper | undefined;
-  #runners = 0;
+  #users = 0;
 
   constructor(
     private readonly program: string,
@@ -45,8 +45,18 @@ export class LinuxPlatform implements Platform {
     return isWhollyWritable(limits, folder);
   }
 
+  prepare(): AsyncDisposable {
+    this.#users++;
+    try {
+      this.#keeper ??= this.#startKeeper();
+    } catch {
+      // `start` tries again, and reports it.
+    }
+    return { [Symbol.asyncDispose]: () => this.#release() };
+  }
+
   async start(limits: Limits): Promise<Channel> {
-    this.#runners++;
+    this.#users++;
     const [inputFd, outputFd] = await this.#turns
       // A command can kill or stop the keeper, so one that fails is replaced once.
       .run(() => (this.#keeper ? this.#askKeeper().catch(() => this.#askKeeper()) : this.#askKeeper()))
@@ -101,7 +111,7 @@ export class LinuxPlatform implements Platform {
   }
 
   async #release(): Promise<void> {
-    if (--this.#runners === 0) await this.#dropKeeper();
+    if (--this.#users === 0) await this.#dropKeeper();
   }
 
   async #dropKeeper(): Promise<void> {

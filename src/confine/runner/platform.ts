@@ -19,6 +19,8 @@ export interface Platform {
   whyUnavailable(): string | undefined;
   /** Whether a command can keep its temporary files and sockets there. */
   canUseAsTemporary(limits: Limits, folder: string): boolean;
+  /** Starts what every runner needs, if anything, and keeps it until the result is disposed of. */
+  prepare?(): AsyncDisposable;
   start(limits: Limits, privateFolder: string | undefined): Promise<Channel>;
 }
 
