@@ -20,7 +20,7 @@ const DENIED =
   /permission denied|operation not permitted|read-only file ?system|readonly database|unable to open database file|\b(EACCES|EPERM|EROFS)\b|invalid cross-device link/i;
 const PRIVILEGE = /no new privileges|sudo: .*(setuid|effective uid|unable to|not permitted)/i;
 const NETWORK =
-  /could not resolve|couldn't connect|failed to connect|name resolution|network is unreachable|nodename nor servname|getaddrinfo|\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b|\b(socket|connect|listen)\b.*(denied|not permitted|EACCES|EPERM)/i;
+  /could not resolve|couldn't connect|failed to connect|name resolution|network is unreachable|nodename nor servname|getaddrinfo|\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b|\/socket\.py"|\b(socket|connect|listen|urlopen|connection|dial)\b.*(denied|not permitted|EACCES|EPERM)/i;
 const LOGIN = /permission denied \((publickey|password|keyboard)|could not read username|host key verification failed/i;
 const SIGNAL = /\b(p?kill|killall|ptrace)\b/i;
 /** A path in quotes, a word with a slash, or the word before the error. */
@@ -90,7 +90,9 @@ function whatIsBlocked(
   if (folder !== undefined && (paths.length === 0 || closed.some((path) => isWithin(path, folder))))
     return `a change in ${folder}, which is read-only. ${allow(folder)}`;
   if (closed[0]) {
-    const root = rootToOffer(folderOf(closed[0]), (each) => isPlainFolder(each, limits));
+    // A linked worktree commits into the .git of its main one.
+    const start = folderOf(closed[0]).replace(/\/\.git(\/.*)?$/s, "") || "/";
+    const root = rootToOffer(start, (each) => isPlainFolder(each, limits));
     return `a change to ${closed[0]}, which is read-only. ${allow(root)}`;
   }
   const split = process.platform === "linux" && paths.map(folderOf).find((each) => !isWhollyWritable(limits, each));

@@ -32,6 +32,14 @@ test("a hidden path is never suggested, and a strange name stays on its line", (
   expect(hint("EACCES", 1, { folderToOffer: () => "/h/a\nb" })?.split("\n")).toHaveLength(2);
 });
 
+test.each([
+  '  File "/usr/lib/python3.11/socket.py", line 232, in __init__\nPermissionError: [Errno 13] Permission denied',
+  "Failed to establish a new connection: [Errno 13] Permission denied",
+  "<urlopen error [Errno 13] Permission denied>",
+])("with the network off, no folder is blamed for: %s", (stderr) => {
+  expect(hint(stderr, 1, { limits: { ...limits, network: false } })).toContain("sandbox.network");
+});
+
 test("the network is blamed only when it is off", () => {
   const stderr = "curl: (6) Could not resolve host: example.invalid";
   expect(hint(stderr, 6)).toBeUndefined();
@@ -52,6 +60,7 @@ test("a change elsewhere names that repository, but never the home or a folder o
   const about = { limits: { ...limits, writable: [], hidden: [`${home}/.ssh`] } };
   const suggested = (path: string) => /allow (\S+)\n/.exec(hint(`EACCES: open '${home}/${path}'`, 1, about) ?? "")?.[1];
   expect(["lib/src/new/a", ".bashrc", ".local/bin/a"].map(suggested)).toEqual([`${home}/lib`, "DIR", "DIR"]);
+  expect(suggested("lib/.git/worktrees/a/index.lock")).toBe(`${home}/lib`);
 });
 
 test.each([
