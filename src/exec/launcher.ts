@@ -1,11 +1,12 @@
 import { constants } from "node:os";
 import { codeOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { isWithin } from "../base/paths.ts";
 import { sandboxHint } from "../confine/hint.ts";
 import type { RunRequest } from "../policy/request.ts";
 import { type RunOptions, type RunResult, runCommand } from "../process/run.ts";
 import { valuesOf } from "../shell/word.ts";
-import type { Checkpoints } from "../undo/checkpoints.ts";
+import type { Checkpoint, Checkpoints } from "../undo/checkpoints.ts";
 import type { Launch } from "./authorizer.ts";
 import type { Judge } from "./judge.ts";
 import { launchFailure, type RunPayload } from "./outcome.ts";
@@ -15,6 +16,8 @@ export const CANCELLED =
   "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
 
 export type Hooks = Pick<RunOptions, "signal" | "onOutput" | "onSpawn" | "onInput" | "onBackground">;
+
+type Recorded = Checkpoint & { folders: readonly string[] };
 
 /** Starts what has been authorized: after a checkpoint, and confined or not. */
 export class Launcher {
@@ -33,7 +36,7 @@ export class Launcher {
     try {
       // A checkpoint or a locked audit may have taken seconds.
       launch.checkBinding?.();
-      return payloadOf(await this.spawn(request, launch, checkpoint?.failed ?? [], hooks));
+      return payloadOf(await this.spawn(request, launch, checkpoint ? this.unrecorded(checkpoint) : [], hooks));
     } catch (error) {
       const launchError = codeOf(error);
       if (hooks.signal.aborted || !launchError || !(launchError in constants.errno)) throw error;
@@ -47,10 +50,15 @@ export class Launcher {
     await Promise.all([this.judge.confinement.stop(), this.checkpoints?.then((checkpoints) => checkpoints.stop())]);
   }
 
+  private unrecorded({ folders, failed }: Recorded): Checkpoint["failed"] {
+    const later = this.judge.state.folders.allowed().filter((path) => !folders.some((each) => isWithin(path, each)));
+    return [...failed, ...later.map((folder) => ({ folder, reason: "it was allowed after this command was sent" }))];
+  }
+
   private async spawn(
     request: RunRequest,
     launch: Launch,
-    failed: readonly { folder: string; reason: string }[],
+    failed: Checkpoint["failed"],
     hooks: Hooks,
   ): Promise<RunResult> {
     const { argv, cwd, env, folder } = launch;
@@ -71,11 +79,7 @@ export class Launcher {
     return { ...result, stderr: result.stderr + added };
   }
 
-  private async checkpoint(
-    request: RunRequest,
-    { cwd }: Launch,
-    signal: AbortSignal,
-  ): Promise<Awaited<ReturnType<Checkpoints["begin"]>> | undefined> {
+  private async checkpoint(request: RunRequest, { cwd }: Launch, signal: AbortSignal): Promise<Recorded | undefined> {
     const { state, confinement } = this.judge;
     if (request.runAs === "owner" || !state.settings.current()["undo.enabled"]) return undefined;
     const folders = state.folders.allowed();
@@ -97,7 +101,7 @@ export class Launcher {
       this.notify("No checkpoint", problem);
     }
     this.unprotected = new Set(checkpoint.failed.map(({ folder }) => folder));
-    return checkpoint;
+    return { ...checkpoint, folders };
   }
 }
 

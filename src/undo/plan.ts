@@ -87,7 +87,10 @@ export async function planUndo(session: Session, wish: Wish): Promise<Plan> {
     else if (!gap) actions.set(path, { path, from, to, stamp });
     else {
       const why = gap === "rebuildable" || gap === "special" ? "skipped" : "not_covered";
-      leave(path, { why, reason: `it is not covered, as ${explainGap(gap, limits)}` });
+      leave(path, {
+        why,
+        reason: `it is ${from === null ? "gone and " : ""}not covered, as ${explainGap(gap, limits)}`,
+      });
     }
   }
 

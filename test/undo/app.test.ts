@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { Store } from "../../src/undo/store/store.ts";
 import { askApp } from "../support/exec.ts";
 import { binaryPath, Running } from "../support/harness/product.ts";
 import { newProduct } from "../support/product.ts";
@@ -153,4 +154,33 @@ test("a checkpoint that runs out of room says so, and the next one is whole", as
   await project.agent("rm big");
   await project.undo();
   expect(project.snapshot()).toEqual(before);
+});
+
+test("exec --confined is recorded as an agent's command is, and what cannot come back is said to be gone", async () => {
+  await using project = await appWithProject("mkdir node_modules; echo 1 > a");
+  const { folder, cli, product } = project;
+  await product.cli(["exec", "--cwd", folder, "--", "touch", "mine"]);
+  await product.cli(["exec", "--confined", "--cwd", folder, "--", "rm", "-r", "a", "node_modules"]);
+  expect((await cli("changes")).changes).toMatchObject([{ command: "rm -r a node_modules" }]);
+  expect((await cli("undo")).left).toMatchObject([{ reason: expect.stringContaining("it is gone") }]);
+  expect(readdirSync(folder).sort()).toEqual(["a", "mine"]);
+});
+
+test("a folder that is allowed while a command waits for its checkpoint is not changed unrecorded", async () => {
+  await using project = await appWithProject("true");
+  const { agent, cli, product } = project;
+  const later = join(product.home, "later");
+  mkdirSync(later);
+  await agent("true");
+  using store = new Store(product.profile);
+  const { reply } = await store.use(async () => {
+    const reply = agent(`touch ${later}/file`);
+    await waitFor("the command", async () => (await product.cli(["jobs"])).stdout.includes("touch"));
+    await cli("folders", "allow", later);
+    return { reply };
+  });
+  expect(JSON.stringify(await reply)).toContain("it was allowed after this command was sent");
+  expect(readdirSync(later)).toEqual([]);
+  await agent(`touch ${later}/file`);
+  expect((await cli("changes")).changes[0].added).toEqual([`${later}/file`]);
 });

@@ -55,7 +55,8 @@ function printUndone(print: Print, { id, commands, actions, left }: Undone, dryR
 function incomplete({ left }: Undone): Failure {
   const count = left.filter(({ why }) => why !== "skipped").length;
   const advice = [
-    left.some(({ why }) => why === "changed") && " With --force, later changes are taken back too.",
+    left.some(({ why }) => why === "changed") &&
+      " With --force, later changes are taken back too. To go further back instead, name an id from changes.",
     left.some(({ why }) => why === "failed") && " Every file is whole, and the undo can be repeated.",
   ];
   const problem = `${count} ${count === 1 ? "path was" : "paths were"} not put back.`;
