@@ -1,9 +1,12 @@
+import { existsSync } from "node:fs";
 import { messageOf } from "../base/failure.ts";
 import { isWithin } from "../base/paths.ts";
 import { PrivatePaths } from "./exclusions.ts";
+import { parentOf } from "./paths.ts";
 import { Scanner, type ScanOptions } from "./scanner.ts";
 import type { Session } from "./store/store.ts";
 import type { Folder } from "./store/tree.ts";
+import { gapOf } from "./version.ts";
 import type { Watcher } from "./watcher.ts";
 
 /** How often a folder's use is written down. */
@@ -57,7 +60,9 @@ export async function catchUp(
 
   const failed = new Map<string, unknown>();
   // The folders of running commands go first. What is then left to find in the others is nobody's.
-  for (const path of new Set([...inUse, ...folders])) {
+  for (const path of new Set([...[...inUse].sort(), ...folders.toSorted()])) {
+    // Another allowed folder's checkpoint has recorded that this one is out of reach, and can undo that.
+    if (!how.strict && isShutIn(session, path)) continue;
     const known = tree.folder(path);
     const skip = how.skip && folders.includes(path) ? JSON.stringify(how.skip) : (known?.skip ?? "[]");
     const folder: Folder = { path, skip, complete: known?.complete ?? 0, usedAtMs: Date.now(), problem: null };
@@ -90,6 +95,13 @@ export async function catchUp(
   }
   for (const { id, folders } of dead) if (!folders.some((path) => failed.has(path))) journal.finish(id, "interrupted");
   return failed;
+}
+
+function isShutIn({ tree }: Session, folder: string): boolean {
+  if (existsSync(Buffer.from(folder, "latin1"))) return false;
+  for (let at = parentOf(folder); at !== ""; at = parentOf(at))
+    if (gapOf(tree.get(at)?.version ?? null) === "closed") return true;
+  return false;
 }
 
 function noteProblem(session: Session, folder: Folder): void {

@@ -184,3 +184,17 @@ test("a folder that is allowed while a command waits for its checkpoint is not c
   await agent(`touch ${later}/file`);
   expect((await cli("changes")).changes[0].added).toEqual([`${later}/file`]);
 });
+
+test("an allowed folder comes back after a command has locked the allowed folder above it", async () => {
+  await using project = await appWithProject("mkdir -p a/inner; echo 1 > a/inner/file");
+  const { folder, agent, cli } = project;
+  await cli("folders", "allow", join(folder, "a/inner"));
+  const before = snapshot(folder);
+  for (const locked of ["a", "."]) {
+    await agent(`echo 2 > a/inner/file; chmod 000 ${locked}`);
+    expect(await cli("undo")).toMatchObject({ exitCode: 0, left: [] });
+    expect(snapshot(folder)).toEqual(before);
+  }
+  await agent("rm a/inner/file");
+  expect((await cli("changes")).changes[0].removed).toEqual([`${folder}/a/inner/file`]);
+});
