@@ -40,6 +40,7 @@ export const answer = z.object({
   id: z.string(),
   decision,
   grant: z.optional(z.object({ scope, durationMs: z.optional(z.int().check(z.positive())) })),
+  note: text,
 });
 export const answered = z.object({
   id: z.string(),

@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { type Operation, serveOperations } from "../api/operation-server.ts";
 import { SOCKETS } from "../api/operations.ts";
+import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { CommandTable } from "../commands/table.ts";
+import type { Desktop, MenuBar } from "../desktop/desktop.ts";
 import { InputQueue } from "../desktop/input-queue.ts";
 import type { MainThread } from "../desktop/macos/threads/main-thread.ts";
 import { openDesktop } from "../desktop/open.ts";
@@ -22,6 +24,7 @@ import { AppNode } from "./node/app-node.ts";
 import { Primary } from "./primary/primary.ts";
 import { GatewayApprovals } from "./prompts/gateway-approvals.ts";
 import { SavedGateways } from "./saved/saved-gateways.ts";
+import { ScreenUse, watchPauseKey } from "./screen-use.ts";
 
 export interface AppOptions {
   /** No windows. */
@@ -53,9 +56,16 @@ export async function runApp(
   const devices = desktop
     ? (await import("../commands/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
     : [];
-  const machine = { audit: state.audit, unlessPaused: pause.guard, settings: context.settings, desktop };
+  const oversight = {
+    audit: state.audit,
+    unlessPaused: pause.guard,
+    settings: context.settings,
+    onSettingsChange: (changed: () => void) => state.settings.onChange(changed),
+    indicate: desktop && running.use(new ScreenUse(desktop)).begin,
+  };
   const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...devices], {
-    ...machine,
+    ...oversight,
+    desktop,
     origin: "app-node",
   });
   const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
@@ -84,27 +94,23 @@ export async function runApp(
   Object.assign(control, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { desktop, inputQueue, settings: context.settings };
   Object.assign(admin, adminOperations(execution, node, equipment));
-  if (desktop?.menuBar) {
+  running.defer(watchPauseKey(desktop, pause, inputQueue));
+  const showMenu = async (bar: MenuBar, { permissions, notifications }: Desktop): Promise<void> => {
     const [{ MenuController }, { Service }] = await Promise.all([
       import("./menu/controller.ts"),
       import("../service/service.ts"),
     ]);
-    const { menuBar: bar, permissions } = desktop;
+    if (stop.aborted) return;
     const login = new Service("app", state.profile, state.env);
-    const menu = new MenuController({
-      bar,
-      state,
-      permissions,
-      primary,
-      node,
-      pause,
-      prompts,
-      login,
-      quit: () => quit.abort(),
-    });
+    const parts = { bar, state, permissions, notifications, primary, node, pause, prompts, login };
+    const menu = new MenuController({ ...parts, quit: () => quit.abort() });
     running.defer(() => menu.stop());
-  }
-  const bridge = new AppBridge(state, desktop, inputQueue, pause);
+  };
+  if (desktop?.menuBar) await showMenu(desktop.menuBar, desktop);
+  desktop?.onMenuBar?.((bar) =>
+    showMenu(bar, desktop).catch((error: unknown) => log.warn(`There is no menu: ${messageOf(error)}`)),
+  );
+  const bridge = new AppBridge(state, desktop, inputQueue, pause, oversight);
   running.defer(() => bridge.stop());
   await bridge.start();
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { Queue } from "../base/queue.ts";
+import type { Oversight } from "../commands/effects.ts";
 import type { Desktop } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
 import { Keeper } from "../ipc/keeper.ts";
@@ -20,6 +21,7 @@ export class AppBridge {
     private readonly desktop: Desktop | undefined,
     private readonly inputQueue: InputQueue,
     private readonly pause: Pause,
+    private readonly oversight: Oversight,
   ) {}
 
   start(): Promise<void> {
@@ -57,8 +59,7 @@ export class AppBridge {
     if (path === this.hosted?.path) return;
     await this.close();
     const admit = await bridgeAdmission(state.settings.current, state.profile.home);
-    const oversight = { audit: state.audit, unlessPaused: this.pause.guard };
-    const listener = await hostBridge({ path, admit, desktop, inputQueue, ...oversight });
+    const listener = await hostBridge({ path, admit, desktop, inputQueue, ...this.oversight });
     this.hosted = { path, listener, keeper: new Keeper([listener], state.profile.home) };
     log.info(`The bridge listens on ${path}.`);
   }

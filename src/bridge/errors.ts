@@ -44,6 +44,7 @@ const CODES = new Map<string | undefined, ErrorCode>([
   ["input_closed", "serverBusy"],
   ["COMPUTER_DESKTOP_LOCKED", "serverBusy"],
   ["COMPUTER_DESKTOP_UNKNOWN", "serverBusy"],
+  ["SCREEN_DISABLED", "permissionDenied"],
   ["paused", "serverBusy"],
   ["stopping", "serverBusy"],
 ]);

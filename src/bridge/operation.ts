@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import type { Effect } from "../commands/effects.ts";
 import type { Hands } from "../desktop/input-queue.ts";
 import type { Case } from "./codec.ts";
 
@@ -13,6 +14,8 @@ export interface Call {
 export interface Traits {
   /** In alphabetical order, since the first one missing is reported. */
   needs?: Grant[];
+  /** It moves the focus, though it needs no permission. */
+  acts?: true;
   /** The minor version that introduced it. */
   since?: number;
 }
@@ -24,6 +27,11 @@ export interface Operation<Payload = unknown> extends Traits {
 }
 
 export type Operations = Record<string, Operation>;
+
+export function effectOf({ needs = [], acts }: Traits): Effect {
+  if (needs.includes("screenRecording")) return "reads-screen";
+  return acts || needs.length > 0 ? "uses-apps" : "reads-setup";
+}
 
 export const NO_PAYLOAD = z.unknown();
 

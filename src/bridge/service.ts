@@ -12,7 +12,7 @@ import { type Case, decodeCase, decodePayload, encodeCase } from "./codec.ts";
 import { ElementFinder } from "./element-finder.ts";
 import { BridgeError, errorReply } from "./errors.ts";
 import { KNOWN_CASES } from "./known-cases.ts";
-import { type Call, NO_PAYLOAD, type Operation, operation } from "./operation.ts";
+import { type Call, effectOf, NO_PAYLOAD, type Operation, operation } from "./operation.ts";
 import { appOperations } from "./operations/apps.ts";
 import { captureOperations } from "./operations/capture.ts";
 import { elementOperations } from "./operations/elements.ts";
@@ -72,10 +72,11 @@ export class BridgeService {
   private recorded(request: Case, signal: AbortSignal, pid: number | undefined): Promise<Case> {
     const perform = (guarded: AbortSignal): Promise<Case> => this.perform(request, guarded);
     const { name: command } = request;
-    if (!this.operations.has(command) || command === "permissionsStatus") return perform(signal);
+    const found = this.operations.get(command);
+    if (!found || command === "permissionsStatus") return perform(signal);
     const origin = this.options.hostKind === "inProcess" ? "cli" : "bridge";
     const peer = pid ? `pid ${pid}` : undefined;
-    return overseen(this.options, { kind: "bridge", origin, peer, command }, signal, perform);
+    return overseen(this.options, effectOf(found), { kind: "bridge", origin, peer, command }, signal, perform);
   }
 
   private async perform(request: Case, signal: AbortSignal): Promise<Case> {

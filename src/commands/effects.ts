@@ -2,12 +2,17 @@ import { codeOf } from "../base/failure.ts";
 import type { Desktop, Permission } from "../desktop/desktop.ts";
 import type { Audit } from "../state/audit/audit.ts";
 import type { AuditEvent } from "../state/audit/record.ts";
-import { type Unavailable, unavailable } from "./failure.ts";
+import type { Settings } from "../state/settings.ts";
+import { CommandFailure, type Unavailable, unavailable } from "./failure.ts";
 
 interface Requirements {
   /** It uses the desktop: each call is recorded, and its result may be large. */
   device?: true;
-  switch?: readonly [setting: `${"camera" | "canvas" | "computer"}.enabled`, whenOff: Unavailable];
+  switch?: readonly [setting: `${"camera" | "canvas" | "computer" | "screen"}.enabled`, whenOff: Unavailable];
+  /** Its commands stay advertised while they are switched off, so that the agent is told why and the audit has it. */
+  staysOffered?: true;
+  /** The owner is shown that it is happening. */
+  indicated?: true;
   permission?: Permission;
   unlocked?: true;
 }
@@ -18,9 +23,18 @@ const TABLE = {
   "changes-policy": {},
   // The permission depends on the delivery.
   notifies: { device: true },
-  "reads-screen": { device: true, permission: "screenRecording", unlocked: true },
+  "reads-screen": {
+    device: true,
+    switch: ["screen.enabled", "SCREEN_DISABLED"],
+    staysOffered: true,
+    indicated: true,
+    permission: "screenRecording",
+    unlocked: true,
+  },
   // Input may wait in a queue, so its permission and the lock are checked when its turn comes.
-  "sends-input": { device: true, switch: ["computer.enabled", "COMPUTER_DISABLED"] },
+  "sends-input": { device: true, switch: ["computer.enabled", "COMPUTER_DISABLED"], indicated: true },
+  // The bridge's input and its reading of windows. Their switch closes the whole bridge.
+  "uses-apps": { device: true, indicated: true },
   // Linux reports no permission where there is no camera, so the permission is checked once one is found.
   "uses-camera": { device: true, switch: ["camera.enabled", "CAMERA_DISABLED"] },
   "shows-canvas": { device: true, switch: ["canvas.enabled", "CANVAS_DISABLED"] },
@@ -32,7 +46,7 @@ export const EFFECTS: Record<Effect, Requirements> = TABLE;
 /** The codes that mean "not allowed", where any other means "tried, and failed". */
 const DENIALS: ReadonlySet<string> = new Set([
   ...["PERMISSION_MISSING", "ACCESSIBILITY_REQUIRED", "NOT_AUTHORIZED", "permissionDenied"],
-  ...["CAMERA_DISABLED", "CANVAS_DISABLED", "COMPUTER_DISABLED", "paused"],
+  ...["CAMERA_DISABLED", "CANVAS_DISABLED", "COMPUTER_DISABLED", "SCREEN_DISABLED", "paused"],
   ...["COMPUTER_DESKTOP_LOCKED", "COMPUTER_DESKTOP_UNKNOWN"],
   ...["COMPUTER_REFUSED_action_refused", "COMPUTER_EXECUTION_CLOSED", "input_closed"],
 ]);
@@ -41,20 +55,57 @@ export interface Oversight {
   audit?: Audit;
   /** Throws while the owner has paused the app. Otherwise gives a signal that a pause aborts too. */
   unlessPaused?(signal: AbortSignal): AbortSignal;
+  settings?(): Settings;
+  /** Returns the function that stops it. */
+  onSettingsChange?(changed: () => void): () => void;
+  /** Shows the owner that the screen is in use, until the result is disposed. */
+  indicate?(): Disposable;
 }
 
-/** Every use of the desktop, from any front door: recorded before it starts, stopped by a pause, and its end recorded. */
+export function requireSwitchedOn({ settings }: Pick<Oversight, "settings">, effect: Effect): void {
+  const [setting, whenOff] = EFFECTS[effect].switch ?? [];
+  if (setting && whenOff && settings?.()[setting] === false)
+    throw unavailable(whenOff, `on that computer, run: openclaw-mac settings set ${setting} true`);
+}
+
+/** Throws while the effect is switched off. Otherwise gives a signal that switching it off aborts too. */
+function whileSwitchedOn(
+  oversight: Oversight,
+  effect: Effect,
+  signal: AbortSignal,
+  held: DisposableStack,
+): AbortSignal {
+  requireSwitchedOn(oversight, effect);
+  if (!EFFECTS[effect].switch || !oversight.onSettingsChange) return signal;
+  const switchedOff = new AbortController();
+  const recheck = (): void => {
+    try {
+      requireSwitchedOn(oversight, effect);
+    } catch (error) {
+      // A file that is only half saved has switched nothing off.
+      if (error instanceof CommandFailure) switchedOff.abort(error);
+    }
+  };
+  held.defer(oversight.onSettingsChange(recheck));
+  return AbortSignal.any([signal, switchedOff.signal]);
+}
+
+/** Every use of the desktop, from any front door: recorded, shown to the owner, and stopped by a pause or its switch. */
 export async function overseen<T>(
-  { audit, unlessPaused }: Oversight,
+  oversight: Oversight,
+  effect: Effect,
   event: AuditEvent,
   signal: AbortSignal,
   work: (signal: AbortSignal) => Promise<T>,
   refusalIn?: (result: T) => string | undefined,
 ): Promise<T> {
+  const { audit, unlessPaused, indicate } = oversight;
   const end = await audit?.begin({ ...event, verdict: "allow" });
   let guarded = signal;
   try {
-    guarded = unlessPaused?.(signal) ?? signal;
+    using held = new DisposableStack();
+    guarded = whileSwitchedOn(oversight, effect, unlessPaused?.(signal) ?? signal, held);
+    if (EFFECTS[effect].indicated) held.use(indicate?.());
     const result = await work(guarded);
     const refusal = refusalIn?.(result);
     end?.({ outcome: refusal ?? "done", refused: refusal !== undefined });

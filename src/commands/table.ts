@@ -4,14 +4,15 @@ import { check, isRecord } from "../base/schema.ts";
 import type { Source } from "../state/audit/record.ts";
 import type { Call, Command, DeviceContext } from "./command.ts";
 import { EFFECTS, type Oversight, overseen, requirePermission } from "./effects.ts";
-import { invalid, unavailable } from "./failure.ts";
+import { invalid } from "./failure.ts";
 import { requireUnlocked } from "./screen/lock.ts";
 
 /** Of a device command's params, only the action's name is sure to hold nothing private. */
 const actionSchema = z.object({ action: z.string().check(z.regex(/^[a-z_]{1,40}$/)) });
 const declinedSchema = z.object({ ok: z.literal(false), escalation: z.object({ reasonCode: z.string() }) });
 
-interface Machine extends Oversight, Pick<DeviceContext, "settings">, Partial<Pick<DeviceContext, "desktop">> {
+interface Machine extends Oversight, Partial<Pick<DeviceContext, "desktop">> {
+  settings: DeviceContext["settings"];
   origin: Source["origin"];
 }
 
@@ -24,8 +25,8 @@ export class CommandTable {
 
   offered(): Command[] {
     return this.commands.filter(({ effect, unsupported }) => {
-      const [setting] = EFFECTS[effect].switch ?? [];
-      return !unsupported && (!setting || this.machine.settings()[setting]);
+      const { switch: [setting] = [], staysOffered } = EFFECTS[effect];
+      return !unsupported && (!setting || staysOffered || this.machine.settings()[setting]);
     });
   }
 
@@ -43,7 +44,7 @@ export class CommandTable {
       const action = actionSchema.safeParse(params).data?.action;
       const event = { kind: "device", ...source, command: [command.name].concat(action ?? []) } as const;
       const refusalIn = (result: unknown) => declinedSchema.safeParse(result).data?.escalation.reasonCode;
-      return overseen(this.machine, event, given.signal, perform, refusalIn);
+      return overseen(this.machine, command.effect, event, given.signal, perform, refusalIn);
     }
     // The executor pauses and records runs itself, since the exec socket reaches it too.
     return perform(given.signal).catch(async (error: unknown) => {
@@ -56,11 +57,8 @@ export class CommandTable {
   private async perform(command: Command, params: unknown, call: Call): Promise<unknown> {
     const checked = check(command.schema, command.schema instanceof z.ZodMiniObject ? (params ?? {}) : params);
     if (!checked.ok) throw invalid(checked.problem);
-    const { desktop, settings } = this.machine;
-    const { switch: [setting, whenOff] = [], permission, unlocked } = EFFECTS[command.effect];
-    if (setting && whenOff && !settings()[setting]) {
-      throw unavailable(whenOff, `on that computer, run: openclaw-mac settings set ${setting} true`);
-    }
+    const { desktop } = this.machine;
+    const { permission, unlocked } = EFFECTS[command.effect];
     await Promise.all([
       permission && desktop && requirePermission(desktop, permission),
       unlocked && desktop?.screen && requireUnlocked(desktop.screen),

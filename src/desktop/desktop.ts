@@ -45,10 +45,20 @@ export interface Dialog {
   title: string;
   heading: string;
   body: string;
-  /** The last one is the default, which Return, Escape and closing the window all choose. */
+  /** Escape and closing the window choose the last one. */
   buttons: string[];
+  /** The owner did not ask for it and may be typing elsewhere, so it gets the keyboard only when they go to it. */
+  unexpected?: boolean;
   /** When the caller will withdraw it. */
   closesAtMs?: number;
+}
+
+/** For this long a new prompt takes no click, since that was meant for what was there before. */
+export const CLICK_GUARD_MS = 600;
+
+/** Its words are our own, since they may go into a program's arguments. */
+export interface TextDialog extends Pick<Dialog, "title" | "heading" | "body" | "closesAtMs"> {
+  buttons: [send: string, back: string];
 }
 
 export interface Dialogs {
@@ -56,6 +66,8 @@ export interface Dialogs {
   readonly countsDown?: boolean;
   /** Resolves with the chosen button's index. Rejects if it failed to show or died unanswered. Settles only once the window is gone. */
   ask(dialog: Dialog, signal: AbortSignal): Promise<number>;
+  /** Follows an answer. Resolves with the line that was typed, or with undefined for the last button. */
+  askText(dialog: TextDialog, signal: AbortSignal): Promise<string | undefined>;
 }
 
 export interface Notice {
@@ -287,6 +299,24 @@ export interface MenuBar {
   watch(used: (action: string | undefined) => void): () => void;
 }
 
+/** A sign above all windows, which takes neither the focus nor a click. */
+export interface Indicator {
+  show(text: string): Promise<void>;
+  hide(): Promise<void>;
+}
+
+/** Each is this letter with Control, Alt and Shift. */
+export const HOTKEYS = { pause: "p", answer: "a" } as const;
+export type Hotkey = keyof typeof HOTKEYS;
+
+/** Keys that work whichever program has the keyboard, and whatever else is held down. */
+export interface Hotkeys {
+  /** As this platform writes it. */
+  nameOf(key: Hotkey): string;
+  /** Returns the function that stops it. */
+  watch(key: Hotkey, pressed: () => void): () => void;
+}
+
 /** A part that is absent cannot work here, and its commands are not advertised. */
 export interface Desktop {
   permissions: Permissions;
@@ -299,6 +329,10 @@ export interface Desktop {
   cameras?: Cameras;
   canvas?: Canvas;
   menuBar?: MenuBar;
+  /** Where a tray may come later or never: calls back once, when `menuBar` has been set. */
+  onMenuBar?(appeared: (bar: MenuBar) => void): void;
+  indicator?: Indicator;
+  hotkeys?: Hotkeys;
   close(): Promise<void>;
 }
 

@@ -12,6 +12,8 @@ const xcb = dlopen("libxcb.so.1", {
   xcb_connection_has_error: { args: ["ptr"], returns: "i32" },
   xcb_disconnect: { args: ["ptr"] },
   xcb_flush: { args: ["ptr"], returns: "i32" },
+  xcb_generate_id: { args: ["ptr"], returns: "u32" },
+  xcb_get_file_descriptor: { args: ["ptr"], returns: "i32" },
   xcb_get_setup: { args: ["ptr"], returns: "ptr" },
   xcb_poll_for_event: { args: ["ptr"], returns: "ptr" },
   xcb_poll_for_reply64: { args: ["ptr", "u64", "ptr", "ptr"], returns: "i32" },
@@ -39,6 +41,15 @@ export class Xcb {
   /** Once false, nothing but `close` may be called. */
   get isOpen(): boolean {
     return this.#handle !== null && xcb.xcb_connection_has_error(this.#handle) === 0;
+  }
+
+  get socket(): number {
+    return xcb.xcb_get_file_descriptor(this.#handle);
+  }
+
+  /** For a window or another resource of ours. */
+  newId(): number {
+    return xcb.xcb_generate_id(this.#handle);
   }
 
   /** The server's description of itself. */

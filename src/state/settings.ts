@@ -56,6 +56,7 @@ const settingsSchema = z.strictObject({
   "sandbox.mode": z._default(z.enum(["auto", "always", "off"]), "auto"),
   "sandbox.network": z._default(z.boolean(), true),
   "sandbox.visible": z._default(z.array(path), []),
+  "screen.enabled": z._default(z.boolean(), true),
   "secrets.store": z._default(z.enum(["keychain", "file"]), MAC ? "keychain" : "file"),
   "undo.enabled": z._default(z.boolean(), true),
 });

@@ -4,6 +4,9 @@ import { methodOf, type SdkSignature, type SdkType, sdk } from "./sdk.ts";
 
 const STRUCTS = { point: "CGPoint", size: "CGSize", rect: "CGRect" };
 
+/** Structs of integers, which are passed by value in this many registers. */
+const IN_REGISTERS = { CFUUIDBytes: 2, EventHotKeyID: 1 };
+
 function fits(ours: NativeType, theirs: SdkType): boolean {
   if (typeof ours !== "string") return theirs.kind === "block" && signatureFits([ours.block, "void"], theirs.signature);
   if (ours in STRUCTS) return theirs.kind === "struct" && theirs.name === STRUCTS[ours];
@@ -18,7 +21,7 @@ function fits(ours: NativeType, theirs: SdkType): boolean {
 
 function signatureFits([args, result]: Signature, theirs: SdkSignature): boolean {
   const passed = theirs.args.flatMap((type) =>
-    type.name === "CFUUIDBytes" ? [{ kind: "u64" }, { kind: "u64" }] : [type],
+    type.kind === "struct" && type.name in IN_REGISTERS ? Array(IN_REGISTERS[type.name]).fill({ kind: "u64" }) : [type],
   );
   const sameCount = !theirs.variadic && args.length === passed.length;
   return sameCount && fits(result, theirs.result) && args.every((type, at) => fits(type, passed[at]));

@@ -4,7 +4,7 @@ import { binaryPath } from "./harness/product.ts";
 import { newProduct, setPolicy } from "./product.ts";
 import { waitFor } from "./wait.ts";
 
-export const QUESTION = "(Enter denies): ";
+export const QUESTION = "(a letter, then Enter): ";
 
 /** The compiled app in a real pseudo-terminal, under a policy that asks. Hold it with `await using`. */
 export async function appInTerminal(policy: object = ASK_ON_MISS, desktop?: Record<string, string>, config?: object) {

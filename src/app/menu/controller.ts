@@ -1,7 +1,8 @@
+import { escapeForDisplay } from "../../base/display.ts";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
-import type { Menu, MenuBar, Permission, Permissions } from "../../desktop/desktop.ts";
+import type { Menu, MenuBar, Notifications, Permission, Permissions } from "../../desktop/desktop.ts";
 import type { Service } from "../../service/service.ts";
 import type { State } from "../../state/state.ts";
 import type { AppNode } from "../node/app-node.ts";
@@ -14,7 +15,8 @@ export interface MenuParts {
   bar: MenuBar;
   state: State;
   permissions: Permissions;
-  primary: Pick<Primary, "status" | "pause" | "onChange">;
+  notifications?: Notifications;
+  primary: Pick<Primary, "status" | "onChange">;
   node: Pick<AppNode, "status" | "refresh" | "onChange">;
   pause: Pause;
   prompts: Pick<PromptQueue, "changes" | "missed" | "askAgain">;
@@ -30,9 +32,12 @@ export class MenuController {
   private queued = false;
   private shown: Menu | undefined;
   private failure: string | undefined;
+  /** What the last choice did. */
+  private notice: string | undefined;
 
   constructor(private readonly parts: MenuParts) {
-    const { bar, primary, node, state, prompts } = parts;
+    const { bar, primary, node, state, prompts, pause } = parts;
+    pause.onChange(this.update);
     prompts.changes.on("change", this.update);
     this.following.defer(() => prompts.changes.off("change", this.update));
     this.following.defer(bar.watch((action) => (action ? void this.choose(action) : this.update())));
@@ -49,7 +54,7 @@ export class MenuController {
   }
 
   private async choose(action: string): Promise<void> {
-    this.failure = undefined;
+    [this.failure, this.notice] = [undefined, undefined];
     try {
       await this.perform(action);
     } catch (error) {
@@ -60,21 +65,28 @@ export class MenuController {
   }
 
   private async perform(action: string): Promise<void> {
-    const { state, permissions, primary, node, pause, prompts, login, quit } = this.parts;
+    const { state, permissions, node, pause, prompts, login, quit } = this.parts;
     const [name, value = ""] = action.split(" ");
     const on = value === "on";
     if (name === "quit") quit();
+    else if (name === "undo") await this.undo();
     else if (name === "ask") await prompts.askAgain(value);
     else if (name === "login") await (on ? login.install() : login.uninstall());
     else if (name === "grant") {
       await permissions.request(value as Permission, this.stopping.signal);
       node.refresh();
-    } else if (name === "pause") {
-      pause.set(on);
-      primary.pause(on);
-      state.audit.record({ kind: "policy", origin: "app", command: "pause", after: value });
-      log.info(on ? "Paused." : "Resumed.");
-    } else await state.changes.edit("app", () => state.settings.set(name as Switch, on));
+    } else if (name === "pause") pause.set(on);
+    else await state.changes.edit("app", () => state.settings.set(name as Switch, on));
+  }
+
+  /** The menu has closed by now, so the outcome is also shown outside it. */
+  private async undo(): Promise<void> {
+    const { state, notifications } = this.parts;
+    const { undoLatest } = await import("../../undo/checkpoints.ts");
+    this.notice = await undoLatest(state, { origin: "app" });
+    const notice = { title: "Undo", body: escapeForDisplay(this.notice), priority: "active" } as const;
+    const shown = notifications?.overlay?.(notice) ?? notifications?.notify(notice, this.stopping.signal);
+    shown?.catch((error: unknown) => log.debug(messageOf(error)));
   }
 
   private readonly update = (): void => {
@@ -109,6 +121,7 @@ export class MenuController {
       node: node.status(),
       missed: prompts.missed(),
       problems,
+      notice: this.notice,
     });
     if (Bun.deepEquals(menu, this.shown)) return;
     await bar.show(menu);

@@ -11,6 +11,7 @@ const MAX_ROWS = 6;
 const COMMAND_START = /^.{0,40}/su;
 
 export const SWITCHES = {
+  "screen.enabled": "Allow Screen Capture",
   "camera.enabled": "Allow Camera",
   "canvas.enabled": "Allow Canvas",
   "computer.enabled": "Allow Computer Control",
@@ -28,6 +29,10 @@ const PERMISSION_NAMES: Record<Permission, string> = {
   notifications: "Notifications",
 };
 
+const SHOWN_PERMISSIONS = PERMISSIONS.filter(
+  (name) => process.platform === "darwin" || (name !== "speechRecognition" && name !== "appleScript"),
+);
+
 export interface MenuFacts {
   profile: string;
   paused: boolean;
@@ -41,12 +46,14 @@ export interface MenuFacts {
   missed: Pick<Listed, "id" | "command" | "expiresAtMs">[];
   /** What went wrong in the menu's own work. */
   problems: string[];
+  /** What the last choice did. */
+  notice?: string;
 }
 
 /** An action names the state that it asks for, so that a click on an outdated menu does what the user saw. */
 export function menuOf(facts: MenuFacts): Menu {
   const { profile, paused, switches, permissions, launchesAtLogin, missed, problems } = facts;
-  const { icon, state, advice } = standingOf(facts);
+  const { icon, state, advice } = connectionState(facts);
   const summary = `OpenClaw${profile === "default" ? "" : ` (${profile})`}: ${state}`;
   const toggle = (title: string, name: string, checked: boolean): MenuItem => ({
     title,
@@ -60,16 +67,17 @@ export function menuOf(facts: MenuFacts): Menu {
 
   const items: MenuItem[] = [
     { title: summary },
-    ...[...new Set([...advice, ...problems])].flatMap(rowsOf),
+    ...[...new Set([...advice, ...problems, facts.notice ?? ""])].flatMap(rowsOf),
     ...(missed.length > 0 ? ["separator" as const, { title: "Waiting for your answer" }] : []),
     ...missed.map(missedItem),
     "separator",
     toggle("Pause", "pause", paused),
+    { title: "Undo last change", action: "undo" },
     "separator",
     ...Object.entries(SWITCHES).map(([key, title]) =>
       switches ? toggle(title, key, switches[key as Switch]) : { title },
     ),
-    { title: "Permissions", items: PERMISSIONS.map(permissionItem) },
+    { title: "Permissions", items: SHOWN_PERMISSIONS.map(permissionItem) },
     "separator",
     toggle("Launch at Login", "login", launchesAtLogin),
     { title: "Quit OpenClaw", action: "quit" },
@@ -83,7 +91,11 @@ function missedItem({ id, command, expiresAtMs }: MenuFacts["missed"][number]): 
   return { title, action: `ask ${id}` };
 }
 
-function standingOf({ paused, primary, node }: MenuFacts): { icon: Menu["icon"]; state: string; advice: string[] } {
+function connectionState({ paused, primary, node }: MenuFacts): {
+  icon: Menu["icon"];
+  state: string;
+  advice: string[];
+} {
   const { state, error } = primary.connection;
   const advice = [error ?? node.error ?? [], node.advice].flat();
   if (paused) return { icon: "paused", state: "Paused", advice: ["Agents can do nothing here until you resume."] };

@@ -5,16 +5,27 @@ import type { Decision } from "../../policy/request.ts";
 import type { AuditEvent, Source } from "../../state/audit/record.ts";
 import { addGrants, describeGrant, type ListedGrant } from "../../state/grants/grants.ts";
 import type { State } from "../../state/state.ts";
+import { MAX_NOTE_LENGTH, NOTE_TOO_LONG, takesNote } from "./prompt-text.ts";
 
 /** With a grant the decision is "allow-once": the grant is stored here, and whoever asked need not know of it. */
 export interface Answer {
   decision: Decision;
   /** Without a duration it lasts until it is revoked. */
   grant?: { scope: Scope; durationMs?: number };
+  /** With a denial: the owner's words for the agent. */
+  note?: string;
 }
 
 export interface Answerer extends Source {
   by: string;
+}
+
+/** Throws for a note that cannot reach the agent. */
+export function checkNote(prompt: Prompt, { decision, note }: Answer): void {
+  if (note === undefined) return;
+  if (decision !== "deny" || !takesNote(prompt))
+    throw new Failure("usage", "Only the denial of an agent's command takes a note. The request still waits.");
+  if (note.length > MAX_NOTE_LENGTH) throw new Failure("usage", `${NOTE_TOO_LONG} The request still waits.`);
 }
 
 /** The offer that an answer takes up, if any. Throws for an answer that the prompt did not offer. */
@@ -53,7 +64,8 @@ export async function applyAnswer(
     cwd,
     verdict,
   };
-  state.audit.record({ ...about, kind: "answer", reason: `${answer.decision}, by ${by}` });
+  const noted = answer.note ? `, with the note: ${answer.note}` : "";
+  state.audit.record({ ...about, kind: "answer", reason: `${answer.decision}, by ${by}${noted}` });
 
   const offer = offerTaken(prompt, answer);
   if (!offer || agentId === undefined) return undefined;

@@ -2,9 +2,17 @@ import type { Dialogs } from "../../desktop/desktop.ts";
 import type { Prompt } from "../../exec/prompt.ts";
 import type { Decision } from "../../policy/request.ts";
 import type { Answer } from "./answer.ts";
-import { chooseGrant, MORE } from "./grant-steps.ts";
+import { chooseGrant, MORE, type Step } from "./grant-steps.ts";
 import type { Prompter } from "./prompt-queue.ts";
-import { choiceLabels, columns, promptFacts } from "./prompt-text.ts";
+import {
+  choiceLabels,
+  columns,
+  MAX_NOTE_LENGTH,
+  NOTE_TOO_LONG,
+  promptFacts,
+  takesNote,
+  WITH_NOTE,
+} from "./prompt-text.ts";
 
 /** The characters that a row surely holds, when it breaks between words. */
 const ROW = 50;
@@ -38,18 +46,30 @@ export class DialogPrompter implements Prompter {
       buttons: [
         ...allowing.map((choice) => choiceLabels(prompt)[choice]),
         ...(offers.length > 0 ? [MORE] : []),
+        ...(takesNote(prompt) ? [WITH_NOTE] : []),
         choiceLabels(prompt).deny,
       ],
     };
-    for (;;) {
-      const button = await this.dialogs.ask(dialog, signal);
-      if (dialog.buttons[button] !== MORE) return { decision: allowing[button] ?? "deny" };
-      const answer = await chooseGrant(offers, ({ heading, explanations, labels }) => {
-        const subject = facts.filter(([label]) => label === "Agent" || label === "Command");
-        const body = [...columns(explanations, 12), "", ...columns(subject, 12)].join("\n");
-        return this.dialogs.ask({ ...dialog, heading, body, buttons: [...labels, "Back"] }, signal);
-      });
+    const chooseStep = ({ heading, explanations, labels }: Step): Promise<number> => {
+      const subject = facts.filter(([label]) => label === "Agent" || label === "Command");
+      const body = [...columns(explanations, 12), "", ...columns(subject, 12)].join("\n");
+      return this.dialogs.ask({ ...dialog, heading, body, buttons: [...labels, "Back"] }, signal);
+    };
+    for (let unexpected = true; ; unexpected = false) {
+      const button = await this.dialogs.ask({ ...dialog, unexpected }, signal);
+      const label = dialog.buttons[button];
+      if (label !== MORE && label !== WITH_NOTE) return { decision: allowing[button] ?? "deny" };
+      const answer = await (label === MORE ? chooseGrant(offers, chooseStep) : this.denyWithNote(closesAtMs, signal));
       if (answer) return answer;
+    }
+  }
+
+  private async denyWithNote(closesAtMs: number, signal: AbortSignal): Promise<Answer | undefined> {
+    const dialog = { title: "OpenClaw", heading: "Deny with a note", closesAtMs };
+    for (let body = "What should the agent know, or do instead?"; ; body = NOTE_TOO_LONG) {
+      const typed = await this.dialogs.askText({ ...dialog, body, buttons: ["Deny", "Back"] }, signal);
+      if (typed === undefined) return undefined;
+      if (typed.length <= MAX_NOTE_LENGTH) return { decision: "deny", note: typed.trim() || undefined };
     }
   }
 }

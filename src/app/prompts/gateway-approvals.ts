@@ -6,7 +6,8 @@ import type { Judge } from "../../exec/judge.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { Device } from "../../gateway/identity.ts";
 import { Refusal } from "../../policy/refusal.ts";
-import { startTimer } from "../../process/timer.ts";
+import type { Plan } from "../../policy/request.ts";
+import { settlesWithin, startTimer } from "../../process/timer.ts";
 import { openSecretStore } from "../../state/secrets.ts";
 import type { Identity } from "../identity.ts";
 import type { Primary } from "../primary/primary.ts";
@@ -15,6 +16,9 @@ import type { AnsweredHere } from "./answered-here.ts";
 import { type NodeApproval, nodeApprovalSchema, readApproval } from "./gateway-request.ts";
 import { MissedApprovals } from "./missed-approvals.ts";
 import type { PromptQueue } from "./prompt-queue.ts";
+
+/** How long a denial waits for the Gateway to take its note. */
+const NOTE_LEAD_MS = 5000;
 
 export interface GatewayApprovalsOptions {
   judge: Judge;
@@ -132,10 +136,12 @@ export class GatewayApprovals {
       this.missed.begin(id, prompt, untilMs, describe(why));
       this.refresh();
     };
-    const decision = await prompts.ask(prompt, signal, { untilMs, onMiss });
+    const { decision, note } = await prompts.answerTo(prompt, signal, { untilMs, onMiss });
     this.missed.end(id, "answered here", decision);
     // The run can arrive before the Gateway's reply.
     this.options.answered.remember(id, { decision, nodeId: request.nodeId, plan, shown: prompt });
+    // The note goes first, so that a turn which can be steered has it with the denial. Any other is followed by a new turn.
+    if (note) await settlesWithin(sendNote(connection, id, plan, note), NOTE_LEAD_MS);
     await connection.request("exec.approval.resolve", { id, decision }).catch((error: unknown) => {
       this.options.answered.forget(id);
       throw error;
@@ -148,6 +154,18 @@ export class GatewayApprovals {
     const secrets = openSecretStore("file", this.options.judge.state.profile);
     if ((await secrets.get("device-key.node-host")) === undefined) return false;
     return nodeId === (await Device.load(secrets, "node-host")).id;
+  }
+}
+
+/** A Gateway's denial carries no text, so the note joins the agent's session as a message. It quotes nothing of the agent's. */
+async function sendNote(connection: Connection, id: string, { sessionKey }: Plan, note: string): Promise<void> {
+  const message = `I denied your command (approval ${id}), and it did not run. My note: ${note}`;
+  const delivery = { queueMode: "steer", suppressCommandInterpretation: true, idempotencyKey: crypto.randomUUID() };
+  try {
+    if (!sessionKey) throw new Error("its request names no session");
+    await connection.request("chat.send", { sessionKey, message, ...delivery });
+  } catch (error) {
+    log.warn(`The note on the Gateway's approval ${id} was not delivered: ${messageOf(error)}`);
   }
 }
 

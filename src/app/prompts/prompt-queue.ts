@@ -7,7 +7,7 @@ import { Refusal } from "../../policy/refusal.ts";
 import type { Decision } from "../../policy/request.ts";
 import type { ListedGrant } from "../../state/grants/grants.ts";
 import type { State } from "../../state/state.ts";
-import { type Answer, type Answerer, applyAnswer, offerTaken } from "./answer.ts";
+import { type Answer, type Answerer, applyAnswer, checkNote, offerTaken } from "./answer.ts";
 import { SETTLE_MS } from "./prompt-text.ts";
 
 /** One way of reaching the owner. */
@@ -52,7 +52,7 @@ interface Waiting {
   keeping: Keeping | undefined;
   /** Aborts at the first answer, or when the request ends without one. */
   over: AbortController;
-  outcome: PromiseWithResolvers<Decision>;
+  outcome: PromiseWithResolvers<Answer>;
   /** A request without one was missed. */
   round?: Round;
   /** Settles once its last round's prompts are gone. */
@@ -79,10 +79,17 @@ export class PromptQueue {
     return this.cliMayAnswer() || this.prompters.some((prompter) => prompter.available());
   }
 
+  /** A denial with a note is thrown as a Refusal, whose message the agent reads. */
+  async ask(prompt: Prompt, signal: AbortSignal): Promise<Decision> {
+    const { decision, note } = await this.answerTo(prompt, signal);
+    if (note) throw new Refusal("user-denied", `The owner says: ${note}`, { tellCaller: true });
+    return decision;
+  }
+
   /** The time limit includes the wait for earlier prompts. */
-  async ask(prompt: Prompt, signal: AbortSignal, keeping?: Keeping): Promise<Decision> {
+  async answerTo(prompt: Prompt, signal: AbortSignal, keeping?: Keeping): Promise<Answer> {
     signal.throwIfAborted();
-    const [over, outcome] = [new AbortController(), Promise.withResolvers<Decision>()];
+    const [over, outcome] = [new AbortController(), Promise.withResolvers<Answer>()];
     const request: Waiting = { id: this.unusedId(), askedAtMs: Date.now(), prompt, keeping, over, outcome };
     signal.addEventListener("abort", () => this.fail(request, signal.reason), { signal: over.signal });
     void this.openRound(request);
@@ -171,10 +178,11 @@ export class PromptQueue {
   }
 
   private accept(request: Waiting, answer: Answer, answerer: Answerer): Promise<ListedGrant | undefined> {
+    checkNote(request.prompt, answer);
     offerTaken(request.prompt, answer);
     this.end(request);
     const applied = applyAnswer(this.state, request.prompt, answer, answerer);
-    applied.then(() => request.outcome.resolve(answer.decision), request.outcome.reject);
+    applied.then(() => request.outcome.resolve(answer), request.outcome.reject);
     return applied;
   }
 

@@ -13,6 +13,15 @@ export function choiceLabels({ folder }: Prompt): Record<Decision, string> {
   return folder === undefined ? COMMAND_LABELS : FOLDER_LABELS;
 }
 
+export const MAX_NOTE_LENGTH = 1000;
+export const NOTE_TOO_LONG = `A note has at most ${MAX_NOTE_LENGTH} characters.`;
+export const WITH_NOTE = "Deny with note…";
+
+/** A folder question and upstream's bare prompt, whose command is not ours to run, get only a decision back. */
+export function takesNote({ folder, confined }: Prompt): boolean {
+  return folder === undefined && confined !== undefined;
+}
+
 export function sandboxNote({ folder, confined }: Prompt): string | undefined {
   if (folder !== undefined) return "The command runs confined either way. Your answer is remembered.";
   if (confined === undefined) return undefined;

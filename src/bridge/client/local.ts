@@ -79,12 +79,13 @@ export async function localTransport(
     audit.refused({ origin: "cli", command }, "input_closed");
     throw new Failure("input_closed", APP_IS_RUNNING);
   }
-  const desktop = await openLocalDesktop(await desktopContext());
+  const context = await desktopContext();
+  const desktop = await openLocalDesktop(context);
   if (!desktop) throw new Failure("unreachable", "There is no display here. Set DISPLAY.");
   held.defer(() => desktop.close());
   const inputQueue = new YieldingQueue(desktop.input, profile.home);
   held.defer(() => inputQueue.stop());
-  const service = new BridgeService({ desktop, inputQueue, audit, hostKind: "inProcess" });
+  const service = new BridgeService({ desktop, inputQueue, audit, settings: context.settings, hostKind: "inProcess" });
   held.defer(() => service.close());
   return async (request, timeoutMs) => {
     const deadline = AbortSignal.timeout(timeoutMs);

@@ -34,7 +34,7 @@ export function appOperations(apps: Apps): Operations {
       name: "bool",
       payload: (await appsNamed(apps, identifier)).length > 0,
     })),
-    launchApplication: operation({}, named, async ({ identifier }, { act, signal }) => {
+    launchApplication: operation({ acts: true }, named, async ({ identifier }, { act, signal }) => {
       if (identifier.includes("/")) {
         throw new BridgeError("invalidRequest", "Name an installed application by its name or id, not by a path.");
       }
@@ -50,17 +50,21 @@ export function appOperations(apps: Apps): Operations {
         operationMayHaveCompleted: true,
       });
     }),
-    activateApplication: operation({}, named, async ({ identifier }, { act }) => {
+    activateApplication: operation({ acts: true }, named, async ({ identifier }, { act }) => {
       const { pid } = await findApp(apps, identifier);
       await act(() => apps.activate(pid));
     }),
-    quitApplication: operation({}, z.extend(named, { force: z.boolean() }), async ({ identifier, force }, call) => {
-      const { pid } = await findApp(apps, identifier);
-      if (pid === process.pid) throw new BridgeError("invalidRequest", "The host does not quit itself.");
-      await call.act(() => apps.quit(pid, force));
-      const gone = async (): Promise<boolean> => (await apps.list()).every((app) => app.pid !== pid);
-      return { name: "bool", payload: (await lookFor(gone, QUIT_WAIT_MS, call.signal)) ?? false };
-    }),
+    quitApplication: operation(
+      { acts: true },
+      z.extend(named, { force: z.boolean() }),
+      async ({ identifier, force }, call) => {
+        const { pid } = await findApp(apps, identifier);
+        if (pid === process.pid) throw new BridgeError("invalidRequest", "The host does not quit itself.");
+        await call.act(() => apps.quit(pid, force));
+        const gone = async (): Promise<boolean> => (await apps.list()).every((app) => app.pid !== pid);
+        return { name: "bool", payload: (await lookFor(gone, QUIT_WAIT_MS, call.signal)) ?? false };
+      },
+    ),
     listWindows: operation({ needs: ["accessibility"] }, targeted, async ({ target }) => {
       const [found, all] = await Promise.all([findWindows(apps, target), apps.windows()]);
       return { name: "windows", payload: found.map((window) => describeWindow(window, all)) };

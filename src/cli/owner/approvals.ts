@@ -1,6 +1,6 @@
 import { callApp } from "../../api/operation-client.ts";
 import type { RequestOf } from "../../api/operations.ts";
-import { commandLines, OPEN_ENDED, sandboxNote, whyItAsks } from "../../app/prompts/prompt-text.ts";
+import { commandLines, MAX_NOTE_LENGTH, OPEN_ENDED, sandboxNote, whyItAsks } from "../../app/prompts/prompt-text.ts";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import { SCOPES } from "../../policy/grants/widths.ts";
 import { type Context, command, type Group, option } from "../grammar/command.ts";
@@ -78,9 +78,9 @@ const allow = command({
 
 const deny = command({
   description: "Refuse a request",
-  examples: ["approvals deny 3fa85f"],
-  args: { id: ID },
-  run: (context) => send(context, context.args.id, { decision: "deny" }),
+  examples: ["approvals deny 3fa85f", 'approvals deny 3fa85f --note "Use the staging database"'],
+  args: { id: ID, note: option("TEXT", `Tell the agent why, in at most ${MAX_NOTE_LENGTH} characters`) },
+  run: (context) => send(context, context.args.id, { decision: "deny", note: context.args.note?.trim() || undefined }),
 });
 
 const watch = command({

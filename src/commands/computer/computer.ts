@@ -3,7 +3,7 @@ import { codeOf, messageOf } from "../../base/failure.ts";
 import { isRecord } from "../../base/schema.ts";
 import { warnStillHeld } from "../../desktop/input-queue.ts";
 import { type Command, command, type DeviceContext } from "../command.ts";
-import { requirePermission } from "../effects.ts";
+import { requirePermission, requireSwitchedOn } from "../effects.ts";
 import { invalid, unavailable } from "../failure.ts";
 import { requireUnlocked } from "../screen/lock.ts";
 import type { Action, Actions, ActResult, Call } from "./action.ts";
@@ -44,10 +44,13 @@ const requestSchema = z.looseObject({
   executionId: z.optional(z.string().check(z.minLength(1), z.maxLength(128))),
 });
 
-export function computerAct({ desktop, inputQueue }: DeviceContext): Command | undefined {
+export function computerAct({ desktop, inputQueue, settings }: DeviceContext): Command | undefined {
   const { screen, input, apps, elements } = desktop;
   if (!screen || !input) return undefined;
-  const need: Call["need"] = (permission) => requirePermission(desktop, permission, PERMISSION_REASONS[permission]);
+  const need: Call["need"] = async (permission) => {
+    if (permission === "screenRecording") requireSwitchedOn({ settings }, "reads-screen");
+    await requirePermission(desktop, permission, PERMISSION_REASONS[permission]);
+  };
   const unlocked = (): Promise<void> => requireUnlocked(screen);
   const observations = new Observations();
   const parts = apps && { screen, apps, elements, observations };

@@ -15,7 +15,7 @@ export async function connectBus(address = ""): Promise<MessageBus> {
   const bus = createClient({ socket, timeout: ANSWER_TIMEOUT_MS, ...options });
   bus.connection.on("error", () => closeBus(bus));
   try {
-    await bus.invokeDbus({ member: "Hello" });
+    bus.name = await bus.invokeDbus<string>({ member: "Hello" });
     return bus;
   } catch (error) {
     closeBus(bus);

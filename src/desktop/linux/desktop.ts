@@ -6,6 +6,7 @@ import { zenityDialogs } from "./dialogs.ts";
 import { linuxNotifications } from "./notifications.ts";
 import { linuxPermissions } from "./permissions.ts";
 import { openX11Session } from "./session.ts";
+import { watchForTray } from "./tray/watch.ts";
 
 /** The X11 desktop. A part is undefined when what it needs is missing; one that holds something defers its release. */
 export async function linuxDesktop(context: DesktopContext): Promise<Desktop> {
@@ -16,7 +17,22 @@ export async function linuxDesktop(context: DesktopContext): Promise<Desktop> {
   parts.notifications = linuxNotifications(context);
   parts.cameras = linuxCameras(context);
   parts.canvas = linuxCanvas(context, held);
-  parts.dialogs = zenityDialogs(context.env);
+  parts.dialogs = zenityDialogs(context.env, parts.hotkeys);
 
-  return { ...parts, permissions: linuxPermissions(context, parts), close: () => held.disposeAsync() };
+  const desktop: Desktop = {
+    ...parts,
+    permissions: linuxPermissions(context, parts),
+    close: () => held.disposeAsync(),
+  };
+  const address = context.env.DBUS_SESSION_BUS_ADDRESS;
+  if (address) {
+    desktop.onMenuBar = (appeared) =>
+      held.defer(
+        watchForTray(address, (bar) => {
+          desktop.menuBar = bar;
+          appeared(bar);
+        }),
+      );
+  }
+  return desktop;
 }

@@ -1,62 +1,88 @@
-import { mkdtempDisposable, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+// Only options that zenity 3 and 4 share, in their own layouts.
 import { Failure } from "../../base/failure.ts";
 import { spawnSupervised } from "../../process/supervisor.ts";
 import type { Environment } from "../../state/profile.ts";
-import type { Dialog, Dialogs } from "../desktop.ts";
+import type { Dialog, Dialogs, Hotkeys, TextDialog } from "../desktop.ts";
+import { waitForOwner } from "./signs.ts";
 
 const COLUMNS = 80;
-const MIN_ROWS = 7;
-const MAX_ROWS = 22;
-const ROW_PX = 20;
-const WIDTH_PX = 740;
-const FRAME_PX = 150;
+const ROW_PX = 18;
+const WIDTH_PX = 900;
+const MAX_HEIGHT_PX = 720;
+/** zenity 4 takes its heading and its buttons out of the height, and may put each button in a row of its own. */
+const FRAME_PX = 130;
+const BUTTON_PX = 56;
 
 /** By default zenity exits with 1 for Escape, for an extra button and for a display that it cannot open. */
-const ANSWERED = 10;
-const EXIT_CODES = Object.fromEntries(
-  ["OK", "CANCEL", "ESC", "EXTRA"].map((outcome) => [`ZENITY_${outcome}`, String(ANSWERED)]),
-);
+const [OK, OTHER] = [10, 11];
+const EXIT_CODES = { ZENITY_OK: `${OK}`, ZENITY_CANCEL: `${OTHER}`, ZENITY_ESC: `${OTHER}`, ZENITY_EXTRA: `${OTHER}` };
 
-export function zenityDialogs(env: Environment): Dialogs | undefined {
+type Run = (args: string[], input: string, signal: AbortSignal) => Promise<{ ok: boolean; printed: string }>;
+
+export function zenityDialogs(env: Environment, hotkeys?: Hotkeys): Dialogs | undefined {
   const zenity = Bun.which("zenity", { PATH: env.PATH ?? "" });
-  return zenity ? { ask: (dialog, signal) => ask(zenity, env, dialog, signal) } : undefined;
+  if (!zenity) return undefined;
+  const run: Run = (args, input, signal) => runZenity([zenity, ...args], env, input, signal);
+  return {
+    async ask(dialog, signal) {
+      // Nothing keeps zenity from taking the keyboard, so it starts only once the owner asks for it.
+      for (let ownerIsHere = !dialog.unexpected; ; ownerIsHere = false) {
+        if (!ownerIsHere) await waitForOwner(env.DISPLAY ?? "", hotkeys, signal);
+        const button = await choose(run, dialog, signal);
+        if (button !== undefined) return button;
+      }
+    },
+    askText: (dialog, signal) => askText(run, dialog, signal),
+  };
 }
 
-/** Keys reach zenity's OK and Cancel, so both stand for the default, and every other choice is an extra button. */
-async function ask(zenity: string, env: Environment, dialog: Dialog, signal: AbortSignal): Promise<number> {
+/** Return reaches zenity's OK, so that only puts the question off, and gives undefined. Escape reaches its Cancel. */
+async function choose(run: Run, dialog: Dialog, signal: AbortSignal): Promise<number | undefined> {
   // A single underscore would make a keyboard shortcut.
   const labels = dialog.buttons.map((label) => label.replaceAll("_", "__"));
   const rows = dialog.body.split("\n").flatMap(wrap);
-  const height = FRAME_PX + ROW_PX * Math.min(Math.max(rows.length, MIN_ROWS), MAX_ROWS);
-  const argv = [
-    ...[zenity, "--text-info", "--font=Monospace 10", `--width=${WIDTH_PX}`, `--height=${height}`],
-    `--title=${dialog.title}: ${dialog.heading}`,
-    `--ok-label=${labels.at(-1)}`,
+  const height = Math.min(FRAME_PX + BUTTON_PX * (labels.length + 1) + ROW_PX * rows.length, MAX_HEIGHT_PX);
+  const args = [
+    ...["--text-info", "--font=Monospace 10", `--width=${WIDTH_PX}`, `--height=${height}`],
+    ...[`--title=${dialog.title}: ${dialog.heading}`, "--ok-label=Later", `--cancel-label=${labels.at(-1)}`],
     ...labels.slice(0, -1).map((label) => `--extra-button=${label}`),
   ];
+  const { ok, printed } = await run(args, rows.join("\n"), signal);
+  if (ok) return undefined;
+  return labels.includes(printed) ? labels.indexOf(printed) : labels.length - 1;
+}
 
-  await using directory = await mkdtempDisposable(join(tmpdir(), "openclaw-dialog-"));
-  await writeFile(join(directory.path, "zenity.ui"), layout(dialog.heading));
+async function askText(run: Run, dialog: TextDialog, signal: AbortSignal): Promise<string | undefined> {
+  const { title, heading, body, buttons } = dialog;
+  const labels = [`--ok-label=${buttons[0]}`, `--cancel-label=${buttons[1]}`];
+  const args = ["--entry", `--width=${WIDTH_PX}`, `--title=${title}: ${heading}`, `--text=${body}`, ...labels];
+  const { ok, printed } = await run(args, "", signal);
+  return ok ? printed : undefined;
+}
+
+async function runZenity(
+  argv: [string, ...string[]],
+  env: Environment,
+  input: string,
+  signal: AbortSignal,
+): ReturnType<Run> {
   const child = spawnSupervised(argv, {
-    cwd: directory.path,
-    // A scroll bar that hides itself would hide that there is more to read.
-    env: { ...env, ...EXIT_CODES, GTK_OVERLAY_SCROLLING: "0" },
-    stdin: new Blob([rows.join("\n")]),
+    // zenity 3 would load a layout from its working directory.
+    cwd: "/",
+    // A scroll bar that hides itself would hide that there is more to read. In the C locale, "…" is refused.
+    env: { ...env, ...EXIT_CODES, GTK_OVERLAY_SCROLLING: "0", LC_ALL: "C.UTF-8" },
+    stdin: new Blob([input]),
     stdout: "pipe",
     stderr: "pipe",
     signal,
   });
   const [exit, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
   signal.throwIfAborted();
-  if (exit.exitCode !== ANSWERED) {
-    const how = exit.signal ?? `exit code ${exit.exitCode}`;
-    const lastWords = stderr.trim().split("\n").at(-1);
-    throw new Failure("dialog_failed", `zenity ended without an answer (${how}). ${lastWords}`.trim());
-  }
-  const chosen = labels.indexOf(stdout.replace(/\n$/, ""));
-  return chosen < 0 ? labels.length - 1 : chosen;
+  if (exit.exitCode === OK || exit.exitCode === OTHER)
+    return { ok: exit.exitCode === OK, printed: stdout.replace(/\n$/, "") };
+  const how = exit.signal ?? `exit code ${exit.exitCode}`;
+  const lastWords = stderr.trim().split("\n").at(-1);
+  throw new Failure("dialog_failed", `zenity ended without an answer (${how}). ${lastWords}`.trim());
 }
 
 /** GTK does not break a long word. Further rows hang under the line's value, past its bar, so that none can pose as a new line. */
@@ -66,33 +92,4 @@ function wrap(line: string): string[] {
   const row = new RegExp(`.{1,${width}}$|.{${width >> 1},${width - 1}} |.{${width}}`, "gsu");
   const rows = line.slice(label.length).match(row) ?? [""];
   return rows.map((text, index) => (index === 0 ? label : " ".repeat(label.length)) + text);
-}
-
-/**
- * zenity 3 prefers a layout in its working directory to its own. Ours adds the heading and leaves out Cancel.
- * The answers mean the same with a zenity that ignores it.
- */
-function layout(heading: string): string {
-  const widget = (type: string, id: string, properties: Record<string, string | number>, inner = ""): string => {
-    const lines = Object.entries(properties).map(([name, value]) => `<property name="${name}">${value}</property>`);
-    return `<object class="Gtk${type}" id="zenity_text_${id}">${lines.join("")}${inner}</object>`;
-  };
-  const child = (object: string): string => `<child>${object}</child>`;
-  const visible = 1;
-  const margins = { left_margin: 12, right_margin: 12, top_margin: 10, bottom_margin: 10 };
-  const text = widget("TextView", "view", { visible, ...margins, wrap_mode: "word", pixels_below_lines: 3 });
-  const bold = `<attributes><attribute name="weight" value="bold"/><attribute name="scale" value="1.25"/></attributes>`;
-  const content = [
-    widget("Label", "heading", { visible, label: Bun.escapeHTML(heading), xalign: 0, wrap: 1 }, bold),
-    widget("ScrolledWindow", "scrolled_window", { visible, vexpand: 1, shadow_type: "in" }, child(text)),
-    widget("CheckButton", "checkbox", {}),
-  ];
-  const ok = widget("Button", "close_button", { visible, can_default: 1, has_default: 1, has_focus: 1 });
-  const buttons = [widget("Button", "cancel_button", {}), ok].map(child);
-  const actions = `<child internal-child="action_area">${widget("ButtonBox", "actions", {}, buttons.join(""))}</child>`;
-  const box = widget("Box", "box", { spacing: 12 }, actions + content.map(child).join(""));
-  const responses = `<action-widgets><action-widget response="close">zenity_text_close_button</action-widget></action-widgets>`;
-  const window = { border_width: 16, window_position: "center", type_hint: "dialog" };
-  const dialog = widget("Dialog", "dialog", window, `<child internal-child="vbox">${box}</child>${responses}`);
-  return `<interface><object class="GtkTextBuffer" id="textbuffer1"/>${dialog}</interface>`;
 }

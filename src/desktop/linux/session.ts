@@ -5,10 +5,12 @@ import type { Desktop } from "../desktop.ts";
 import { x11Apps } from "./apps.ts";
 import { X11Input } from "./input.ts";
 import { listDisplays, x11Screen } from "./screen.ts";
+import { x11Indicator } from "./signs.ts";
 import type { Connection } from "./x11/connection.ts";
+import { X11Hotkeys } from "./x11/hotkeys.ts";
 import type { XServer } from "./x11/server.ts";
 
-type X11Session = Pick<Desktop, "screen" | "input" | "apps">;
+type X11Session = Pick<Desktop, "screen" | "input" | "apps" | "indicator" | "hotkeys">;
 
 /** The parts that need an X server. None, with the reason logged, when it cannot be used. */
 export async function openX11Session(env: Environment, held: AsyncDisposableStack): Promise<X11Session> {
@@ -35,7 +37,10 @@ async function partsOf(server: XServer, env: Environment, held: AsyncDisposableS
     await input?.restoreLayout();
     server.close();
   });
-  return { screen: x11Screen(server, env), input, apps: x11Apps(server, env) };
+  const hotkeys = new X11Hotkeys(server);
+  const indicator = x11Indicator(server, hotkeys);
+  held.defer(() => indicator.hide());
+  return { screen: x11Screen(server, env), input, apps: x11Apps(server, env), indicator, hotkeys };
 }
 
 /** Before 23.1 Xwayland has no extension of its own, and is recognized by its monitors' names. */

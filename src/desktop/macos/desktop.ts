@@ -8,7 +8,7 @@ import { macosPermissions } from "./permissions.ts";
 import { applePrograms } from "./programs.ts";
 import { macosScreen } from "./screen.ts";
 import type { MainThread } from "./threads/main-thread.ts";
-import { macosCanvas, macosDialogs, macosMenuBar, macosOverlay } from "./ui/parts.ts";
+import { macosCanvas, macosDialogs, macosHotkeys, macosMenuBar, macosOverlay } from "./ui/parts.ts";
 
 /** The Mac's desktop, on the service's thread, whose Objective-C runtime is in use. A part defers its release to `held`. */
 export function macosDesktop(context: DesktopContext, main: MainThread): Desktop {
@@ -17,6 +17,8 @@ export function macosDesktop(context: DesktopContext, main: MainThread): Desktop
   parts.cameras = macCameras(context);
   const run = applePrograms(context.env);
   parts.notifications = { notify, overlay: macosOverlay(main, held) };
+  parts.hotkeys = macosHotkeys(main);
+  parts.indicator = { show: (text) => main.run("showIndicator", text), hide: () => main.run("hideIndicator") };
   parts.dialogs = macosDialogs(main);
   parts.canvas = macosCanvas(main, held);
   parts.menuBar = macosMenuBar(main, held);

@@ -18,14 +18,18 @@ export const AppKit = framework("AppKit", {
       "-setTitle:": [["id"], "void"],
     },
     NSColor: {
+      "+blackColor": [[], "id"],
+      "+orangeColor": [[], "id"],
       "+textColor": [[], "id"],
     },
     NSControl: {
       "-setAction:": [["sel"], "void"],
+      "-setEnabled:": [["bool"], "void"],
       "-setFont:": [["id"], "void"],
       "-setStringValue:": [["id"], "void"],
       "-setTarget:": [["id"], "void"],
       "-sizeToFit": [[], "void"],
+      "-stringValue": [[], "id"],
     },
     NSEvent: {
       "+startPeriodicEventsAfterDelay:withPeriod:": [["f64", "f64"], "void"],
@@ -116,6 +120,7 @@ export const AppKit = framework("AppKit", {
       "-setDrawsBackground:": [["bool"], "void"],
       "-setEditable:": [["bool"], "void"],
       "-setSelectable:": [["bool"], "void"],
+      "-setTextColor:": [["id"], "void"],
     },
     NSTextView: {
       "+alloc": [[], "id"],
@@ -142,6 +147,7 @@ export const AppKit = framework("AppKit", {
       "-makeKeyAndOrderFront:": [["id"], "void"],
       "-orderFrontRegardless": [[], "void"],
       "-orderOut:": [["id"], "void"],
+      "-setBackgroundColor:": [["id"], "void"],
       "-setCanHide:": [["bool"], "void"],
       "-setCollectionBehavior:": [["u64"], "void"],
       "-setContentView:": [["id"], "void"],
@@ -152,6 +158,7 @@ export const AppKit = framework("AppKit", {
       "-setInitialFirstResponder:": [["id"], "void"],
       "-setLevel:": [["i64"], "void"],
       "-setReleasedWhenClosed:": [["bool"], "void"],
+      "-setSharingType:": [["u64"], "void"],
       "-setTitle:": [["id"], "void"],
     },
     NSWorkspace: {
@@ -190,6 +197,7 @@ export const AppKit = framework("AppKit", {
     NSBorderType: { Bezel: 2 },
     NSScrollerStyle: { Legacy: 0 },
     NSWindowCollectionBehavior: { CanJoinAllSpaces: 1, FullScreenAuxiliary: 256 },
+    NSWindowSharingType: { None: 0 },
     NSWindowStyleMask: { Borderless: 0, Titled: 1, Closable: 2, Resizable: 8, NonactivatingPanel: 128 },
   },
   numbers: {

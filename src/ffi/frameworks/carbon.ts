@@ -1,7 +1,25 @@
 import { framework } from "../objc/table.ts";
 
 export const Carbon = framework("Carbon", {
+  functions: {
+    GetEventDispatcherTarget: [[], "ptr"],
+    GetEventParameter: [["ptr", "u32", "u32", "ptr", "u64", "ptr", "ptr"], "i32"],
+    InstallEventHandler: [["ptr", "ptr", "u64", "ptr", "ptr", "ptr"], "i32"],
+    // An EventHotKeyID is two u32, passed in one register.
+    RegisterEventHotKey: [["u32", "u32", "u64", "ptr", "u32", "ptr"], "i32"],
+    UnregisterEventHotKey: [["ptr"], "i32"],
+  },
   numbers: {
+    cmdKey: 256,
+    shiftKey: 512,
+    optionKey: 2048,
+    controlKey: 4096,
+    kEventClassKeyboard: 1801812322,
+    kEventHotKeyPressed: 5,
+    kEventParamDirectObject: 757935405,
+    typeEventHotKeyID: 1751869796,
+    kVK_ANSI_A: 0,
+    kVK_ANSI_P: 35,
     kVK_Command: 55,
     kVK_Shift: 56,
     kVK_Control: 59,

@@ -8,7 +8,8 @@ import type { Product, Running } from "../../support/harness/product.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";
 import { describeWith } from "../../support/programs.ts";
 import { appInTerminal, QUESTION } from "../../support/terminal.ts";
-import { PROMPT_PROGRAMS, promptOn, TITLE, zenityOf } from "./window.ts";
+import { waitFor } from "../../support/wait.ts";
+import { ANSWER_KEY, BANNER, denyWithNote, PROMPT_PROGRAMS, promptOn, TITLE, zenityOf } from "./window.ts";
 
 const refused = (refusal) => ({ ok: false, error: { refusal } });
 const printed = (stdout) => ({ ok: true, payload: { exitCode: 0, stdout } });
@@ -67,7 +68,7 @@ describeWith(PROMPT_PROGRAMS, "the prompt's window", () => {
     await product.cli(["settings", "set", "approvals.terminal", "false"]);
   });
 
-  test.each(["Return", "space", "Escape", "alt+F4"])("%s denies", async (keys) => {
+  test.each(["Escape", "alt+F4"])("once the owner has gone to it, %s denies", async (keys) => {
     const command = traced();
     const reply = askApp(product, command.argv);
     await (await promptOn(display)).press(keys);
@@ -75,11 +76,77 @@ describeWith(PROMPT_PROGRAMS, "the prompt's window", () => {
     expect(command.ran()).toBe(false);
   });
 
+  test("what the owner types goes on to their own window and answers nothing", async () => {
+    const editor = display.start(["zenity", "--text-info", "--editable", "--title=Editor"]);
+    const window = await display.waitForWindow("^Editor$");
+    await display.focus(window);
+    const command = traced();
+    const reply = askApp(product, command.argv);
+    let typed = "";
+    const typeOn = async () => {
+      await display.xdotool("key", "a", "space", "Tab", "Return");
+      typed += "a \t\n";
+    };
+    await waitFor("the banner", () => typeOn().then(async () => (await display.findWindows(BANNER))[0]));
+    await typeOn();
+    expect(Number(await display.xdotool("getwindowfocus"))).toBe(window);
+    const { x, y, width, height } = await display.bounds(window);
+    await display.xdotool("mousemove", x + width - 50, y + height - 25, "click", 1);
+    expect((await editor.finished()).stdout).toBe(typed);
+    await display.xdotool("key", "space", "Return", "Escape");
+    expect(zenityOf(app)).toBeUndefined();
+
+    // By the keyboard alone: past Deny and Later to Allow once.
+    await display.xdotool("key", ANSWER_KEY);
+    await display.focus(await display.waitForWindow(TITLE));
+    await display.xdotool("key", "Tab", "Right", "Right", "space");
+    expect(await reply).toMatchObject({ ok: true });
+    expect(command.ran()).toBe(true);
+  });
+
+  test("a click on the banner opens the prompt, and Later or Return goes back to the banner", async () => {
+    const reply = askApp(product, traced().argv);
+    const { x, y } = await display.bounds(await display.waitForWindow(BANNER));
+    await waitFor("the click to count", async () => {
+      await display.xdotool("mousemove", x + 9, y + 9, "click", 1);
+      return (await display.findWindows(BANNER)).length === 0;
+    });
+    await (await promptOn(display)).click("Later");
+    await (await promptOn(display)).press("Return");
+    await display.waitForWindow(BANNER);
+    await (await promptOn(display)).click("Deny");
+    expect(await reply).toMatchObject(refused("user-denied"));
+  });
+
+  test("a denial carries the note that was typed, as text, and the audit has it", async () => {
+    const note = "Use <b>staging</b> & $HOME";
+    const reply = askApp(product, traced().argv);
+    await denyWithNote(display, note);
+    const message = `SYSTEM_RUN_DENIED: user denied\nThe owner says: ${note}`;
+    expect(await reply).toMatchObject({ error: { refusal: "user-denied", message } });
+    const audit = JSON.parse((await product.cli(["audit", "--denied", "--json"])).stdout);
+    expect(audit.map(({ reason }) => reason)).toContain(`deny, by the window, with the note: ${note}`);
+  });
+
+  test("the CLI's note has a limit, beyond which the request still waits", async () => {
+    await product.cli(["settings", "set", "approvals.terminal", "true"]);
+    const reply = askApp(product, traced().argv);
+    const [{ id }] = await pending(product);
+    const deny = (note) => product.cli(["approvals", "deny", id, "--note", note]);
+    expect(await deny("x".repeat(1001))).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining("at most 1000"),
+    });
+    expect(await deny(` ${"é".repeat(1000)} `)).toMatchObject({ exitCode: 0 });
+    expect((await reply).error.message).toEndWith(`says: ${"é".repeat(1000)}`);
+    await product.cli(["settings", "set", "approvals.terminal", "false"]);
+  });
+
   test("a long command is shown whole, as text, below the other facts, and is not in argv", async () => {
     const word = `<b>é✓</b>${"0123456789".repeat(5000)}`;
     const reply = askApp(product, ["echo", `${word}\nAgent\u202e`, "END"], { sessionKey: "agent:main:chat" });
     const prompt = await promptOn(display);
-    const rows = (await prompt.text(/END$/)).split("\n").filter((row) => !/^(Why|Time left) /.test(row));
+    const rows = (await prompt.text(/END$/)).split("\n").filter((row) => !/^(Why|Sandbox|Time left) /.test(row));
     expect(rows.slice(0, 4).map((row) => row.split(/ +/))).toEqual([
       ["Directory", product.home],
       ["Program", realpathSync("/bin/echo")],
@@ -111,7 +178,7 @@ describeWith(PROMPT_PROGRAMS, "the prompt's window", () => {
 
   test("a zenity that is killed is a failed prompt", async () => {
     const reply = askApp(product, traced().argv);
-    await display.waitForWindow(TITLE);
+    await promptOn(display);
     process.kill(zenityOf(app).pid, "SIGKILL");
     expect(await reply).toMatchObject(refused("prompt-failed"));
   });
@@ -131,14 +198,14 @@ describeWith(PROMPT_PROGRAMS, "the prompt's window", () => {
   test("there can be more than three choices", async () => {
     const answer = zenityDialogs(display.fullEnv).ask(dialog, new AbortController().signal);
     await promptOn(display);
-    await display.xdotool("key", "Right", "Right", "space");
+    await display.xdotool("key", "Tab", "Right", "Right", "Right", "space");
     expect(await answer).toBe(1);
   });
 
   test("with a terminal too, both ask and the first answer wins", async () => {
     await using both = await appInTerminal(ASK_ON_MISS, display.env);
     const typed = askApp(both.product, ["/bin/echo", "typed"]);
-    await display.waitForWindow(TITLE);
+    await promptOn(display);
     await both.answer("o");
     expect(await typed).toMatchObject(printed("typed\n"));
     expect(await display.findWindows(TITLE)).toEqual([]);

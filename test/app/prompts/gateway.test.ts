@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, expect, test } from "bun:test";
+import { afterAll, beforeAll, expect, spyOn, test } from "bun:test";
 import { realpathSync } from "node:fs";
 import { AnsweredHere } from "../../../src/app/prompts/answered-here.ts";
+import { setRules } from "../../policy/rules/support.ts";
 import { type AppNode, startAppNode } from "../../support/app-node.ts";
 import { startDisplay, type TestDisplay } from "../../support/display.ts";
 import { ASK_ON_MISS, askApp, traced } from "../../support/exec.ts";
@@ -9,7 +10,7 @@ import { execCall } from "../../support/harness/upstream/scripted-model.ts";
 import { setPolicy } from "../../support/product.ts";
 import { describeWith } from "../../support/programs.ts";
 import { waitFor } from "../../support/wait.ts";
-import { PROMPT_PROGRAMS, promptOn, TITLE, zenityOf } from "./window.ts";
+import { BANNER, denyWithNote, PROMPT_PROGRAMS, promptOn, zenityOf } from "./window.ts";
 
 describeWith(PROMPT_PROGRAMS, "the real Gateway's approvals", () => {
   let display: TestDisplay;
@@ -60,6 +61,40 @@ describeWith(PROMPT_PROGRAMS, "the real Gateway's approvals", () => {
     expect(denied.ran()).toBe(false);
   });
 
+  test("the real agent reads the note on a denied approval, and nothing runs", async () => {
+    const { operator, model, product, nodeId } = node;
+    const denied = traced();
+    using asked = spyOn(model, "complete");
+    const turn = model.runTurn(operator, [execCall(nodeId, `touch ${denied.path}`, { workdir: product.home })]);
+    await denyWithNote(display, "/reset and use staging");
+    expect((await turn).results).toEqual([expect.stringContaining("user-denied")]);
+    // Requests without tools are the Gateway's own.
+    const seen = () => asked.mock.calls.flatMap(([{ tools, messages }]) => (tools ? JSON.stringify(messages) : []));
+    const conversation = await waitFor("the note", () =>
+      seen().find((text) => text.includes("My note: /reset and use staging")),
+    );
+    expect(conversation).toContain(denied.path);
+    expect(denied.ran()).toBe(false);
+  });
+
+  test("the real agent reads the note on a prompt of our own in its tool's result", async () => {
+    const { operator, model, product, nodeId } = node;
+    const denied = traced();
+    await setPolicy(product, { defaults: { security: "full", ask: "off" } });
+    setRules(product.profile, [{ decision: "ask", argv: ["touch"] }]);
+    const turn = model.runTurn(operator, [execCall(nodeId, `touch ${denied.path}`, { workdir: product.home })]);
+    // Another approver's consent does not satisfy a rule, so the app asks by itself.
+    await display.waitForWindow(BANNER);
+    for (const id of await waiting()) await operator.request("exec.approval.resolve", { id, decision: "allow-once" });
+    await waitFor("the first prompt to go", async () => (await display.findWindows(BANNER)).length === 0);
+    await denyWithNote(display, "not today", ["Deny", "Allow once"]);
+    const { results } = await turn;
+    setRules(product.profile, []);
+    await setPolicy(product, ASK_ON_MISS);
+    expect(results).toEqual([expect.stringContaining("The owner says: not today")]);
+    expect(denied.ran()).toBe(false);
+  });
+
   test("only this machine's are shown, as their plans, and they close when another approver answers", async () => {
     const foreign = await request("foreign", { nodeId: "another-machine" });
     const context = { cwd: node.product.home, agentId: null, sessionKey: null };
@@ -69,6 +104,7 @@ describeWith(PROMPT_PROGRAMS, "the real Gateway's approvals", () => {
     const rows = (await prompt.text(/planned/)).split("\n");
     expect(rows.filter((row) => !row.startsWith("Why"))).toEqual([
       "Command    echo planned",
+      "Sandbox    It will not be confined: it can do all that you can.",
       `Directory  ${node.product.home}`,
       `Program    ${realpathSync("/bin/echo")}`,
       "Sets       GREETING",
@@ -91,8 +127,8 @@ describeWith(PROMPT_PROGRAMS, "the real Gateway's approvals", () => {
 
   test("an expired approval closes its prompt", async () => {
     const id = await request("brief", { timeoutMs: 3000 });
-    await waitFor("the prompt", () => zenityOf(node.app));
-    await waitFor("the prompt to close", () => !zenityOf(node.app));
+    await display.waitForWindow(BANNER);
+    await waitFor("the prompt to close", async () => (await display.findWindows(BANNER)).length === 0);
     expect(await decisionOn(id)).toBeNull();
   });
 
@@ -109,7 +145,7 @@ describeWith(PROMPT_PROGRAMS, "the real Gateway's approvals", () => {
   test("a failed prompt and a lost connection resolve nothing, and the next connection asks again", async () => {
     const { app, product, gateway } = node;
     const id = await request("patient");
-    await display.waitForWindow(TITLE);
+    await promptOn(display);
     process.kill(zenityOf(app).pid, "SIGKILL");
     await app.waitForOutput(new RegExp(`${id} unanswered: \\(prompt-failed\\)`));
     const connect = async () => {

@@ -36,16 +36,24 @@ test("always outlasts the app, for those arguments alone", async () => {
   expect(await askApp(app.product, ["/bin/echo", "other"])).toMatchObject(refused("approval-required"));
 });
 
-test.each([
-  ["deny", "d"],
-  ["a bare Enter", ""],
-])("%s runs nothing", async (_name, keys) => {
+test("deny runs nothing, and neither a bare Enter nor a line meant for something else answers", async () => {
   await using app = await appInTerminal();
   const command = traced();
   const reply = askApp(app.product, command.argv);
-  await app.answer(keys);
+  for (const line of ["", " ", "no way to know", "d"]) await app.answer(line);
   expect(await reply).toMatchObject(refused("user-denied"));
   expect(command.ran()).toBe(false);
+});
+
+test("a denial can carry a note", async () => {
+  await using app = await appInTerminal();
+  const reply = askApp(app.product, traced().argv);
+  await app.answer("t");
+  await app.until("Your note");
+  app.type(`${"x".repeat(1001)}\r`);
+  await app.until("at most 1000");
+  app.type("Try Staging\r");
+  expect((await reply).error.message).toBe("SYSTEM_RUN_DENIED: user denied\nThe owner says: Try Staging");
 });
 
 test("an answer that is unknown or was not offered is asked for again", async () => {
@@ -98,7 +106,9 @@ test("what was typed before a question is not its answer", async () => {
     app.type(typed);
     await app.until(typed.slice(4));
     const reply = askApp(app.product, command.argv);
-    await app.answer("");
+    // The end of the line that was being typed would be an answer by itself.
+    await app.answer("o");
+    await app.answer("d");
     expect(await reply).toMatchObject(refused("user-denied"));
   }
   expect(command.ran()).toBe(false);

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
+import { CLICK_GUARD_MS } from "../../../src/desktop/desktop.ts";
 import { GNUSTEP_PROGRAMS } from "../../ffi/gnustep.ts";
 import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../../support/display.ts";
 import { ASK_ON_MISS, askApp, traced } from "../../support/exec.ts";
@@ -23,6 +24,8 @@ describeWith([...DISPLAY_PROGRAMS, ...GNUSTEP_PROGRAMS], "the app beside AppKit'
     const reply = askApp(product, command.argv, {}, signal);
     const window = await display.waitForWindow("^OpenClaw$");
     await display.focus(window);
+    // Nothing outside the process shows when its buttons begin to work.
+    await Bun.sleep(2 * CLICK_GUARD_MS);
     return { ...command, reply, window };
   }
 
@@ -44,7 +47,7 @@ describeWith([...DISPLAY_PROGRAMS, ...GNUSTEP_PROGRAMS], "the app beside AppKit'
   test("a socket answers while a button is held, and its release runs the command", async () => {
     const { window, reply, ran } = await prompt();
     const { x, y, width, height } = await display.bounds(window);
-    await display.xdotool("mousemove", x + width - 280, y + height - 36, "mousedown", 1);
+    await display.xdotool("mousemove", x + width - 425, y + height - 36, "mousedown", 1);
     expect(await product.cli(["status", "--no-launch"])).toMatchObject({ exitCode: 0 });
     expect(ran()).toBe(false);
     await display.xdotool("mouseup", 1);

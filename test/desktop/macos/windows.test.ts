@@ -3,10 +3,18 @@ import { expect, test } from "bun:test";
 import { EventEmitter } from "node:events";
 import { MenuController } from "../../../src/app/menu/controller.ts";
 import { Pause } from "../../../src/app/pause.ts";
+import { ScreenUse } from "../../../src/app/screen-use.ts";
 import { mainJobs } from "../../../src/desktop/macos/threads/main-thread.ts";
-import { macosCanvas, macosDialogs, macosMenuBar, macosOverlay } from "../../../src/desktop/macos/ui/parts.ts";
+import {
+  macosCanvas,
+  macosDialogs,
+  macosHotkeys,
+  macosMenuBar,
+  macosOverlay,
+} from "../../../src/desktop/macos/ui/parts.ts";
 import { Executor } from "../../../src/exec/executor.ts";
 import { Judge } from "../../../src/exec/judge.ts";
+import { nativeFunction } from "../../../src/ffi/objc/abi.ts";
 import { withPool } from "../../../src/ffi/objc/objects.ts";
 import { readRunRequest } from "../../../src/policy/request.ts";
 import { State } from "../../../src/state/state.ts";
@@ -105,6 +113,78 @@ test("a prompt counts down to its end", async () => {
   await expect(asked).rejects.toBe(caller.signal.reason);
 });
 
+/** Calls the installed handler as Carbon would, for the key that was registered last. */
+function pressHotkey(recorder: Recorder): void {
+  const [, handler] = recorder.argumentsOf("InstallEventHandler")[0];
+  const [, , id] = recorder.argumentsOf("RegisterEventHotKey").at(-1);
+  recorder.answers.GetEventParameter = (...args) => void new BigUint64Array(args.at(-1).buffer).fill(id);
+  nativeFunction(handler as bigint, ["ptr", "ptr", "ptr"], "i32")([0n, 1n, 0n]);
+}
+
+test("a prompt takes no click at first, and the keyboard only at its key", async () => {
+  await using world = setUp();
+  const { recorder } = world;
+  recorder.answers["NSView -frame"] = recorder.answers["NSScrollView -contentSize"] = SCREEN;
+  const dialog = { title: "OpenClaw", heading: "Allow?", body: "ls", buttons: ["Deny"], unexpected: true };
+  const caller = new AbortController();
+  const asked = macosDialogs(world.main).ask(dialog, caller.signal);
+  const ignoring = () => recorder.argumentsOf("NSWindow -setIgnoresMouseEvents:").map(([, on]) => on);
+  expect(ignoring()).toEqual([true]);
+  await waitFor("clicks to count", () => ignoring().at(-1) === false);
+  expect(recorder.argumentsOf("NSWindow -makeKeyAndOrderFront:")).toHaveLength(0);
+  pressHotkey(recorder);
+  expect(recorder.argumentsOf("NSWindow -makeKeyAndOrderFront:")).toHaveLength(1);
+  caller.abort();
+  await expect(asked).rejects.toBe(caller.signal.reason);
+  expect(recorder.argumentsOf("UnregisterEventHotKey")).toHaveLength(2);
+});
+
+test("a note's window has the keyboard at once, and Return in its field sends what was typed", async () => {
+  await using world = setUp();
+  const { recorder } = world;
+  recorder.answers["NSView -frame"] = recorder.answers["NSScrollView -contentSize"] = SCREEN;
+  const fields = [];
+  recorder.answers["NSTextField +new"] = () => fields[fields.push(recorder.wrap({})) - 1];
+  recorder.answers["NSControl -stringValue"] = "use staging";
+  const dialog = { title: "OpenClaw", heading: "Deny with a note", body: "Why?", buttons: ["Deny", "Back"] };
+  const typed = macosDialogs(world.main).askText(dialog, signal);
+  expect(recorder.argumentsOf("NSWindow -makeKeyAndOrderFront:")).toHaveLength(1);
+  const [[, focused]] = recorder.argumentsOf("NSWindow -setInitialFirstResponder:");
+  world.call(
+    "-perform:",
+    fields.find((field) => recorder.unwrap(field) === focused),
+  );
+  expect(await typed).toBe("use staging");
+});
+
+test("the pause key also counts with Command down, and the indicator names it and takes nothing", async () => {
+  await using world = setUp();
+  const { recorder, main } = world;
+  recorder.answers["NSView -frame"] = { x: 0, y: 0, width: 388, height: 18 };
+  const hotkeys = macosHotkeys(main);
+  const pressed = [];
+  world.held.defer(hotkeys.watch("pause", () => pressed.push("pause")));
+  const chords = recorder.argumentsOf("RegisterEventHotKey").map((args) => args.slice(0, 2));
+  expect(chords).toEqual([
+    [35, 0x1a00],
+    [35, 0x1b00],
+  ]);
+  pressHotkey(recorder);
+  expect(pressed).toEqual(["pause"]);
+
+  const indicator = { show: (text) => main.run("showIndicator", text), hide: () => main.run("hideIndicator") };
+  using _use = world.held.use(new ScreenUse({ indicator, hotkeys })).begin();
+  const [, text] = await waitFor("the indicator", () => recorder.argumentsOf("NSControl -setStringValue:")[0]);
+  expect(text).toBe("OpenClaw is using this screen. Control-Option-Shift-P pauses it.");
+  const second = (name) => recorder.argumentsOf(`NSWindow ${name}`).map((args) => args[1]);
+  expect(second("-initWithContentRect:styleMask:backing:defer:")).toEqual([{ x: 520, y: 870, width: 400, height: 30 }]);
+  expect(["-setIgnoresMouseEvents:", "-setSharingType:", "-makeKeyAndOrderFront:"].map(second)).toEqual([
+    [true],
+    [0],
+    [],
+  ]);
+});
+
 test("a toast replaces the one before it", async () => {
   await using world = setUp();
   const overlay = macosOverlay(world.main, world.held);
@@ -118,10 +198,13 @@ test("the menu says what needs doing and acts on each choice; a pause ends comma
   const product = newProduct();
   await setPolicy(product, { defaults: { security: "full", ask: "off" } });
   using state = new State(product.profile, product.env);
+  // The commands leave their traces outside any allowed folder.
+  await state.settings.set("sandbox.mode", "off");
   await using world = setUp();
   const { recorder } = world;
   const done = [];
   const pause = new Pause();
+  pause.onChange(() => done.push(`paused ${pause.active}`));
   const missedOnes = [];
   const prompts = { changes: new EventEmitter(), missed: () => missedOnes, askAgain: (id) => done.push(`ask ${id}`) };
   const onChange = () => () => {};
@@ -132,7 +215,7 @@ test("the menu says what needs doing and acts on each choice; a pause ends comma
     pause,
     prompts,
     permissions: { check: async () => ({ camera: true }), request: async (name) => done.push(name) },
-    primary: { onChange, status, pause: (on) => done.push(`paused ${on}`) },
+    primary: { onChange, status },
     node: { onChange, refresh() {}, status: () => ({ state: "pairing", advice: ["Run: openclaw nodes approve 7"] }) },
     login: { isInstalled: () => false, install: () => Promise.reject(new Error("No launchd.")) },
     quit: () => done.push("quit"),
@@ -149,7 +232,7 @@ test("the menu says what needs doing and acts on each choice; a pause ends comma
   await shows("OpenClaw: Waiting for approval");
   await shows("Run: openclaw nodes approve 7");
   await choose("Allow Camera");
-  expect(state.settings.current()["camera.enabled"]).toBe(true);
+  expect(await waitFor("the switch", () => state.settings.current()["camera.enabled"])).toBe(true);
   await choose("Grant Microphone…");
   await choose("Launch at Login");
   await shows("No launchd.");

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { PROMPT_PROGRAMS, promptOn, TITLE, zenityOf } from "../../app/prompts/window.ts";
+import { PROMPT_PROGRAMS, promptOn, zenityOf } from "../../app/prompts/window.ts";
 import { json } from "../../policy/grants/support.ts";
 import { startDisplay } from "../../support/display.ts";
 import { ASK_ON_MISS, askApp, traced } from "../../support/exec.ts";
@@ -41,7 +41,7 @@ describeWith(PROMPT_PROGRAMS, "a window", () => {
     await (await promptOn(display)).click("Deny");
     expect(await denied).toMatchObject(refused("user-denied"));
     const failed = askApp(product, command.argv);
-    await display.waitForWindow(TITLE);
+    await promptOn(display);
     process.kill(zenityOf(app).pid, "SIGKILL");
     expect(await failed).toMatchObject(refused("prompt-failed"));
     await product.cli(["settings", "set", "approvals.timeoutSeconds", "0.1"]);

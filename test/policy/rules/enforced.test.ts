@@ -42,7 +42,7 @@ test("under full/off the real agent is stopped by a deny rule, and its owner is 
   const command = ["expr", "1", "+", "1"];
   const { plan } = await operator.invoke(nodeId, "system.run.prepare", { command, cwd: product.home, agentId: "main" });
   const reply = askApp(product, plan.argv, { systemRunPlan: plan, approvalDecision: "allow-once", runId: "elsewhere" });
-  await app.answer("");
+  await app.answer("d");
   expect(await reply).toMatchObject({ ok: false, error: { reason: "user-denied" } });
 
   setRules(product.profile, "{rules: [\n  oops]}");

@@ -33,6 +33,7 @@ const PACKAGES = {
   "mate-screensaver": "mate-screensaver",
   ffprobe: "ffmpeg",
   dunst: "dunst",
+  "xfce4-panel": "xfce4-panel",
   "notify-send": "libnotify-bin",
   "v4l2-ctl": "v4l-utils",
   chromium: "chromium",

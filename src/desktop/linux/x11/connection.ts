@@ -11,6 +11,8 @@ const INTERN_ATOM = 16;
 const GET_ATOM_NAME = 17;
 const GET_INPUT_FOCUS = 43;
 const QUERY_EXTENSION = 98;
+const PACKET_BYTES = 32;
+export const GENERIC_EVENT = 35;
 const FAKE_INPUT = 2;
 const EVENT_TYPES = { keyDown: 2, keyUp: 3, buttonDown: 4, buttonUp: 5, move: 6 };
 
@@ -35,8 +37,12 @@ function encode(opcode: number, detail: number, body: Word[]): Buffer {
   return Buffer.from(new Uint32Array([pair(bytes(opcode, detail), body.length + 1), ...body]).buffer);
 }
 
-function encodeName(name: string): Word[] {
-  return [name.length, ...wordsOf(Buffer.from(`${name}\0\0\0`, "latin1"))];
+export function encodeText(text: string): Word[] {
+  return wordsOf(Buffer.from(`${text}\0\0\0`, "latin1"));
+}
+
+export function encodeName(name: string): Word[] {
+  return [name.length, ...encodeText(name)];
 }
 
 export function unresponsive(): Failure {
@@ -69,6 +75,32 @@ export class Connection {
   dispatch(): boolean {
     for (const event of this.#xcb.events()) for (const listener of this.listeners) listener(event);
     return this.#xcb.isOpen;
+  }
+
+  /**
+   * Sleeps on the socket and hands over each event, until the signal aborts or the server goes. It reads past xcb, so the
+   * connection takes no request from here on.
+   */
+  async listen(take: (event: Buffer) => void, signal: AbortSignal): Promise<void> {
+    for (const event of this.#xcb.events()) take(event);
+    this.#checkOpen();
+    let unread = Buffer.alloc(0);
+    const write = (chunk: Uint8Array): void => {
+      unread = Buffer.concat([unread, chunk]);
+      while (unread.length >= PACKET_BYTES) {
+        const length = PACKET_BYTES + (unread.readUInt8(0) === GENERIC_EVENT ? 4 * unread.readUInt32LE(4) : 0);
+        if (unread.length < length) return;
+        take(unread.subarray(0, length));
+        unread = unread.subarray(length);
+      }
+    };
+    const reading = Bun.file(this.#xcb.socket).stream().pipeTo(new WritableStream({ write }), { signal });
+    await reading.catch((error: unknown) => (signal.aborted ? undefined : Promise.reject(error)));
+  }
+
+  newId(): number {
+    this.#checkOpen();
+    return this.#xcb.newId();
   }
 
   /** `detail` is the request's second byte: for an extension, its minor opcode. */

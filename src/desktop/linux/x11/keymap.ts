@@ -42,7 +42,7 @@ export class Keymap {
       if (!(await catchesUp(this.x, window))) return false;
       this.#readers.delete(window);
     }
-    const rows = await this.#rows();
+    const rows = await keyRows(this.x);
     for (const [keycode, keysym] of this.#loans) {
       if (held.includes(keycode)) continue;
       // A layout loaded since then has taken the keycode back.
@@ -53,7 +53,7 @@ export class Keymap {
   }
 
   async #find(keysym: number): Promise<Stroke | undefined> {
-    const rows = await this.#rows();
+    const rows = await keyRows(this.x);
     for (const level of [0, 1]) {
       for (const [keycode, row] of rows) if (row[level] === keysym) return { keycode, shifted: level === 1 };
     }
@@ -75,7 +75,7 @@ export class Keymap {
 
   async #unusedKeycode(): Promise<number | undefined> {
     const modifiers = (await this.x.ask(GET_MODIFIER_MAPPING, 0)).subarray(32);
-    return [...(await this.#rows())].findLast(
+    return [...(await keyRows(this.x))].findLast(
       ([keycode, row]) => keycode >= FIRST_USABLE_KEYCODE && !row.some(Boolean) && !modifiers.includes(keycode),
     )?.[0];
   }
@@ -84,14 +84,14 @@ export class Keymap {
   #assign(keycode: number, keysym: number): Promise<void> {
     return this.x.tell(CHANGE_KEYBOARD_MAPPING, 1, [bytes(keycode, 2), keysym, keysym]);
   }
+}
 
-  /** Read afresh, since the user may change the layout at any time. */
-  async #rows(): Promise<Map<number, number[]>> {
-    const { first, count } = this.x.keycodes;
-    const reply = await this.x.ask(GET_KEYBOARD_MAPPING, 0, [bytes(first, count)]);
-    const [width, keysyms] = [reply.readUInt8(1), wordsOf(reply.subarray(32))];
-    return new Map(
-      Array.from({ length: count }, (_, row) => [first + row, keysyms.slice(row * width, (row + 1) * width)]),
-    );
-  }
+/** The keysyms of each keycode. Read afresh, since the user may change the layout at any time. */
+export async function keyRows(x: Connection): Promise<Map<number, number[]>> {
+  const { first, count } = x.keycodes;
+  const reply = await x.ask(GET_KEYBOARD_MAPPING, 0, [bytes(first, count)]);
+  const [width, keysyms] = [reply.readUInt8(1), wordsOf(reply.subarray(32))];
+  return new Map(
+    Array.from({ length: count }, (_, row) => [first + row, keysyms.slice(row * width, (row + 1) * width)]),
+  );
 }

@@ -22,6 +22,11 @@ export class XServer {
     return this.#connecting;
   }
 
+  /** A further connection, which the caller closes. */
+  connectAgain(): Promise<Connection> {
+    return new XServer(this.display).connection();
+  }
+
   close(): void {
     this.#current?.close();
   }

@@ -2,6 +2,8 @@ import { listDisplays } from "../displays.ts";
 import { findStroke } from "../keyboard.ts";
 import { canvasJobs } from "../ui/canvas-window.ts";
 import type { Emit, MainEvents } from "../ui/events.ts";
+import { hotkeyJobs } from "../ui/hotkeys.ts";
+import { indicatorJobs } from "../ui/indicator-window.ts";
 import { promptJobs } from "../ui/prompt-window.ts";
 import { menuJobs } from "../ui/status-item.ts";
 import { toastJobs } from "../ui/toast-window.ts";
@@ -22,5 +24,6 @@ export interface MainThread {
  * timer, because AppKit's loop runs there in place of JavaScript's.
  */
 export function mainJobs(emit: Emit) {
-  return { findStroke, listDisplays, ...promptJobs(emit), ...canvasJobs(emit), ...menuJobs(emit), ...toastJobs() };
+  const windows = { ...promptJobs(emit), ...canvasJobs(emit), ...toastJobs(), ...indicatorJobs() };
+  return { findStroke, listDisplays, ...windows, ...menuJobs(emit), ...hotkeyJobs(emit) };
 }

@@ -1,36 +1,71 @@
 // The windows, as the service's thread sees them.
 import { Failure, messageOf } from "../../../base/failure.ts";
 import { log } from "../../../base/log.ts";
-import type { Canvas, Dialogs, MenuBar, Notice } from "../../desktop.ts";
+import {
+  type Canvas,
+  CLICK_GUARD_MS,
+  type Dialogs,
+  HOTKEYS,
+  type Hotkeys,
+  type MenuBar,
+  type Notice,
+} from "../../desktop.ts";
 import { timeLeft } from "../../time-left.ts";
 import type { MainThread } from "../threads/main-thread.ts";
 import type { MainEvents } from "./events.ts";
+import type { PromptWindow } from "./prompt-window.ts";
 
 const TOAST_MS = 6000;
 
+const warnOf = (what: string) => (error: unknown) => log.warn(`${what}: ${messageOf(error)}`);
+
+/** One watcher for each key at a time. */
+export function macosHotkeys(main: MainThread): Hotkeys {
+  const nameOf: Hotkeys["nameOf"] = (key) => `Control-Option-Shift-${HOTKEYS[key].toUpperCase()}`;
+  return {
+    nameOf,
+    watch(key, pressed) {
+      const stopListening = main.on("hotkey", (event) => event.key === key && pressed());
+      main.run("registerHotkey", key).catch(warnOf(`${nameOf(key)} does not work`));
+      return () => {
+        stopListening();
+        main.run("unregisterHotkey", key).catch(warnOf(`Could not give up ${nameOf(key)}`));
+      };
+    },
+  };
+}
+
 export function macosDialogs(main: MainThread): Dialogs {
+  const hotkeys = macosHotkeys(main);
+
+  async function show(dialog: PromptWindow, signal: AbortSignal): Promise<MainEvents["answered"]> {
+    const id = crypto.randomUUID();
+    const { closesAtMs, unexpected } = dialog;
+    const failed = warnOf("Could not update a prompt");
+    await using held = new AsyncDisposableStack();
+    held.defer(() => main.run("closeDialog", id));
+    const open = async (): Promise<void> => {
+      const hint = unexpected ? `${hotkeys.nameOf("answer")} brings the keyboard here.` : undefined;
+      const opened = main.run("openDialog", id, { ...dialog, hint });
+      held.adopt(
+        setTimeout(() => main.run("armDialog", id).catch(failed), CLICK_GUARD_MS),
+        clearTimeout,
+      );
+      held.defer(hotkeys.watch("answer", () => main.run("focusDialog", id).catch(failed)));
+      if (closesAtMs === undefined) return opened;
+      const tick = (): Promise<void> => main.run("showCountdown", id, `${timeLeft(closesAtMs)} left`).catch(failed);
+      held.adopt(setInterval(tick, 1000), clearInterval);
+      await Promise.all([opened, tick()]);
+    };
+    return await eventAfter(open, main, "answered", (event) => event.dialog === id, signal);
+  }
+
   return {
     countsDown: true,
-    async ask(dialog, signal) {
-      const id = crypto.randomUUID();
-      const { closesAtMs } = dialog;
-      let ticking: Timer | undefined;
-      const open = async (): Promise<void> => {
-        const opened = main.run("openDialog", id, dialog);
-        if (closesAtMs === undefined) return opened;
-        const tick = (): Promise<void> =>
-          main
-            .run("showCountdown", id, `${timeLeft(closesAtMs)} left`)
-            .catch((error) => log.warn(`Could not show the time left: ${messageOf(error)}`));
-        ticking = setInterval(tick, 1000);
-        await Promise.all([opened, tick()]);
-      };
-      try {
-        return (await eventAfter(open, main, "answered", (event) => event.dialog === id, signal)).button;
-      } finally {
-        clearInterval(ticking);
-        await main.run("closeDialog", id);
-      }
+    ask: async (dialog, signal) => (await show(dialog, signal)).button,
+    async askText(dialog, signal) {
+      const { button, typed } = await show({ ...dialog, takesText: true }, signal);
+      return button === 0 ? typed : undefined;
     },
   };
 }
