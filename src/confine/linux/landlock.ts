@@ -27,6 +27,8 @@ const HOST_LOOKUPS = [
   "/var/lib/sss/pipes/nss",
 ];
 
+export type Granted = Pick<Grants, "readable" | "writable">;
+
 type Rules = [paths: readonly string[], rights: number][];
 
 function restrict(handled: number, scopes: number, rules: Rules, allThreads: boolean): void {
@@ -58,7 +60,7 @@ export function restrictReach(abi: number): void {
 }
 
 /** The inner layer, of one runner. */
-export function restrictFiles(grants: Grants, network: boolean, abi: number): void {
+export function restrictFiles(grants: Granted, network: boolean, abi: number): void {
   const handled = READ_FILE | WRITE | MAKE_DEVICE | (!network && abi >= ABI.namedSockets ? RESOLVE_UNIX : 0);
   const rules: Rules = [
     [[...grants.readable, process.execPath], READ_FILE],

@@ -9,9 +9,10 @@ import { isWhollyWritable } from "../access.ts";
 import type { Limits } from "../limits.ts";
 import { linesOf, send } from "../runner/lines.ts";
 import { type Channel, PATIENCE_MS, type Platform } from "../runner/platform.ts";
+import { Grants } from "./grants.ts";
 import type { Orders } from "./inside.ts";
 import { ABI } from "./landlock.ts";
-import { PROCESSORS } from "./seccomp.ts";
+import { filterFor, PROCESSORS, type Processor } from "./seccomp.ts";
 
 interface Keeper {
   process: Supervised<"pipe", "pipe", "pipe">;
@@ -56,6 +57,9 @@ export class LinuxPlatform implements Platform {
   }
 
   async start(limits: Limits): Promise<Channel> {
+    const grants = new Grants(limits);
+    const { network } = limits;
+    const filter = filterFor(process.arch as Processor, { network, unixSockets: this.#abi >= ABI.namedSockets });
     this.#users++;
     const [inputFd, outputFd] = await this.#turns
       // A command can kill or stop the keeper, so one that fails is replaced once.
@@ -67,10 +71,19 @@ export class LinuxPlatform implements Platform {
     const mark = newMark();
     guardSession(mark, "marked");
     const input = Bun.file(inputFd).writer();
-    send(input, { limits, mark, abi: this.#abi } satisfies Orders);
+    const { readable, writable } = grants;
+    send(input, {
+      readable,
+      writable,
+      network,
+      filterBase64: filter.toBase64(),
+      mark,
+      abi: this.#abi,
+    } satisfies Orders);
     return {
       input,
       output: Bun.file(outputFd).stream(),
+      isStale: () => grants.areStale(),
       kill: () => killMarked(mark),
       close: async () => {
         await Promise.try(() => input.end()).catch(() => {});

@@ -6,8 +6,7 @@ import { MAX_ERROR_LENGTH } from "./lines.ts";
 export type Launch = Pick<RunOptions, "argv" | "argv0" | "cwd" | "env" | "timeoutMs">;
 
 export type Request =
-  /** With `fresh`, a runner whose grants are out of date answers "stale" and runs nothing. */
-  | { type: "run"; id: number; launch: Launch; streams: boolean; reads: boolean; fresh: boolean }
+  | { type: "run"; id: number; launch: Launch; streams: boolean; reads: boolean }
   | { type: "consumed"; id: number; stream: OutputStream }
   | { type: "input"; id: number; base64: string }
   | { type: "cancel" | "abort" | "end-background"; id: number }
@@ -20,7 +19,7 @@ const captured = z.string().check(z.maxLength(2 * KEPT_BYTES + TRUNCATION_MARK.l
 export const reply = z.discriminatedUnion("type", [
   z.object({ type: z.literal(["ready", "idle"]) }),
   z.object({ type: z.literal("unconfined"), reason: z.string().check(z.maxLength(MAX_ERROR_LENGTH)) }),
-  z.object({ type: z.literal(["started", "stale", "background", "background-ended"]), id }),
+  z.object({ type: z.literal(["started", "background", "background-ended"]), id }),
   z.object({ type: z.literal("fed"), id, open: z.boolean() }),
   z.object({ type: z.literal("output"), id, stream: z.enum(["stdout", "stderr"]), base64: z.string() }),
   z.object({ type: z.literal("cancelled"), id, inTime: z.boolean() }),

@@ -9,6 +9,8 @@ export const START_LIMIT_MS = 30_000;
 export interface Channel {
   readonly input: Bun.FileSink;
   readonly output: ReadableStream<Uint8Array>;
+  /** Whether the files have changed in a way that only a new runner can follow. */
+  isStale?(): boolean;
   /** Ends the runner and all that it started, without its help. */
   kill(): Promise<void>;
   /** Call once, when the output is no longer read. */
@@ -26,8 +28,6 @@ export interface Platform {
 
 /** What a runner needs of its system. */
 export interface Inside {
-  /** Whether the files have changed in a way that only a new runner can follow. */
-  isStale(): boolean;
   hasBackground(): boolean;
   /** Gives it SIGTERM, and time. */
   endBackground(): Promise<void>;

@@ -11,7 +11,7 @@ export interface Link {
 
 /** The app's side of one command. A runner that misses a deadline is ended, since a command can stop it. */
 export class RemoteCommand {
-  readonly #outcome = Promise.withResolvers<RunResult | "stale">();
+  readonly #outcome = Promise.withResolvers<RunResult>();
   readonly #consuming = new Set<OutputStream>();
   readonly #deadlines = new Map<"start" | "timeout" | "cancel" | "abort", () => void>();
   #cancelling: PromiseWithResolvers<boolean> | undefined;
@@ -25,17 +25,17 @@ export class RemoteCommand {
     private readonly link: Link,
   ) {}
 
-  async run(fresh: boolean): Promise<RunResult | "stale"> {
+  async run(): Promise<RunResult> {
     const { argv, argv0, cwd, env, timeoutMs, signal, onOutput, onInput } = this.options;
     const onAbort = (): void => this.#interrupt(signal.reason);
     signal.addEventListener("abort", onAbort);
     const launch = { argv, argv0, cwd, env, timeoutMs };
-    this.link.send({ type: "run", id: this.id, launch, streams: !!onOutput, reads: !!onInput, fresh });
+    this.link.send({ type: "run", id: this.id, launch, streams: !!onOutput, reads: !!onInput });
     this.#expect("start", START_LIMIT_MS);
     let cancelled = false;
     try {
       const outcome = await this.#outcome.promise;
-      cancelled = outcome !== "stale" && outcome.cancelled === true;
+      cancelled = outcome.cancelled === true;
       if (this.#interruption) throw this.#interruption.error;
       return outcome;
     } finally {
@@ -54,14 +54,14 @@ export class RemoteCommand {
 
   /** Throws at a reply that is out of turn. */
   hear(reply: Reply & { id: number }): void {
-    const isEarly = reply.type === "started" || reply.type === "stale";
-    if (reply.type !== "failed" && isEarly !== (this.#state === "sent")) throw new Error("It spoke out of turn.");
+    if (reply.type !== "failed" && (reply.type === "started") !== (this.#state === "sent"))
+      throw new Error("It spoke out of turn.");
     if (reply.type === "started") this.#started();
     else if (reply.type === "output") this.#consume(reply.stream, reply.base64);
     else if (reply.type === "fed") this.#feeding?.resolve(reply.open);
     else if (reply.type === "cancelled") this.#cancelled(reply.inTime);
     else if (reply.type === "failed") this.fail(Object.assign(new Error(reply.message), { code: reply.code }));
-    else this.#outcome.resolve(reply.type === "ended" ? reply.result : "stale");
+    else if (reply.type === "ended") this.#outcome.resolve(reply.result);
   }
 
   #started(): void {

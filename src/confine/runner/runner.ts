@@ -45,12 +45,11 @@ export class Runner {
     try {
       if (!wasServing) await unlessAborted(this.#ready.promise, options.signal);
       options.signal.throwIfAborted();
-      if (this.#state === "ending") return "stale";
+      if (wasServing && this.#channel?.isStale?.()) this.#state = "stale";
+      if (this.#state === "ending" || (wasServing && this.#state === "stale")) return "stale";
       const command = new RemoteCommand(id, options, this.#link);
       this.#commands.set(id, command);
-      const outcome = await command.run(wasServing);
-      if (outcome === "stale" && this.#state === "serving") this.#state = "stale";
-      return outcome;
+      return await command.run();
     } finally {
       this.#commands.delete(id);
       if (--this.#users === 0) this.#watchIdleness();

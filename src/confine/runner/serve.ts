@@ -16,7 +16,7 @@ interface Running {
 }
 
 /** `sandbox-exec` has confined us already, and our watchdog ends the sessions when we exit. */
-const SEATBELT: Inside = { isStale: () => false, hasBackground, endBackground, killAll: async () => {} };
+const SEATBELT: Inside = { hasBackground, endBackground, killAll: async () => {} };
 
 const wordsOf = (error: unknown): string => messageOf(error).slice(0, MAX_ERROR_LENGTH);
 
@@ -76,14 +76,12 @@ export async function serve(): Promise<void> {
     const request = JSON.parse(line) as Request;
     const command = "id" in request ? commands.get(request.id) : undefined;
     switch (request.type) {
-      case "run":
-        if (request.fresh && inside.isStale()) void tell({ type: "stale", id: request.id });
-        else {
-          const started: Running = { abort: new AbortController(), consumed: {} };
-          commands.set(request.id, started);
-          started.finished = run(request, started);
-        }
+      case "run": {
+        const started: Running = { abort: new AbortController(), consumed: {} };
+        commands.set(request.id, started);
+        started.finished = run(request, started);
         break;
+      }
       case "consumed":
         command?.consumed[request.stream]?.();
         break;
