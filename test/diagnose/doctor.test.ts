@@ -145,9 +145,9 @@ describe("with the app running", () => {
     expect((await doctor(product, env)).path.status).toBe("ok");
   });
 
-  test("an open policy is a warning until its fix is in the config, and so is an entry that cannot match", async () => {
+  test("an open policy is a warning until its fix is run, and so is an entry that cannot match", async () => {
     const { policy } = await doctor(product);
-    writePrivateFile(configPath, `{${/^Put (.*) in /.exec(policy.fix)[1]}}`);
+    await follow(product, policy);
     expect((await doctor(product)).policy.status).toBe("ok");
     await setPolicy(product, { agents: { main: { allowlist: [{ pattern: "/no/such/tool" }] } } });
     expect((await doctor(product)).policy.detail).toContain("/no/such/tool");

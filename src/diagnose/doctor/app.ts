@@ -37,7 +37,7 @@ function app({ status, description, error }: AppAnswers): Finding {
   if (status && description) return ok(`Process ${description.pid}, profile ${status.app.profile}.`);
   const cause = error instanceof Error ? codeOf(error.cause) : undefined;
   if (!status && !description && (cause === "ENOENT" || cause === "ECONNREFUSED"))
-    return failed("The app is not running.", 'Run "openclaw-mac status", which starts it.');
+    return failed("The app is not running.", 'Run "openclaw-mac start".');
   if (codeOf(error) === "operation_timeout")
     return failed(`The app did not answer in ${REPLY_TIMEOUT_MS / 1000} s.`, RESTART);
   return failed(messageOf(error), "Apply the other checks' fixes. If there are none, restart the app.");

@@ -75,7 +75,7 @@ async function policy(judge: Judge): Promise<Finding> {
     const agents = open.map((agent) => (agent === "*" ? "any agent without a policy" : agent)).join(", ");
     problems.unshift([
       `Every command that no rule stops runs without asking, for: ${agents}.`,
-      `Put tools: {exec: {mode: "ask"}} in ${judge.state.profile.configPath}. "openclaw-mac policy show" names each value's source.`,
+      'Run "openclaw-mac policy set ask" to be asked.',
     ]);
   }
   return together("warning", problems) ?? ok("No agent may run everything unasked.");
