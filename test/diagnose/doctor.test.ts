@@ -103,7 +103,7 @@ test.each([
 
 describe("with the app running", () => {
   const product = newProduct();
-  const { stateDir, configPath } = product.profile;
+  const { stateDir } = product.profile;
   let app: Running;
   beforeAll(async () => {
     app = await product.startApp();

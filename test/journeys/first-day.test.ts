@@ -56,7 +56,7 @@ describeWith(PROMPT_PROGRAMS, "an owner's first day", () => {
     expect(await owner.json("jobs", "cancel", server.id)).toMatchObject({ state: "cancelled" });
 
     await gateway.operator.invoke((await owner.json("status")).node.id, "screen.snapshot", {});
-    await display.waitForWindow("An agent is using this screen");
+    await display.waitForWindow("OpenClaw is using this screen");
     await display.xdotool("key", "ctrl+alt+shift+p");
     await waitFor("the pause", async () => (await owner.json("status")).paused);
     expect(await owner.json("restart")).toMatchObject({ running: true, paused: true });
