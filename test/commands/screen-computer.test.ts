@@ -123,9 +123,10 @@ describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.ac
     const call = node.invoke("screen.record", { screenIndex: 1, durationMs: 60_000 }).catch(() => {});
     await waitFor("the recorder", recorders);
     expect(readdirSync(tmp)).toHaveLength(1);
-    await switchControl(false);
+    await node.product.cli(["pause"]);
     await call;
-    await switchControl(true);
+    await node.product.cli(["resume"]);
+    await node.paired();
     await waitFor("the clean-up", async () => readdirSync(tmp).length === 0 && !(await recorders()));
   });
 
