@@ -5,7 +5,7 @@ import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { isWithin } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { check } from "../base/schema.ts";
-import type { Audit } from "./audit/audit.ts";
+import type { PolicyChanges } from "./audit/changes.ts";
 import type { AuditEvent, Source } from "./audit/record.ts";
 import { cachedFromFiles } from "./files/cache.ts";
 import { withDirectoryLock } from "./files/directory-lock.ts";
@@ -42,7 +42,7 @@ export class Folders {
 
   constructor(
     private readonly profile: Profile,
-    private readonly audit: Audit,
+    private readonly changes: PolicyChanges,
   ) {
     this.path = join(profile.hostDir, "folders.json5");
     this.stored = cachedFromFiles((read) => this.parse(read(this.path)));
@@ -103,6 +103,11 @@ export class Folders {
   }
 
   private async edit(event: Omit<AuditEvent, "kind">, change: (stored: StoredFolders) => StoredFolders): Promise<void> {
+    await this.changes.editFolders(event, () => this.rewrite(change));
+  }
+
+  /** False if there was nothing to change. */
+  private async rewrite(change: (stored: StoredFolders) => StoredFolders): Promise<boolean> {
     let changed = false;
     const write = (): void => {
       const before = this.parse(readText(this.path));
@@ -116,7 +121,7 @@ export class Folders {
       throw new Failure("unwritable_file", `Cannot write ${this.path}: ${messageOf(error)}. It was left as it is.`);
     });
     if (!written) throw new Failure("config_busy", `Another program is editing ${this.path}. Try again.`);
-    if (changed) this.audit.record({ kind: "policy", command: "folders", ...event });
+    return changed;
   }
 
   private parse(text = "{}"): StoredFolders {

@@ -38,7 +38,7 @@ export class State {
     this.audit = new Audit(this.database);
     this.changes = new PolicyChanges(profile, this.database);
     this.approvals = new ApprovalsStore(profile, env, this.changes);
-    this.folders = new Folders(profile, this.audit);
+    this.folders = new Folders(profile, this.changes);
     this.settings = new SettingsFile(profile);
     this.timedGrants = new TimedGrants(this.database);
     this.execConfig = configReader(profile, env, execConfigSchema, (path) =>

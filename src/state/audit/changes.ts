@@ -13,7 +13,7 @@ import type { AuditEvent, Source } from "./record.ts";
 import { insertRecord } from "./table.ts";
 
 const OUTSIDE: Source = { origin: "outside" };
-const FILES = ["settings", "rules"] as const;
+const FILES = ["settings", "rules", "folders"] as const;
 const POLICY_KEYS = ["security", "ask", "askFallback", "autoAllowSkills"] as const;
 
 type Difference = Pick<AuditEvent, "before" | "after">;
@@ -54,6 +54,8 @@ function shown(key: string, value: unknown): string {
 function fileFacts(path: string): string[] {
   const facts = (key: string, value: unknown): string[] => {
     if (Array.isArray(value) && /^rules$/i.test(key)) return value.map((rule) => shown(key, rule));
+    if (Array.isArray(value) && /^(allowed|refused)$/.test(key))
+      return value.map((each) => `${key}: ${typeof each === "string" ? each : shown(key, each)}`);
     if (typeof value !== "object" || value === null || Array.isArray(value)) return [`${key}: ${shown(key, value)}`];
     return Object.entries(value).flatMap(([name, inner]) => facts(key ? `${key}.${name}` : name, inner));
   };
@@ -104,6 +106,12 @@ export class PolicyChanges {
     this.noticeFiles(OUTSIDE);
     await change();
     this.noticeFiles({ origin });
+  }
+
+  /** As `edit`, with the caller's own account of it. `change` says whether it wrote anything. */
+  async editFolders(event: Source & Difference, change: () => Promise<boolean>): Promise<void> {
+    this.noticeFiles(OUTSIDE);
+    if (await change()) await this.notice("folders", fileFacts(this.pathOf("folders")), event, event);
   }
 
   approvalsRead(document: ApprovalsDocument): void {

@@ -6,6 +6,7 @@ import { State } from "../../../src/state/state.ts";
 import { askApp } from "../../support/exec.ts";
 import { binaryPath, type Product } from "../../support/harness/product.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";
+import { waitFor } from "../../support/wait.ts";
 
 function folderIn({ home }: Product, name: string): string {
   mkdirSync(join(home, name), { recursive: true });
@@ -116,4 +117,18 @@ test.skipIf(process.platform !== "linux")("allow says when no file can be made d
   expect((await product.cli(["folders", "allow", path])).stderr).toBe("");
   await product.cli(["settings", "set", "sandbox.hidden", '["~/app/.env"]']);
   expect((await product.cli(["folders", "allow", path])).stderr).toContain("directly in it");
+});
+
+test("an edit by hand is audited as from outside, and our own only once", async () => {
+  await using product = newProduct();
+  const [ours, byHand] = [folderIn(product, "a"), folderIn(product, "b")];
+  await product.startApp();
+  await product.cli(["folders", "allow", ours]);
+  writePrivateFile(join(product.profile.hostDir, "folders.json5"), JSON.stringify({ allowed: [ours, byHand] }));
+  const audit = async () => (await product.cli(["audit", "--json"])).stdout;
+  await waitFor("the record", async () => (await audit()).includes(byHand));
+  expect(JSON.parse(await audit())).toMatchObject([
+    { origin: "cli", command: "folders", verdict: "allow", after: `allowed: ${ours}` },
+    { origin: "outside", command: "folders", after: `allowed: ${byHand}` },
+  ]);
 });
