@@ -18,10 +18,9 @@ function noticeOf(folder: string): string {
   return [`${name} ${version} (${license})`, ...texts].join("\n\n");
 }
 
-/** Our own licence, and then that of each package to which one of these source files belongs. */
+/** The licence of the runtime, and of each package to which one of these source files belongs. */
 export function notices(sources: readonly string[]): string {
-  const own = readFileSync(join(import.meta.dir, "../LICENSE"), "utf8").trim();
   const folders = new Set(sources.flatMap((path) => PACKAGE_FOLDER.exec(path)?.[0] ?? []));
   const packages = [...folders].map(noticeOf).sort();
-  return `${[`openclaw-mac\n\n${own}`, RUNTIME, ...packages].join(`\n\n${"-".repeat(80)}\n\n`)}\n`;
+  return `${[RUNTIME, ...packages].join(`\n\n${"-".repeat(80)}\n\n`)}\n`;
 }
