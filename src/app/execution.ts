@@ -44,7 +44,8 @@ export function setUpExecution(state: State, desktop: Desktop | undefined, input
         .catch((error: unknown) => log.debug(messageOf(error)));
     },
     redeemAnswer: (run) => answered.redeem(run),
-    canRecordScreen: async () => (await desktop?.permissions.check())?.screenRecording === true,
+    canRecordScreen: async () =>
+      state.settings.current()["screen.enabled"] && (await desktop?.permissions.check())?.screenRecording === true,
     unlessPaused: pause.guard,
   };
   const executor = new Executor(judge, abilities, jobs.watch);

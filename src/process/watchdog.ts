@@ -33,10 +33,16 @@ for id in $ids; do kill -s KILL -- "-$id"; done
 
 const sessions = new Map<number, SessionState>();
 let watchdog: Bun.Subprocess<"pipe", "ignore", "ignore"> | undefined;
+let isMarked = false;
+
+/** For a process that bears a mark: the watchdog of whoever gave it ends all its children, so it needs none of its own. */
+export function relyOnMark(): void {
+  isMarked = true;
+}
 
 /** Call this before a spawn, so that a child which cannot be guarded is never started. */
 export function ensureWatchdog(): void {
-  if (watchdog) return;
+  if (watchdog || isMarked) return;
   const killer = Bun.isStandaloneExecutable ? [process.execPath, "kill-sessions", "--"] : [];
   watchdog = Bun.spawn(["/bin/sh", "-c", SCRIPT, "openclaw-watchdog", ...killer], {
     cwd: "/",

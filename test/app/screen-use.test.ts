@@ -72,8 +72,11 @@ describeWith([...DISPLAY_PROGRAMS, "zenity"], "an agent at the screen", () => {
       ...["screen.record", "screen.snapshot", "computer.act get_window_state"],
       ...["captureScreen", "captureScreen"],
     ]);
+    const needingScreen = async () => (await askApp(node.product, ["true"], { needsScreenRecording: true })).ok;
+    expect(await needingScreen()).toBe(false);
 
     await node.product.cli(["settings", "set", "screen.enabled", "true"]);
+    expect(await needingScreen()).toBe(true);
     expect(await node.invoke("screen.snapshot")).toMatchObject({ format: "jpeg" });
     await shown.stop();
   });

@@ -2,6 +2,7 @@ import { installFilter, refuseTracing, setLockLimit } from "../../ffi/confinemen
 import { statusOf } from "../../process/linux-processes.ts";
 import { killMarked, marked } from "../../process/marks.ts";
 import { BACKGROUND_GRACE_MS, kill, repeatWhile } from "../../process/session.ts";
+import { relyOnMark } from "../../process/watchdog.ts";
 import type { Inside } from "../runner/platform.ts";
 import { type Granted, restrictFiles } from "./landlock.ts";
 
@@ -18,10 +19,11 @@ export function confineSelf({ network, filterBase64, mark, abi, ...granted }: Or
   // Commands must not read our pipes, nor reach the runtime's other threads, to which not every limit applies.
   refuseTracing();
   setLockLimit(mark);
+  relyOnMark();
   restrictFiles(granted, network, abi);
   installFilter(Uint8Array.fromBase64(filterBase64));
 
-  // Between commands our own children are the watchdog, and the readers of the output of the others.
+  // Between commands our own children are the readers of the output of the others.
   const background = (): number[] => marked(mark).filter((pid) => statusOf(pid)?.parent !== process.pid);
   return {
     hasBackground: () => background().length > 0,
