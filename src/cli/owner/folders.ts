@@ -8,7 +8,7 @@ import { expandHome, type Profile } from "../../state/profile.ts";
 import { State } from "../../state/state.ts";
 import { command, type Group } from "../grammar/command.ts";
 import { formatDuration } from "../grammar/duration.ts";
-import { printList, printResult, warn } from "../output.ts";
+import { isTerminal, printList, printResult, warn } from "../output.ts";
 
 const DIR = { type: "positional", required: true, description: "A folder" } as const;
 
@@ -22,6 +22,15 @@ function typedPath(text: string, { home }: Profile): string {
 async function gapsOfUndo(state: State, places: Places, path: string): Promise<string[]> {
   try {
     if (!state.settings.current()["undo.enabled"]) return ["Not covered by undo: everything (undo.enabled is false)"];
+    if (isTerminal(2)) {
+      // Here the owner can watch it, and the agent's first command need not wait for it.
+      const [{ coverFolders }, { Store }] = await Promise.all([
+        import("./first-checkpoint.ts"),
+        import("../../undo/store/store.ts"),
+      ]);
+      using store = new Store(state.profile);
+      await coverFolders(state, store, [path]);
+    }
     const { describeCoverage } = await import("../../undo/checkpoints.ts");
     return await describeCoverage(path, places.hidden(), state.profile);
   } catch (error) {

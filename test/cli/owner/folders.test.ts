@@ -132,3 +132,19 @@ test("an edit by hand is audited as from outside, and our own only once", async 
     { origin: "outside", command: "folders", after: `allowed: ${byHand}` },
   ]);
 });
+
+test("in a terminal, allowing a folder makes its first checkpoint", async () => {
+  await using product = newProduct();
+  const path = folderIn(product, "app");
+  let screen = "";
+  const terminal = {
+    data(_, bytes) {
+      screen += Buffer.from(bytes);
+    },
+  };
+  const cli = Bun.spawn([binaryPath("openclaw-mac"), "folders", "allow", path], { env: product.env, terminal });
+  expect(await cli.exited).toBe(0);
+  await waitFor("the result", () => screen.includes("may now change"));
+  cli.terminal.close();
+  expect(screen).toContain(`Changes in ${path} can now be undone`);
+});
