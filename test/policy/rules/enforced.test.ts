@@ -5,6 +5,7 @@ import { askApp, traced } from "../../support/exec.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { execCall } from "../../support/harness/upstream/scripted-model.ts";
 import { appInTerminal, QUESTION } from "../../support/terminal.ts";
+import { waitFor } from "../../support/wait.ts";
 import { setRules } from "./support.ts";
 
 const FULL = { defaults: { security: "full", ask: "off" } };
@@ -22,6 +23,9 @@ test("under full/off the real agent is stopped by a deny rule, and its owner is 
   const displayName = `rules-${crypto.randomUUID()}`;
   product.startNodeHost({ gateway, displayName });
   const { nodeId } = await operator.waitForNode(displayName);
+  // The Gateway fails calls to any node while it records a new one, and the app is one too.
+  const status = async () => JSON.parse((await product.cli(["status", "--json"])).stdout);
+  await operator.waitForNode(await waitFor("the app's node", async () => (await status()).node?.id));
 
   const before = traced();
   const lines = [`touch ${before.path} && git -C . push`, "expr 40 + 2", "for n in 4; do $(echo expr) $n + 3; done"];
