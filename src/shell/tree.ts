@@ -12,6 +12,7 @@ const STEPS_PER_JUMP = 8;
 /** A native search or copy gets this far in one step. */
 const CHARACTERS_PER_STEP = 8;
 const LESS_THAN = 60;
+const [OPEN_PARENTHESIS, CLOSE_PARENTHESIS] = [40, 41];
 
 /** What is left of the work that reading one command may take. */
 export class Budget {
@@ -30,6 +31,7 @@ export class Budget {
  */
 class MeteredText extends String {
   private next = 0;
+  private unclosed = 0;
   private hereDocuments = 0;
 
   constructor(
@@ -45,6 +47,9 @@ class MeteredText extends String {
     const code = this.text.charCodeAt(index);
     // For each here-document, the parser goes through all those before it.
     if (code === LESS_THAN && /[<\\]/.test(this.text.charAt(index + 1))) this.budget.spend(++this.hereDocuments >> 2);
+    // Each level of nesting costs the parser several calls, and no real text opens thousands without closing one.
+    if (code === OPEN_PARENTHESIS) this.budget.spend(++this.unclosed);
+    else if (code === CLOSE_PARENTHESIS) this.unclosed = 0;
     return code;
   }
 
