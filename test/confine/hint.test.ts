@@ -81,10 +81,10 @@ test.skipIf(process.platform !== "linux")("a folder that holds a protected path 
   expect(hint("sh: 1: cannot create /tmp/out: Permission denied", 2, about)).toContain("Use $TMPDIR");
 });
 
-test.skipIf(process.geteuid?.() === 0)("a file that its mode closes is not blamed on the sandbox", () => {
+test("a file that its mode closes is not blamed on the sandbox, unless for root, whom no mode stops", () => {
   const path = `${scratchDir()}/closed`;
   writeFileSync(path, "", { mode: 0 });
-  expect(hint(`cat: ${path}: Permission denied`)).toBeUndefined();
+  expect(hint(`cat: ${path}: Permission denied`) !== undefined).toBe(process.geteuid?.() === 0);
 });
 
 test("/proc/self is not shown as the app", () => {
