@@ -1,25 +1,15 @@
 // Keeps an agent's command from changing, by mistake, what the agent may do.
-import { readlinkSync } from "node:fs";
 import { basename } from "node:path";
-import { codeOf, Failure } from "../base/failure.ts";
+import { Failure } from "../base/failure.ts";
 import { executableOf, statusOf } from "./linux-processes.ts";
 import type { ProcessTable } from "./process-table.ts";
 
 /** Ancestors are recognised by program name: that covers the node host too, and needs no answer from a stuck app. */
 const OUR_PROGRAMS = ["OpenClaw", "openclaw-mac"];
 
-/** A confined command may not look at its runner's file. A dying app has no file, and its watchdog must still act. */
-function closedName(pid: number): string | undefined {
-  try {
-    return readlinkSync(`/proc/${pid}/exe`);
-  } catch (error) {
-    return codeOf(error) === "EACCES" ? statusOf(pid)?.name : undefined;
-  }
-}
-
 async function systemTable(): Promise<ProcessTable> {
   if (process.platform === "darwin") return (await import("./macos-processes.ts")).macProcessTable();
-  return { parentOf: (pid) => statusOf(pid)?.parent, executableOf: (pid) => executableOf(pid) ?? closedName(pid) };
+  return { parentOf: (pid) => statusOf(pid)?.parent, executableOf };
 }
 
 /** The app or node host from which `pid` descends, or "gone" when there is no such process to look at. */

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { codeOf } from "../base/failure.ts";
 
 /** Counted from the field after the name. */
 const THREADS_FIELD = 17;
@@ -40,11 +41,13 @@ export function allProcesses(): ProcessStatus[] {
   return allPids().flatMap((pid) => statusOf(pid) ?? []);
 }
 
+/** Only its name where the file is closed to us, as a runner's is to its commands. */
 export function executableOf(pid: number): string | undefined {
   try {
     // An upgrade replaces the file under a running process.
     return readlinkSync(`/proc/${pid}/exe`).replace(/ \(deleted\)$/, "");
-  } catch {
-    return undefined;
+  } catch (error) {
+    // A dying app has no file, and must not be recognised: its watchdog has yet to act.
+    return codeOf(error) === "EACCES" ? statusOf(pid)?.name : undefined;
   }
 }
