@@ -6,8 +6,8 @@ import type { Desktop } from "../desktop/desktop.ts";
 import type { InputQueue } from "../desktop/input-queue.ts";
 import { Keeper } from "../ipc/keeper.ts";
 import type { Listener } from "../ipc/listener.ts";
+import type { Pause } from "../state/pause.ts";
 import type { State } from "../state/state.ts";
-import type { Pause } from "./pause.ts";
 
 /** Hosts PeekabooBridge while the settings ask for it. A failure is logged, and tried again when they next change. */
 export class AppBridge {

@@ -5,7 +5,7 @@ import { Queue } from "../base/queue.ts";
 import type { Desktop } from "../desktop/desktop.ts";
 import { type InputQueue, warnStillHeld } from "../desktop/input-queue.ts";
 import { Refusal } from "../policy/refusal.ts";
-import type { Pause } from "./pause.ts";
+import type { Pause } from "../state/pause.ts";
 
 /** Long enough to be read, and to bridge the gaps between an agent's actions. */
 const LINGER_MS = 3000;

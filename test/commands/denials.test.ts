@@ -1,8 +1,8 @@
 // The real table, bridge service and audit store. The desktop is a stand-in, to withhold permissions and lock the screen.
 import { afterAll, expect, test } from "bun:test";
-import { Pause } from "../../src/app/pause.ts";
 import { BridgeService } from "../../src/bridge/service.ts";
 import { AuditReader } from "../../src/state/audit/reader.ts";
+import { Pause } from "../../src/state/pause.ts";
 import { State } from "../../src/state/state.ts";
 import { newProduct } from "../support/product.ts";
 import { waitFor } from "../support/wait.ts";

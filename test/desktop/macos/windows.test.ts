@@ -2,7 +2,6 @@
 import { expect, test } from "bun:test";
 import { EventEmitter } from "node:events";
 import { MenuController } from "../../../src/app/menu/controller.ts";
-import { Pause } from "../../../src/app/pause.ts";
 import { ScreenUse } from "../../../src/app/screen-use.ts";
 import { mainJobs } from "../../../src/desktop/macos/threads/main-thread.ts";
 import {
@@ -17,6 +16,7 @@ import { Judge } from "../../../src/exec/judge.ts";
 import { nativeFunction } from "../../../src/ffi/objc/abi.ts";
 import { withPool } from "../../../src/ffi/objc/objects.ts";
 import { readRunRequest } from "../../../src/policy/request.ts";
+import { Pause } from "../../../src/state/pause.ts";
 import { State } from "../../../src/state/state.ts";
 import { stubbornFamily, traced } from "../../support/exec.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";

@@ -1,1 +1,0 @@
-export { Pause } from "../state/pause.ts";
