@@ -1,5 +1,6 @@
-import { realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { resolve } from "node:path";
+import { realPath } from "../ffi/real-path.ts";
 import type { Located, ResolvedCommand, Surroundings } from "../policy/resolved.ts";
 import { interpretedScriptOf, type ParsedCommand, type Step, shellScriptOf } from "../shell/command.ts";
 import { FILE_READERS, MAX_PATH } from "../shell/programs.ts";
@@ -13,7 +14,7 @@ export function realPathOf(path: string, kind: "file" | "directory"): string | u
   try {
     const stat = statSync(path, { throwIfNoEntry: false });
     if (!(kind === "file" ? stat?.isFile() : stat?.isDirectory())) return undefined;
-    const real = realpathSync.native(path);
+    const real = realPath(path);
     // The runtime may cancel "link/.." as text, where the kernel follows the link, and alters a name that is not UTF-8.
     return !/\.\.|\ufffd/.test(path + real) || statSync(real).ino === stat?.ino ? real : undefined;
   } catch {
@@ -33,8 +34,8 @@ export function locateFile(word: Word, { cwd, home }: Place): Located | undefine
   const written = pathOf(word, home);
   if (!isLiteral(word) || (cwd === undefined && !written.startsWith("/"))) return undefined;
   const path = written.startsWith("/") ? written : `${cwd}/${written}`;
-  const realPath = realPathOf(path, "file");
-  return realPath ? { path, realPath } : undefined;
+  const real = realPathOf(path, "file");
+  return real ? { path, realPath: real } : undefined;
 }
 
 /** Bun throws at a name that is too long to be a file's. */

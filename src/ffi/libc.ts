@@ -21,6 +21,10 @@ const LINUX_SO_PEERCRED = 17;
 const LINUX_SO_PEERPIDFD = 77;
 const DARWIN_SOL_LOCAL = 0;
 const DARWIN_LOCAL_PEERPID = 2;
+const DARWIN_ATTR_BIT_MAP_COUNT = 5;
+const DARWIN_ATTR_CMN_FULLPATH = 0x08000000;
+/** A length, a reference, and the longest path that any release gives. */
+const DARWIN_FULLPATH_BYTES = 12 + 8192;
 
 // Fixed-arity functions only: Apple's arm64 passes variadic arguments on the stack, which bun:ffi does not.
 const libc = dlopen(LIBRARY, {
@@ -41,6 +45,7 @@ const darwin = DARWIN
       _NSGetArgc: { returns: "ptr" },
       _NSGetArgv: { returns: "ptr" },
       strlen: { args: ["ptr"], returns: "u32" },
+      getattrlist: { args: ["ptr", "ptr", "ptr", "u64", "u32"], returns: "i32" },
       getpeereid: { args: ["i32", "ptr", "ptr"], returns: "i32" },
     }).symbols
   : undefined;
@@ -68,6 +73,17 @@ export function setUmask(mask: number): number {
 /** The effective user id, which the kernel reports to peers and gives to new files. */
 export function ownUid(): number {
   return (process.geteuid as () => number)();
+}
+
+/** macOS only: the kernel's own path for a file, which is not opened, so that it need not be readable. */
+export function kernelPathOf(path: string): string {
+  const wanted = Uint32Array.of(DARWIN_ATTR_BIT_MAP_COUNT, DARWIN_ATTR_CMN_FULLPATH, 0, 0, 0, 0);
+  const reply = Buffer.alloc(DARWIN_FULLPATH_BYTES);
+  if (darwin?.getattrlist(Buffer.from(`${path}\0`), wanted, reply, reply.length, 0) !== 0)
+    throw systemError("getattrlist");
+  // After the reply's length come the path's offset from there, and its length with the final NUL.
+  const start = 4 + reply.readInt32LE(4);
+  return reply.toString("utf8", start, start + reply.readUInt32LE(8) - 1);
 }
 
 export interface PeerCredentials {

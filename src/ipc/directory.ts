@@ -1,7 +1,8 @@
-import { type BigIntStats, lstatSync, mkdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { type BigIntStats, lstatSync, mkdirSync, readlinkSync, statSync } from "node:fs";
 import { dirname, isAbsolute, resolve } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
 import { ownUid } from "../ffi/libc.ts";
+import { realPath } from "../ffi/real-path.ts";
 
 export const WRITABLE_BY_OTHERS = 0o022;
 const STICKY = 0o1000;
@@ -41,7 +42,7 @@ function checkAncestry(path: string): void {
   if (entry.uid !== 0 && entry.uid !== ownUid()) throw foreign(path, entry.uid);
   // This follows links, so it also throws for one that dangles or loops.
   if (!statSync(path).isDirectory()) throw unsafe(`${path} is not a directory. Move it away.`);
-  if (entry.isSymbolicLink()) checkAncestry(resolve(realpathSync(parent), readlinkSync(path)));
+  if (entry.isSymbolicLink()) checkAncestry(resolve(realPath(parent), readlinkSync(path)));
   else if (entry.mode & WRITABLE_BY_OTHERS && !(entry.mode & STICKY)) throw writable(path);
 }
 

@@ -1,10 +1,11 @@
-import { realpathSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { isWithin } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { check } from "../base/schema.ts";
+import { realPath } from "../ffi/real-path.ts";
 import type { PolicyChanges } from "./audit/changes.ts";
 import type { AuditEvent, Source } from "./audit/record.ts";
 import { cachedFromFiles } from "./files/cache.ts";
@@ -26,7 +27,7 @@ export type StoredFolders = z.infer<typeof fileSchema>;
 /** The real path of a folder that exists. */
 export function realFolder(path: string): string | undefined {
   try {
-    const real = realpathSync.native(path);
+    const real = realPath(path);
     return statSync(real).isDirectory() ? real : undefined;
   } catch {
     return undefined;

@@ -1,10 +1,12 @@
 // What differs between kernels, tried with the product's own code. Each runs in a process and a directory of its own.
+
 import { Database } from "bun:sqlite";
 import { once } from "node:events";
-import { lstatSync, readdirSync } from "node:fs";
+import { existsSync, linkSync, lstatSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { codeOf } from "../../base/failure.ts";
 import { hasHungUp, ownUid } from "../../ffi/libc.ts";
+import { realPath } from "../../ffi/real-path.ts";
 import { exchange } from "../../ipc/client.ts";
 import { acquireLease } from "../../ipc/lease.ts";
 import { type ListenOptions, listen } from "../../ipc/listener.ts";
@@ -130,6 +132,23 @@ export const KERNEL_CHECKS: Record<string, Check> = {
     process.kill(parent.pid, "SIGKILL");
     ensure(await parent.allEnd(), "A child survived its parent's SIGKILL.");
     return "children end when their parent is killed";
+  },
+
+  "path.links"() {
+    mkdirSync("Folder");
+    writeFileSync("Folder/One", "", { mode: 0o100 });
+    linkSync("Folder/One", "Folder/Two");
+    writeFileSync("Folder/Alone", "", { mode: 0o100 });
+    symlinkSync("Folder/Two", "link");
+    const names = ["Folder", "Folder/One", "Folder/Two", "Folder/Alone"];
+    const spellings = names.flatMap((name) =>
+      [name, name.toUpperCase(), `/System/Volumes/Data${resolve(name)}`]
+        .filter(existsSync)
+        .map((path) => [path, name] as const),
+    );
+    for (const [path, name] of [...spellings, ["link", "Folder/Two"] as const])
+      ensure(realPath(path) === resolve(name), `${path} leads to ${realPath(path)}, not to ${name}.`);
+    return "each hard link keeps its own name, in the letter case on the disk";
   },
 
   "sqlite.wal"() {

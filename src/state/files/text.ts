@@ -7,13 +7,13 @@ import {
   openSync,
   readFileSync,
   readlinkSync,
-  realpathSync,
   type Stats,
   statSync,
 } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
 import { replaceFile } from "../../base/replace-file.ts";
+import { realPath } from "../../ffi/real-path.ts";
 
 export const MAX_TEXT_BYTES = 2 * 1024 * 1024;
 
@@ -49,9 +49,9 @@ export function readText(path: string, { keepMark = false } = {}): string | unde
 /** Where to write so that a symlink stays, even one whose file is yet to be created. */
 export function linkTarget(path: string): string {
   // Links that lead in a circle make this throw.
-  if (statSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+  if (statSync(path, { throwIfNoEntry: false })) return realPath(path);
   if (!lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
-  return linkTarget(resolve(realpathSync(dirname(path)), readlinkSync(path)));
+  return linkTarget(resolve(realPath(dirname(path)), readlinkSync(path)));
 }
 
 /** Writes a file, and the folders above it, for their owner alone. */

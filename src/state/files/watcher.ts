@@ -1,7 +1,8 @@
-import { existsSync, type FSWatcher, realpathSync, watch } from "node:fs";
+import { existsSync, type FSWatcher, watch } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { realPath } from "../../ffi/real-path.ts";
 import { mayReturn } from "./sightings.ts";
 
 /** An editor saves in several steps, and may empty the file first. */
@@ -36,7 +37,7 @@ export class FileWatcher {
   private arm(path: string): void {
     try {
       this.watchEntry(path);
-      if (existsSync(path)) this.watchEntry(realpathSync(path));
+      if (existsSync(path)) this.watchEntry(realPath(path));
     } catch (error) {
       log.warn(`Cannot watch ${path}, so an edit applies only at the next status request: ${messageOf(error)}`);
     }
