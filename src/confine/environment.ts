@@ -32,6 +32,12 @@ function isCredential(name: string, value: string): boolean {
   return known.isCredential;
 }
 
+/** Whether a value holds what may be a key: 16 or more letters and digits in a row with some of each, or a UUID. */
+export function looksRandom(value: string): boolean {
+  const runs = /^[/~]/.test(value) ? [] : (value.match(/[\dA-Fa-f-]{36}|[A-Za-z\d+]{16,}/g) ?? []);
+  return runs.some((run) => /\d/.test(run) && /[A-Za-z]/.test(run));
+}
+
 /** The variables that a confined command gets: none that looks like a credential by its name or its value. */
 export function withoutCredentials(
   env: Readonly<Record<string, string | undefined>>,

@@ -16,7 +16,9 @@ export interface Overrides {
 const PORTABLE_NAME = /^[A-Za-z_][A-Za-z0-9_()]*$/;
 const CARGO_TOOL = /^CARGO_TARGET_.+_(LINKER|RUNNER)$/;
 const SHELL_KEYS = wordSet("TERM LANG COLORTERM NO_COLOR FORCE_COLOR OPENCLAW_SUBAGENT_EXEC");
-const GATEWAY_SECRETS = wordSet("OPENCLAW_GATEWAY_TOKEN OPENCLAW_GATEWAY_PASSWORD");
+/** With these we reach a Gateway. No program that we start for an agent gets them. */
+export const OWN_SECRETS: ReadonlySet<string> = wordSet(`
+  OPENCLAW_GATEWAY_TOKEN OPENCLAW_GATEWAY_PASSWORD OPENCLAW_PROXY_URL CF_ACCESS_CLIENT_ID CF_ACCESS_CLIENT_SECRET`);
 const SAFE_GIT_PROTOCOLS = wordSet("git http https ssh");
 
 function isWithheld(key: string): boolean {
@@ -73,13 +75,13 @@ export function inheritedEnvironment(own: Readonly<Record<string, string | undef
         .split(":")
         .filter((protocol) => SAFE_GIT_PROTOCOLS.has(protocol))
         .join(":");
-    } else if (!isWithheld(key) && !GATEWAY_SECRETS.has(key)) inherited[name] = value;
+    } else if (!isWithheld(key) && !OWN_SECRETS.has(key)) inherited[name] = value;
   }
   return { ...inherited, OPENCLAW_CLI: "1" };
 }
 
-/** The variables that the owner has named, even those withheld from other commands. Never the Gateway's secrets. */
+/** The variables that the owner has named, even those withheld from other commands. Never our own secrets. */
 export function keptVariables(own: Readonly<Record<string, string | undefined>>, names: readonly string[]): Variables {
-  const kept = names.filter((name) => own[name] !== undefined && !GATEWAY_SECRETS.has(name.toUpperCase()));
+  const kept = names.filter((name) => own[name] !== undefined && !OWN_SECRETS.has(name.toUpperCase()));
   return Object.fromEntries(kept.map((name) => [name, own[name] ?? ""]));
 }

@@ -1,14 +1,15 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type * as z from "zod/mini";
-import { builtin } from "../../base/builtin.ts";
 import { Failure } from "../../base/failure.ts";
 import { check, isRecord } from "../../base/schema.ts";
+import { realPath } from "../../ffi/real-path.ts";
 import type { ReadFile } from "../files/cache.ts";
 import { type JsonValue, parseJson5, parseJson5Object } from "../files/json5.ts";
 import { cachedPolicy } from "../files/policy-file.ts";
 import { readText } from "../files/text.ts";
 import { type Environment, expandHome, type Profile } from "../profile.ts";
+import { readDotEnv } from "./dotenv.ts";
 
 const MAX_INCLUDE_DEPTH = 10;
 const VARIABLE = /\$(\$?)\{([A-Z_][A-Z0-9_]*)\}/g;
@@ -24,13 +25,13 @@ export function configReader<T>(
   return cachedPolicy(
     profile,
     (read, readOther) => {
-      const root = parseJson5Object(read(configPath) ?? "{}", configPath);
-      const whole = withIncludes(root, profile, env, read);
-      // Upstream's order, less the working directory's .env, which anyone's project could supply.
-      const lookUp = (name: string): unknown =>
-        env[name] ||
-        builtin("node:util").parseEnv(readOther(join(profile.stateDir, ".env")) ?? "")[name] ||
-        inlineVariables(whole)[name];
+      const whole = readWholeConfig(profile, env, read);
+      let dotEnv: Environment | undefined;
+      const lookUp = (name: string): unknown => {
+        if (env[name]) return env[name];
+        dotEnv ??= readDotEnv(profile, readOther);
+        return dotEnv[name] || inlineVariables(whole)[name];
+      };
       const value = expanded(whole, lookUp);
       const config = check(schema, value);
       if (config.ok) return config.value;
@@ -44,6 +45,11 @@ export function configReader<T>(
     },
     readFile,
   );
+}
+
+/** With its includes, and its variables as they were written. */
+export function readWholeConfig(profile: Profile, env: Environment, read: ReadFile): unknown {
+  return withIncludes(parseJson5Object(read(profile.configPath) ?? "{}", profile.configPath), profile, env, read);
 }
 
 export function withIncludes(root: unknown, profile: Profile, env: Environment, read: ReadFile = readText): unknown {
@@ -60,13 +66,19 @@ export function asLiteral(value: JsonValue): JsonValue {
   );
 }
 
-function inlineVariables(config: unknown): Record<string, unknown> {
+export function inlineVariables(config: unknown): Record<string, unknown> {
   const section = isRecord(config) && isRecord(config.env) ? config.env : {};
-  return { ...section, ...(isRecord(section.vars) ? section.vars : {}) };
+  return { ...(isRecord(section.vars) ? section.vars : {}), ...section };
+}
+
+/** Each `${NAME}` in a text, or the `$NAME` that may stand for a whole secret. */
+export function variablesIn(text: string): string[] {
+  const names = [...text.matchAll(VARIABLE)].flatMap(([, escaped, name = ""]) => (escaped ? [] : [name]));
+  return /^\$[A-Z][A-Z0-9_]*$/.test(text.trim()) ? [text.trim().slice(1)] : names;
 }
 
 /** An unset variable stays as it was written, so that only its user fails. */
-function expanded(value: unknown, lookUp: (name: string) => unknown): unknown {
+export function expanded(value: unknown, lookUp: (name: string) => unknown): unknown {
   if (Array.isArray(value)) return value.map((item) => expanded(item, lookUp));
   if (isRecord(value))
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expanded(item, lookUp)]));
@@ -116,7 +128,7 @@ class Includes {
     const text = this.read(path);
     if (text === undefined) throw refuse(`names ${path}, which does not exist`);
     const roots = [this.configDir, ...this.otherRoots.filter(existsSync)];
-    if (!roots.some((root) => realpathSync(path).startsWith(`${realpathSync(root)}/`))) {
+    if (!roots.some((root) => realPath(path).startsWith(`${realPath(root)}/`))) {
       throw refuse(`names ${path}, which is outside ${this.configDir}`);
     }
     return this.resolve(parseJson5(text, path), [...chain, path]);
