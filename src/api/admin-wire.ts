@@ -85,6 +85,23 @@ export const appDescription = z.object({
   permissions: z.optional(permissionMap),
 });
 
+export const forwardedCall = z.object({
+  command: z.string(),
+  params: z.optional(z.unknown()),
+  /** The address of the Gateway that asks. */
+  gateway: z.string(),
+  idempotencyKey: z.nullish(z.string()),
+});
+export const performed = z.discriminatedUnion("ok", [
+  z.object({ ok: z.literal(true), payload: z.optional(z.unknown()) }),
+  z.object({
+    ok: z.literal(false),
+    kind: z.optional(z.enum(["INVALID_REQUEST", "UNAVAILABLE"])),
+    code: z.string(),
+    message: z.string(),
+  }),
+]);
+
 /** Of one check of selftest. */
 export const outcome = z.object({ status: z.enum(["passed", "failed", "skipped"]), detail: z.string() });
 

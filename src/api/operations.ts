@@ -14,7 +14,8 @@ import {
 export const SOCKETS = {
   /** Upstream's, with its limit and its seven operations. */
   control: { pathIn: controlSocketPath, maxFrameBytes: 65_536 },
-  admin: { pathIn: (profileDir: string) => join(profileDir, "mac-admin.sock"), maxFrameBytes: 8 * 1024 * 1024 },
+  /** Room for the largest calls that a Gateway sends a node host, two at a time. */
+  admin: { pathIn: (profileDir: string) => join(profileDir, "mac-admin.sock"), maxFrameBytes: 64 * 1024 * 1024 },
 };
 export type SocketName = keyof typeof SOCKETS;
 
@@ -66,6 +67,8 @@ export const OPERATIONS = {
   "policy.path": admin("reads", () => ({ result: z.string() })),
   "app.describe": admin("reads", (wire) => ({ result: wire.appDescription })),
   "node.status": admin("reads", () => ({ result: nodeStatusSchema })),
+  /** A node host has the app perform a command for its Gateway. */
+  "node.perform": admin("changes", (wire) => ({ request: wire.forwardedCall, result: wire.performed })),
   "permissions.check": admin("reads", (wire) => ({ result: wire.permissionMap })),
   "permissions.request": admin("changes", (wire) => ({ request: wire.permissionName, result: z.boolean() })),
   "selftest.try": admin("changes", (wire) => ({ request: z.object({ ability: z.string() }), result: wire.outcome })),

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { type Handlers, type Operation, serveOperations } from "../api/operation-server.ts";
 import type { NameOn } from "../api/operations.ts";
 import { Failure } from "../base/failure.ts";
+import type { CommandTable } from "../commands/table.ts";
 import type { Equipment } from "../diagnose/selftest/abilities.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
 import type { Profile } from "../state/profile.ts";
@@ -17,6 +18,7 @@ export function adminOperations(
   { judge, jobs, prompts, pause }: Execution,
   node: AppNode,
   equipment: Equipment,
+  commands: CommandTable,
 ): Handlers<NameOn<"admin">> {
   const permissions = equipment.desktop?.permissions;
   return {
@@ -37,6 +39,7 @@ export function adminOperations(
       permissions: await permissions?.check(),
     }),
     "node.status": () => node.status(),
+    "node.perform": async (request, call) => (await import("./perform.ts")).performForNodeHost(commands)(request, call),
     "permissions.check": () => {
       node.refresh();
       return permissions?.check() ?? {};

@@ -3,6 +3,7 @@ import { type Operation, serveOperations } from "../api/operation-server.ts";
 import { SOCKETS } from "../api/operations.ts";
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { hostedCommands } from "../commands/hosted/hosted.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { CommandTable } from "../commands/table.ts";
 import type { Desktop, MenuBar } from "../desktop/desktop.ts";
@@ -63,8 +64,10 @@ export async function runApp(
     onSettingsChange: (changed: () => void) => state.settings.onChange(changed),
     indicate: desktop && running.use(new ScreenUse(desktop)).begin,
   };
-  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...devices], {
+  const hosted = hostedCommands({ state, judge, executor });
+  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...hosted, ...devices], {
     ...oversight,
+    track: (work) => pause.track(work()),
     desktop,
     origin: "app-node",
   });
@@ -93,7 +96,7 @@ export async function runApp(
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(control, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { desktop, inputQueue, settings: context.settings };
-  Object.assign(admin, adminOperations(execution, node, equipment));
+  Object.assign(admin, adminOperations(execution, node, equipment, commands));
   running.defer(watchPauseKey(desktop, pause, inputQueue));
   const showMenu = async (bar: MenuBar, { permissions, notifications }: Desktop): Promise<void> => {
     const [{ MenuController }, { Service }] = await Promise.all([

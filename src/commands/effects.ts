@@ -6,8 +6,10 @@ import type { Settings } from "../state/settings.ts";
 import { CommandFailure, type Unavailable, unavailable } from "./failure.ts";
 
 interface Requirements {
-  /** It uses the desktop: each call is recorded, and its result may be large. */
+  /** The table records each call, and its result may be large. */
   device?: true;
+  /** The kind of its records, if it does not use the desktop. A pause waits for such a call to end. */
+  kind?: "file" | "tool";
   switch?: readonly [setting: `${"camera" | "canvas" | "computer" | "screen"}.enabled`, whenOff: Unavailable];
   /** Its commands stay advertised while they are switched off, so that the agent is told why and the audit has it. */
   staysOffered?: true;
@@ -21,6 +23,7 @@ const TABLE = {
   runs: {},
   "reads-setup": {},
   "changes-policy": {},
+  "calls-tool": { device: true, kind: "tool" },
   // The permission depends on the delivery.
   notifies: { device: true },
   "reads-screen": {
@@ -46,7 +49,7 @@ export const EFFECTS: Record<Effect, Requirements> = TABLE;
 /** The codes that mean "not allowed", where any other means "tried, and failed". */
 const DENIALS: ReadonlySet<string> = new Set([
   ...["PERMISSION_MISSING", "ACCESSIBILITY_REQUIRED", "NOT_AUTHORIZED", "permissionDenied"],
-  ...["CAMERA_DISABLED", "CANVAS_DISABLED", "COMPUTER_DISABLED", "SCREEN_DISABLED", "paused"],
+  ...["CAMERA_DISABLED", "CANVAS_DISABLED", "COMPUTER_DISABLED", "SCREEN_DISABLED", "paused", "security-deny"],
   ...["COMPUTER_DESKTOP_LOCKED", "COMPUTER_DESKTOP_UNKNOWN"],
   ...["COMPUTER_REFUSED_action_refused", "COMPUTER_EXECUTION_CLOSED", "input_closed"],
 ]);
@@ -55,6 +58,8 @@ export interface Oversight {
   audit?: Audit;
   /** Throws while the owner has paused the app. Otherwise gives a signal that a pause aborts too. */
   unlessPaused?(signal: AbortSignal): AbortSignal;
+  /** Starts work whose end a pause waits for. */
+  track?<T>(work: () => Promise<T>): Promise<T>;
   settings?(): Settings;
   /** Returns the function that stops it. */
   onSettingsChange?(changed: () => void): () => void;
@@ -90,7 +95,7 @@ function whileSwitchedOn(
   return AbortSignal.any([signal, switchedOff.signal]);
 }
 
-/** Every use of the desktop, from any front door: recorded, shown to the owner, and stopped by a pause or its switch. */
+/** Every use of the desktop, a file or a tool: recorded, shown to the owner, and stopped by a pause or its switch. */
 export async function overseen<T>(
   oversight: Oversight,
   effect: Effect,

@@ -1,10 +1,9 @@
 import * as z from "zod/mini";
 import { Failure } from "../base/failure.ts";
-import { check, isRecord } from "../base/schema.ts";
+import { isRecord } from "../base/schema.ts";
 import type { Source } from "../state/audit/record.ts";
-import type { Call, Command, DeviceContext } from "./command.ts";
+import { type Call, type Command, checkedParams, type DeviceContext } from "./command.ts";
 import { EFFECTS, type Oversight, overseen, requirePermission } from "./effects.ts";
-import { invalid } from "./failure.ts";
 import { requireUnlocked } from "./screen/lock.ts";
 
 /** Of a device command's params, only the action's name is sure to hold nothing private. */
@@ -36,15 +35,25 @@ export class CommandTable {
     throw new Failure("UNAVAILABLE", "command not supported");
   }
 
-  async call(command: Command, params: unknown, given: Omit<Call, "source">): Promise<unknown> {
+  async call(
+    command: Command,
+    params: unknown,
+    given: Omit<Call, "source">,
+    origin = this.machine.origin,
+  ): Promise<unknown> {
     const { address } = given.client;
-    const source = { origin: this.machine.origin, peer: `Gateway ${URL.parse(address)?.host || address}` };
+    const source = { origin, peer: `Gateway ${URL.parse(address)?.host || address}` };
     const perform = (signal: AbortSignal) => this.perform(command, params, { ...given, source, signal });
-    if (EFFECTS[command.effect].device) {
-      const action = actionSchema.safeParse(params).data?.action;
-      const event = { kind: "device", ...source, command: [command.name].concat(action ?? []) } as const;
+    const { device, kind } = EFFECTS[command.effect];
+    if (device && !command.forwarded) {
+      const subject = command.subject?.(isRecord(params) ? params : {}) ?? [
+        actionSchema.safeParse(params).data?.action,
+      ];
+      const words = [command.name, ...subject.filter((word) => typeof word === "string")];
+      const event = { kind: kind ?? "device", ...source, command: words } as const;
       const refusalIn = (result: unknown) => declinedSchema.safeParse(result).data?.escalation.reasonCode;
-      return overseen(this.machine, command.effect, event, given.signal, perform, refusalIn);
+      const work = () => overseen(this.machine, command.effect, event, given.signal, perform, refusalIn);
+      return kind && this.machine.track ? this.machine.track(work) : work();
     }
     // The executor pauses and records runs itself, since the exec socket reaches it too.
     return perform(given.signal).catch(async (error: unknown) => {
@@ -55,14 +64,13 @@ export class CommandTable {
   }
 
   private async perform(command: Command, params: unknown, call: Call): Promise<unknown> {
-    const checked = check(command.schema, command.schema instanceof z.ZodMiniObject ? (params ?? {}) : params);
-    if (!checked.ok) throw invalid(checked.problem);
+    const checked = checkedParams(command, params);
     const { desktop } = this.machine;
     const { permission, unlocked } = EFFECTS[command.effect];
     await Promise.all([
       permission && desktop && requirePermission(desktop, permission),
       unlocked && desktop?.screen && requireUnlocked(desktop.screen),
     ]);
-    return command.run(checked.value, call);
+    return command.run(checked, call);
   }
 }

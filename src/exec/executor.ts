@@ -35,7 +35,7 @@ export class Executor {
   private readonly launcher: Launcher;
 
   constructor(
-    private readonly judge: Judge,
+    protected readonly judge: Judge,
     private readonly abilities: Abilities = {},
     private readonly watch?: RunWatcher,
   ) {

@@ -1,3 +1,7 @@
+import type { Command } from "../commands/command.ts";
+import type { Oversight } from "../commands/effects.ts";
+import { hostedCommands } from "../commands/hosted/hosted.ts";
+import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { type Caller, Executor } from "../exec/executor.ts";
 import type { Judge } from "../exec/judge.ts";
 import type { RunPayload } from "../exec/outcome.ts";
@@ -7,31 +11,45 @@ import { BusyLock } from "./busy-lock.ts";
 
 /** Runs commands in the node host, under the same pause as the app. */
 export class LocalExecutor extends Executor {
+  /** For the commands that the table oversees. */
+  readonly oversight: Pick<Oversight, "unlessPaused" | "track">;
   private readonly pause: Pause;
   private readonly busy: BusyLock;
 
   constructor(judge: Judge) {
-    const pause = new Pause(judge.state);
+    const { state } = judge;
+    const pause = new Pause(state);
     super(judge, { unlessPaused: pause.guard });
+    this.oversight = { unlessPaused: pause.guard, track: (work) => this.track(work) };
     this.pause = pause;
-    this.busy = new BusyLock(judge.state.profile);
+    this.busy = new BusyLock(state.profile);
     pause.onChange(() => void this.releaseOncePaused());
   }
 
-  override async run(request: RunRequest, caller: Caller): Promise<RunPayload> {
-    // Taken before the pause is read, and looked at by `pause` after that is stored, so one of the two sees the other.
-    this.busy.take();
-    try {
-      return await this.pause.track(super.run(request, caller));
-    } finally {
-      void this.releaseOncePaused();
-    }
+  commands(): Command[] {
+    const { judge } = this;
+    const context = { state: judge.state, judge, executor: this };
+    return [...systemCommands(judge, inProcess(this)), ...hostedCommands(context)];
+  }
+
+  override run(request: RunRequest, caller: Caller): Promise<RunPayload> {
+    return this.track(() => super.run(request, caller));
   }
 
   override async stop(): Promise<void> {
     this.pause[Symbol.dispose]();
     await super.stop();
     this.busy.release();
+  }
+
+  private async track<T>(work: () => Promise<T>): Promise<T> {
+    // Taken before the pause is read, and looked at by `pause` after that is stored, so one of the two sees the other.
+    this.busy.take();
+    try {
+      return await this.pause.track(work());
+    } finally {
+      void this.releaseOncePaused();
+    }
   }
 
   private async releaseOncePaused(): Promise<void> {

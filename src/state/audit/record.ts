@@ -1,5 +1,16 @@
 export type AuditKind =
-  "run" | "refusal" | "wait" | "answer" | "grant" | "revocation" | "undo" | "device" | "bridge" | "policy";
+  | "run"
+  | "refusal"
+  | "wait"
+  | "answer"
+  | "grant"
+  | "revocation"
+  | "undo"
+  | "device"
+  | "file"
+  | "tool"
+  | "bridge"
+  | "policy";
 
 /**
  * Where a request came from. "socket" is a client of the exec socket that could not be told apart, "app" the app's own
