@@ -6,6 +6,7 @@ import { Audit } from "./audit/audit.ts";
 import { PolicyChanges } from "./audit/changes.ts";
 import type { Source } from "./audit/record.ts";
 import { configReader } from "./config/reader.ts";
+import { VariableFiles } from "./config/variables.ts";
 import { sweepProfile } from "./files/drafts.ts";
 import { lookOutFor, readWhenWhole } from "./files/policy-file.ts";
 import { readText } from "./files/text.ts";
@@ -26,6 +27,7 @@ export class State {
   readonly folders: Folders;
   readonly settings: SettingsFile;
   readonly timedGrants: TimedGrants;
+  readonly variables: VariableFiles;
   readonly execConfig: () => ExecConfig;
   /** Throws while the file is broken. */
   readonly rules: () => RuleSet;
@@ -41,6 +43,7 @@ export class State {
     this.folders = new Folders(profile, this.changes);
     this.settings = new SettingsFile(profile);
     this.timedGrants = new TimedGrants(this.database);
+    this.variables = new VariableFiles(profile, env);
     this.execConfig = configReader(profile, env, execConfigSchema, (path) =>
       basename(path) === ".env" ? readWhenWhole(profile, path) : readText(path),
     );
@@ -67,6 +70,7 @@ export class State {
   }
 
   [Symbol.dispose](): void {
+    this.variables.close();
     this.approvals.close();
     this.audit.flush();
     this.database.close();
