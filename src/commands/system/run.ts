@@ -95,7 +95,7 @@ export function run(runner: Runner, judge: Judge): Command {
       const emit = (event: string, details: object): Promise<void> =>
         call.client.emit(event, { ...about, ...details, suppressNotifyOnExit: suppressNotifyOnExit === true });
       // A denial would tell the agent that nothing ran.
-      if (!answer.ok && answer.error.reason === "cancelled")
+      if (!answer.ok && (answer.error.reason === "cancelled" || answer.error.reason === "failed"))
         throw new Failure(
           "UNAVAILABLE",
           `${answer.error.message}\nThe command may have run: check before you repeat it.`,
