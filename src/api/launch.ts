@@ -1,8 +1,9 @@
 import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { codeOf, Failure } from "../base/failure.ts";
+import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { Marker } from "../state/marker.ts";
 import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
+import { ourBundle } from "./app-bundle.ts";
 
 const RETRY_MS = 20;
 const START_TIMEOUT_MS = 15_000;
@@ -21,19 +22,15 @@ export function openArgv(app: string, profile: Profile, env: Environment, logPat
 }
 
 function launchArgv(profile: Profile, env: Environment, logPath: string): string[] {
-  const directory = dirname(realpathSync(process.execPath));
-  const app =
-    process.platform === "darwin"
-      ? (/^(.*\.app)\/Contents\/MacOS$/.exec(directory)?.[1] ?? "/Applications/OpenClaw.app")
-      : join(directory, "OpenClaw");
-  if (!existsSync(app)) {
-    throw new Failure(
-      "unreachable",
-      `The app is not running, and there is no ${app} to start. Run "openclaw-mac daemon".`,
-    );
+  const own = realpathSync(process.execPath);
+  try {
+    if (process.platform === "darwin") return openArgv(ourBundle(own), profile, env, logPath);
+    const app = join(dirname(own), "OpenClaw");
+    if (existsSync(app)) return [app, "--profile", profile.name, "--background-only"];
+    throw new Failure("no_app", `There is no ${app} to start.`);
+  } catch (error) {
+    throw new Failure("unreachable", `The app is not running. ${messageOf(error)} "openclaw-mac daemon" also runs it.`);
   }
-  if (process.platform !== "darwin") return [app, "--profile", profile.name, "--background-only"];
-  return openArgv(app, profile, env, logPath);
 }
 
 /** Not through the supervisor: the app is meant to outlive us. */

@@ -1,15 +1,15 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
+import { ourBundle } from "../api/app-bundle.ts";
 import { Failure } from "../base/failure.ts";
 import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
 import type { Job, ServiceKind } from "./manager.ts";
 
-const INSTALLED_APP = "/Applications/OpenClaw.app/Contents/MacOS/OpenClaw";
-
 function programOf(kind: ServiceKind): string {
   const own = realpathSync(process.execPath);
-  const outsideBundle = process.platform === "darwin" && !dirname(own).endsWith(".app/Contents/MacOS");
-  const program = kind === "node" ? own : outsideBundle ? INSTALLED_APP : join(dirname(own), "OpenClaw");
+  const appFolder = (): string =>
+    process.platform === "darwin" ? join(ourBundle(own), "Contents/MacOS") : dirname(own);
+  const program = kind === "node" ? own : join(appFolder(), "OpenClaw");
   if (!existsSync(program))
     throw new Failure("no_app", `There is no ${program} to run. Install the app there, and try again.`);
   if (program.includes("/AppTranslocation/"))

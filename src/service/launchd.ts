@@ -1,12 +1,14 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { bundleHolding, bundleInfo } from "../api/app-bundle.ts";
 import { Failure } from "../base/failure.ts";
 import { ownUid } from "../ffi/libc.ts";
 import { type Control, complaintOf, type Job, type Manager, noManager, SIGNATURE } from "./manager.ts";
 
 const RESTART_SECONDS = 10;
-/** launchd gives a job 20 s to end before it kills it. */
-const UNLOAD_TIMEOUT_MS = 25_000;
+/** Longer than we take to end our commands and our Gateway. launchd's default depends on the system, and may be shorter. */
+const EXIT_SECONDS = 25;
+const UNLOAD_TIMEOUT_MS = (EXIT_SECONDS + 5) * 1000;
 const UNLOAD_POLL_MS = 100;
 
 type PlistValue = string | number | boolean | readonly string[] | { readonly [key: string]: PlistValue };
@@ -54,14 +56,19 @@ export class Launchd implements Manager {
   }
 
   async render({ argv, env }: Job): Promise<string> {
+    const bundle = bundleHolding(argv[0]);
+    const bundleId = bundle && bundleInfo(bundle, "CFBundleIdentifier");
     const agent = {
       Label: this.label,
+      // By this, Login Items and Local Network privacy count the job as the app.
+      ...(bundleId ? { AssociatedBundleIdentifiers: [bundleId] } : {}),
       ProgramArguments: argv,
       EnvironmentVariables: env,
       WorkingDirectory: this.home,
       RunAtLoad: true,
       KeepAlive: { SuccessfulExit: false },
       ThrottleInterval: RESTART_SECONDS,
+      ExitTimeOut: EXIT_SECONDS,
       // Otherwise launchd throttles the CPU and I/O of every command that we run.
       ProcessType: "Interactive",
       StandardOutPath: this.log,
@@ -82,6 +89,28 @@ export class Launchd implements Manager {
   async remove(now: boolean): Promise<void> {
     if (now) await this.unload();
     rmSync(this.path);
+  }
+
+  argvIn(text: string): string[] {
+    const list = /<key>ProgramArguments<\/key>(.*?)<\/array>/s.exec(text)?.[1] ?? "";
+    return [...list.matchAll(/<string>([^<]*)/g)].map(([, word = ""]) =>
+      word.replace(/&#(\d+);/g, (_, code) => String.fromCharCode(Number(code))),
+    );
+  }
+
+  async start(): Promise<void> {
+    if (await this.isLoaded()) await this.launchctl.run("kickstart", this.target);
+    else await this.launchctl.run("bootstrap", this.domain, this.path);
+  }
+
+  async stop({ wait }: { wait: boolean }): Promise<void> {
+    if (wait) await this.unload();
+    // It reports a failure while the job is still ending.
+    else if (await this.isLoaded()) await this.launchctl.attempt("bootout", this.target);
+  }
+
+  async isLoaded(): Promise<boolean> {
+    return (await this.loaded()) !== undefined;
   }
 
   async pid(): Promise<number | undefined> {

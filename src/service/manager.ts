@@ -31,6 +31,14 @@ export interface Manager {
   enable(now: boolean): Promise<void>;
   /** Includes the removal of the file. */
   remove(now: boolean): Promise<void>;
+  /** The command line in a file that `render` made. */
+  argvIn(text: string): string[];
+  /** Does nothing if it runs. */
+  start(): Promise<void>;
+  /** Until the next login. Also calls off a restart that the manager is waiting to make. */
+  stop(options: { wait: boolean }): Promise<void>;
+  /** Whether the manager has the installed service on its list. */
+  isLoaded(): Promise<boolean>;
   pid(): Promise<number | undefined>;
 }
 

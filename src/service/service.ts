@@ -83,7 +83,8 @@ export class Service {
     return { service: this.kind, manager: name, label: this.label, path, state, pid, log };
   }
 
-  private async reach(): Promise<Manager> {
+  /** Its manager, once that has answered. */
+  async reach(): Promise<Manager> {
     if (!this.manager)
       throw noManager("There is no launchctl or systemctl in PATH.", "Add it, if this system has one.");
     await this.manager.reach();
@@ -102,6 +103,6 @@ function refuseForeign(path: string): void {
   if (ownerOf(path) !== "other") return;
   throw new Failure(
     "foreign_service",
-    `${path} was not written by openclaw-mac, so it is left as it is. Remove it with the program that installed it (for OpenClaw's node host, "openclaw node uninstall"), or use another --profile.`,
+    `${path} was not written by openclaw-mac, so it is left as it is. Remove it with the program that installed it (for OpenClaw's node host, "openclaw node uninstall") and try again, or use another --profile.`,
   );
 }

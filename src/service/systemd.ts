@@ -13,6 +13,12 @@ function quoted(word: string): string {
   return `"${escaped}"`;
 }
 
+function unquoted(word: string): string {
+  return word.replace(/%(%)|\\x(..)|\\(.)/g, (_, percent, hex, char) =>
+    hex ? String.fromCharCode(Number.parseInt(hex, 16)) : (percent ?? char),
+  );
+}
+
 /** The leading colon keeps systemd from expanding `$`. */
 function commandLine(argv: Job["argv"]): string {
   // systemd takes these characters in an argument, but not in the program's path.
@@ -63,6 +69,8 @@ export class Systemd implements Manager {
       `RestartSec=${RESTART_SECONDS}`,
       // SIGTERM reaches us alone, so that we can end our commands and answer for them.
       "KillMode=mixed",
+      // Otherwise the whole service stops when the kernel kills one command for its memory.
+      "OOMPolicy=continue",
       "",
       "[Install]",
       `WantedBy=${graphical ? GRAPHICAL : "default.target"}`,
@@ -80,6 +88,23 @@ export class Systemd implements Manager {
     await this.systemctl.run("disable", ...(now ? ["--now"] : []), this.unit);
     rmSync(this.path);
     await this.systemctl.run("daemon-reload");
+  }
+
+  argvIn(text: string): string[] {
+    const line = text.split("\n").find((line) => line.startsWith("ExecStart=")) ?? "";
+    return [...line.matchAll(/"((?:\\.|[^"\\])*)"/g)].map(([, word = ""]) => unquoted(word));
+  }
+
+  async start(): Promise<void> {
+    await this.systemctl.run("start", this.unit);
+  }
+
+  async stop({ wait }: { wait: boolean }): Promise<void> {
+    await this.systemctl.run("stop", ...(wait ? [] : ["--no-block"]), this.unit);
+  }
+
+  async isLoaded(): Promise<boolean> {
+    return (await this.systemctl.attempt("is-enabled", this.unit)).exitCode === 0;
   }
 
   async pid(): Promise<number | undefined> {

@@ -9,7 +9,7 @@ import { printResult } from "../output.ts";
 async function stopApp({ profile, env }: Caller): Promise<number | undefined> {
   const pid = await appPid(profile);
   try {
-    await (await appService(profile, env))?.stop();
+    await (await appService(profile, env))?.stop({ wait: false });
   } finally {
     if (pid) await endApp(pid);
   }
@@ -25,7 +25,7 @@ async function startAndReport(context: Context, done: string): Promise<void> {
   const pid = await startApp(context, service ? "awaited" : true);
   const paused = new Marker(profile, "paused").isSet() === true;
   printResult(context, { running: true, changed, pid, paused }, [
-    [`${changed ? done : "Already running"}${service ? ` by ${service.manager}` : ""}, as process ${pid}.`],
+    [`${changed ? done : "Already running"}${service ? ` by ${service.name}` : ""}, as process ${pid}.`],
     ...(paused ? [['Agents are still paused, until "openclaw-mac resume".']] : []),
   ]);
 }
