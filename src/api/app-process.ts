@@ -10,7 +10,7 @@ import { type Caller, liftStop, withApp } from "./launch.ts";
 import { callApp } from "./operation-client.ts";
 
 /** Longer than the app takes to end its commands and its Gateway. */
-const STOP_GRACE_MS = 20_000;
+export const STOP_GRACE_MS = 20_000;
 const KILL_WAIT_MS = 5000;
 const CHECK_MS = 10;
 

@@ -1,6 +1,7 @@
-import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
+import { realPath } from "../ffi/real-path.ts";
 import { Marker } from "../state/marker.ts";
 import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
 import { ourBundle } from "./app-bundle.ts";
@@ -16,13 +17,17 @@ export function appLogPath({ hostDir }: Profile): string {
 
 /** Started by Launch Services, the app answers for its own permissions, and inherits none of our descriptors. */
 export function openArgv(app: string, profile: Profile, env: Environment, logPath: string): string[] {
-  const variables = Object.entries({ OPENCLAW_PROFILE: profile.name, ...placeVariables(profile, env) });
+  const variables = Object.entries({
+    HOME: profile.home,
+    OPENCLAW_PROFILE: profile.name,
+    ...placeVariables(profile, env),
+  });
   const flags = variables.flatMap(([name, value]) => (value ? ["--env", `${name}=${value}`] : []));
   return ["/usr/bin/open", "-g", "-n", "-a", app, "--stderr", logPath, ...flags, "--args", "--background-only"];
 }
 
 function launchArgv(profile: Profile, env: Environment, logPath: string): string[] {
-  const own = realpathSync(process.execPath);
+  const own = realPath(process.execPath);
   try {
     if (process.platform === "darwin") return openArgv(ourBundle(own), profile, env, logPath);
     const app = join(dirname(own), "OpenClaw");

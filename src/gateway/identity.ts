@@ -13,19 +13,24 @@ export class Device {
     private readonly secrets: SecretStore,
     private readonly name: string,
     private readonly key: CryptoKey,
-    private readonly publicKey: string,
+    /** Raw, in base64url. */
+    readonly publicKey: string,
   ) {
     this.id = Bun.SHA256.hash(Buffer.from(publicKey, "base64url"), "hex");
   }
 
   /** Makes the key on first use. Two nodes with one key take each other's calls, so each has its own `name`. */
   static async load(secrets: SecretStore, name: string): Promise<Device> {
-    const secretName = `device-key.${name}`;
-    const key = await parseKey(await secrets.getOrCreate(secretName, generateKey));
+    return Device.withKey(secrets, name, await secrets.getOrCreate(`device-key.${name}`, generateKey));
+  }
+
+  /** For a key that need not be in `secrets` yet. */
+  static async withKey(secrets: SecretStore, name: string, pem: string): Promise<Device> {
+    const key = await parseKey(pem);
     if (key) return new Device(secrets, name, key, (await crypto.subtle.exportKey("jwk", key)).x as string);
     throw new Failure(
       "invalid_device_key",
-      `The stored secret ${secretName} is not an Ed25519 key. Restore it, or delete it and pair again, then restart.`,
+      `The stored secret device-key.${name} is not an Ed25519 key. Restore it, or delete it and pair again, then restart.`,
     );
   }
 

@@ -1,66 +1,51 @@
 import { join } from "node:path";
 import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
-import type { Command } from "../commands/command.ts";
-import { inProcess, systemCommands } from "../commands/system/system.ts";
-import { CommandTable } from "../commands/table.ts";
-import { Judge } from "../exec/judge.ts";
-import { Device } from "../gateway/identity.ts";
-import { GatewayLink, type LinkTarget } from "../gateway/link.ts";
+import type { Device } from "../gateway/identity.ts";
+import { GatewayLink } from "../gateway/link.ts";
 import { describeLinkState } from "../gateway/link-state.ts";
 import { Keeper } from "../ipc/keeper.ts";
 import { acquireLease } from "../ipc/lease.ts";
-import { openSecretStore } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
 import { nodeDeclaration } from "./declaration.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { forwardingToApp } from "./forward.ts";
+import type { HostTarget } from "./host-target.ts";
+import { nodeHostOffers, type OfferOptions } from "./offers.ts";
 
-export interface HostOptions extends Pick<LinkTarget, "endpoint" | "auth"> {
+export interface HostOptions extends Omit<HostTarget, "gateway">, OfferOptions {
   displayName: string;
-  execHost: "app" | "local";
-  /** Offers only these commands. */
-  only?: readonly string[];
-}
-
-function selected(all: Command[], only: readonly string[] | undefined): Command[] {
-  const commands = all.filter((command) => only?.includes(command.name) ?? true);
-  const missing = only?.filter((name) => !all.some((command) => command.name === name)) ?? [];
-  const offered = `This host offers ${all.map((command) => command.name).join(", ")}.`;
-  if (commands.length === 0) throw new Failure("usage", `--commands names no command. ${offered}`);
-  if (missing.length > 0) log.warn(`Not available: ${missing.join(", ")}. ${offered}`);
-  return commands;
+  instanceId?: string;
+  /** Called once this is the profile's only node host, and is about to connect. */
+  begin(): Promise<Device>;
 }
 
 /** Runs the headless node host until `stop` aborts, or the Gateway refuses its credentials. */
 export async function runNodeHost(state: State, options: HostOptions, stop: AbortSignal): Promise<void> {
-  const judge = new Judge(state);
-  const executor =
-    options.execHost === "app" ? undefined : new (await import("./local-executor.ts")).LocalExecutor(judge);
-  const runner = executor ? inProcess(executor) : forwardingToApp(state);
-  const offered = selected(systemCommands(judge, runner), options.only);
-  const table = new CommandTable(offered, {
-    origin: "node-host",
-    audit: state.audit,
-    settings: state.settings.current,
-  });
-  const params = nodeDeclaration(options.displayName, offered, judge.searchPath());
+  const offers = await nodeHostOffers(state, options);
+  const params = nodeDeclaration(options.displayName, offers.commands, offers.pathEnv);
+  params.client.instanceId = options.instanceId;
 
   // A second connection with the same key would take over the calls of the first.
   const lease = acquireLease(join(state.profile.hostDir, "node-host.lock"));
   try {
     using _serving = state.serve("node-host");
     using keeper = new Keeper([lease], state.profile.home);
-    // Never the Keychain: nobody is there to answer its dialog.
-    const device = await Device.load(openSecretStore("file", state.profile), "node-host");
-    const dispatcher = new Dispatcher(table);
+    const device = await options.begin();
+    let tokenFirst = options.authIsStored && (await device.token(options.endpoint.url, "node")) !== undefined;
+    const dispatcher = new Dispatcher(offers.table);
     const refused = new AbortController();
     let lastNotice = "";
-    const link = new GatewayLink({
+    const link: GatewayLink = new GatewayLink({
       signal: AbortSignal.any([stop, refused.signal, keeper.lost]),
-      target: () => ({ endpoint: options.endpoint, auth: options.auth, device, params }),
-      onConnection: (connection) => dispatcher.attach(connection, options.endpoint),
+      target: () => ({ endpoint: options.endpoint, auth: tokenFirst ? {} : options.auth, device, params }),
+      // With a list of commands, upstream publishes no skills, tools or statistics.
+      onConnection: (connection) =>
+        dispatcher.attach(connection, options.endpoint, options.only ? [] : params.commands),
       onState(linkState) {
+        if (linkState.kind === "unauthorized" && tokenFirst) {
+          tokenFirst = false;
+          return link.reconnect();
+        }
         if (linkState.kind === "unauthorized")
           return refused.abort(new Failure("gateway_auth", linkState.error.message));
         const notice = describeLinkState(linkState);
@@ -74,7 +59,7 @@ export async function runNodeHost(state: State, options: HostOptions, stop: Abor
     refused.signal.throwIfAborted();
     keeper.lost.throwIfAborted();
   } finally {
-    await executor?.stop();
+    await offers.stop();
     lease.release();
   }
 }

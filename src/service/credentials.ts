@@ -26,7 +26,7 @@ export function storedCredentials(profile: Profile): Credentials {
   const path = credentialsPath(profile);
   const stored = checkJson(credentialsSchema, readText(path) ?? "{}");
   if (stored.ok) return stored.value;
-  throw new Failure("invalid_file", `${path} is damaged. Run "openclaw-mac service install --node" again.`);
+  throw new Failure("invalid_file", `${path} is damaged. Install the node service again.`);
 }
 
 /** For choosing the node's target only: commands never get this environment. */

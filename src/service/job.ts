@@ -1,12 +1,13 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import { ourBundle } from "../api/app-bundle.ts";
 import { Failure } from "../base/failure.ts";
+import { realPath } from "../ffi/real-path.ts";
 import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
 import type { Job, ServiceKind } from "./manager.ts";
 
 function programOf(kind: ServiceKind): string {
-  const own = realpathSync(process.execPath);
+  const own = realPath(process.execPath);
   const appFolder = (): string =>
     process.platform === "darwin" ? join(ourBundle(own), "Contents/MacOS") : dirname(own);
   const program = kind === "node" ? own : join(appFolder(), "OpenClaw");

@@ -25,6 +25,8 @@ export interface InstallOptions {
   now?: boolean;
   flags?: readonly string[];
   credentials?: Credentials;
+  /** Called once the service's file is written. */
+  beforeStart?(): Promise<unknown>;
 }
 
 /** One profile's app or node host as a LaunchAgent or a systemd user unit. */
@@ -56,12 +58,13 @@ export class Service {
     return this.manager !== undefined && ownerOf(this.manager.path) === "us";
   }
 
-  async install({ now = false, flags = [], credentials = {} }: InstallOptions = {}): Promise<void> {
+  async install({ now = false, flags = [], credentials = {}, beforeStart }: InstallOptions = {}): Promise<void> {
     const manager = await this.reach();
     refuseForeign(manager.path);
     const text = await manager.render(jobOf(this.kind, flags, this.profile, this.env));
     if (this.kind === "node") storeCredentials(this.profile, credentials);
     writePrivateFile(manager.path, text);
+    await beforeStart?.();
     await manager.enable(now);
   }
 

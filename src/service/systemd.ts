@@ -1,6 +1,8 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { type Control, complaintOf, type Job, type Manager, noManager, SIGNATURE } from "./manager.ts";
+import { ownUid } from "../ffi/libc.ts";
+import type { Environment } from "../state/profile.ts";
+import { Control, complaintOf, type Job, type Manager, noManager, SIGNATURE } from "./manager.ts";
 
 const RESTART_SECONDS = 10;
 const GRAPHICAL = "graphical-session.target";
@@ -24,6 +26,15 @@ function commandLine(argv: Job["argv"]): string {
   // systemd takes these characters in an argument, but not in the program's path.
   const launcher = /["'\\\p{Cc}]/u.test(argv[0]) ? ["/bin/sh", "-c", 'exec "$0" "$@"'] : [];
   return `:${[...launcher, ...argv].map(quoted).join(" ")}`;
+}
+
+/** Unless the user lingers, their services end with their last session, such as one over SSH. */
+export async function lingerNotice(env: Environment): Promise<string | undefined> {
+  const loginctl = Bun.which("loginctl", { PATH: env.PATH || "/usr/bin" });
+  if (!loginctl) return undefined;
+  const { stdout } = await new Control([loginctl], env).attempt("show-user", `${ownUid()}`, "--property=Linger");
+  if (stdout.trim() !== "Linger=no") return undefined;
+  return 'The service will stop when you log out. To keep it running, run "sudo loginctl enable-linger $USER".';
 }
 
 /** A user unit. */

@@ -32,7 +32,7 @@ test("the port and the token come from openclaw.json, and a second host is refus
   mkdirSync(product.profile.stateDir, { mode: 0o700 });
   const config = `\ufeff// mine\r\n{ gateway: { port: ${gateway.port}, auth: { token: "\${MY_TOKEN}" }, }, }\r\n`;
   writeFileSync(product.profile.configPath, config);
-  const host = product.start("openclaw-mac", ["node", "run"]);
+  const host = product.start("openclaw-mac", ["node", "run", "--exec-host=app"]);
   await host.waitForOutput(/Connected to Gateway/);
   const second = await product.cli(["node", "run"]);
   expect(second).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("node-host.lock") });

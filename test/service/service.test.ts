@@ -1,15 +1,16 @@
 import { describe, expect, test } from "bun:test";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { infoPlist } from "../../packaging/info-plist.ts";
+import { STOP_GRACE_MS } from "../../src/api/app-process.ts";
 import { Service } from "../../src/service/service.ts";
 import { binaryPath, Running } from "../support/harness/product.ts";
 import { setPolicy } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { StandInGateway } from "../support/stand-in-gateway.ts";
-import { parsePlist, parseUnit, refusingGateway, withManager } from "./support.ts";
+import { AWKWARD, parsePlist, parseUnit, refusingGateway, withManager } from "./support.ts";
 
-const AWKWARD = `a "b" 'c' %h $HOME \${X} \\n <&]]> ; é😀\r\n[Service]\nUser=x\\`;
 const DOMAIN = `gui/${process.geteuid()}`;
 const onLinux = process.platform === "linux";
 const credentialsOf = (product) => join(product.profile.profileDir, "host/node-service.json");
@@ -33,6 +34,7 @@ describeWith(["python3"], "launchd", () => {
     expect(status).toMatchObject({ manager: "launchd", label, path, state: "running", pid: 4242 });
     const plist = parsePlist(path);
     expect(plist).toMatchObject({ Label: label, RunAtLoad: true, KeepAlive: { SuccessfulExit: false } });
+    expect(plist.ExitTimeOut * 1000).toBeGreaterThan(STOP_GRACE_MS);
     expect(plist.ProgramArguments).toEqual([
       ...[binaryPath("openclaw-mac"), "node", "run", "--service", "--profile=work", "--no-tls"],
       ...[`--display-name=${AWKWARD}`, "--commands=a", "--commands=b"],
@@ -49,6 +51,17 @@ describeWith(["python3"], "launchd", () => {
     const [enable, bootout] = ["enable", "bootout"].map((verb) => `${verb} ${DOMAIN}/${label}`);
     const bootstrap = `bootstrap ${DOMAIN} ${path}`;
     expect(product.changes()).toEqual([enable, bootstrap, enable, bootout, bootstrap, bootout]);
+  });
+
+  test("a program in a bundle is tied to that bundle's id", async () => {
+    const product = withManager("launchctl");
+    const contents = join(product.home, "OpenClaw.app/Contents");
+    await Bun.write(join(contents, "Info.plist"), infoPlist({ BUNDLE_ID: "org.example.claw" }, "commit"));
+    const program = join(contents, "MacOS/openclaw-mac");
+    mkdirSync(dirname(program));
+    copyFileSync(binaryPath("openclaw-mac"), program);
+    const { stdout } = await new Running([program, "service", "install", "--node", "--json"], product).finished();
+    expect(parsePlist(JSON.parse(stdout).path).AssociatedBundleIdentifiers).toEqual(["org.example.claw"]);
   });
 
   test("a Homebrew program is named by its lasting link", async () => {
@@ -84,7 +97,9 @@ describeWith(["systemd-analyze"], "systemd", () => {
     expect(path).toBe(join(config, "systemd/user/ai.openclaw.node.service"));
     expect(product.changes()).toEqual(["reenable", "restart"].map((verb) => `--user ${verb} ai.openclaw.node.service`));
     expect(verify(path, "warning")).toEqual({ exitCode: 0, printed: "" });
-    expect(verify(path, "debug").printed).toContain(`OPENCLAW_CONFIG_PATH=${join(config, AWKWARD)}`);
+    const understood = verify(path, "debug").printed;
+    expect(understood).toContain(`OPENCLAW_CONFIG_PATH=${join(config, AWKWARD)}`);
+    expect(understood).toContain("OOMPolicy: continue");
 
     const { argv, env } = parseUnit(path);
     expect(argv).toContain(`--display-name=${AWKWARD}`);

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { newProduct } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 
+export const AWKWARD = `a "b" 'c' %h $HOME \${X} \\n <&]]> ; é😀\r\n[Service]\nUser=x\\`;
+
 const BEHAVIOUR = {
   launchctl: `case "$1 $2" in
     bootstrap*) [ -s "$0.job" ] && exit 5; printf '\\tpath = %s\\n\\tpid = 4242\\n' "$3" > "$0.job";;
@@ -12,7 +14,9 @@ const BEHAVIOUR = {
   esac`,
   systemctl: `case "$*" in
     *is-active*) [ -n "$GRAPHICAL" ] || exit 3;;
-    *MainPID*) echo 4242;;
+    *MainPID*) [ -s "$0.stopped" ] && echo 0 || echo 4242;;
+    "--user stop "*) echo 1 > "$0.stopped";;
+    "--user start "* | "--user restart "*) : > "$0.stopped";;
   esac`,
 };
 
@@ -28,7 +32,7 @@ export function withManager(program: keyof typeof BEHAVIOUR, env = {}) {
     changes: () =>
       (existsSync(`${path}.calls`) ? readFileSync(`${path}.calls`, "utf8") : "")
         .split("\n")
-        .filter((call) => call && !/^(print|--user (show|is-active))/.test(call)),
+        .filter((call) => call && !/^(print|--user (show|is-active|is-enabled))/.test(call)),
     async service(args: string[], launch?) {
       const { exitCode, stdout, stderr } = await product.cli(["service", ...args, "--json"], launch);
       return exitCode === 0 ? JSON.parse(stdout) : { exitCode, ...JSON.parse(stderr).error };
