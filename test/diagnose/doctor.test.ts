@@ -48,7 +48,7 @@ test("in a new home it creates nothing, and its fix starts the profile's app", a
   const product = newProduct({ OPENCLAW_PROFILE: "work" });
   const { app, policy, text } = await doctor(product);
   expect(text.match(/"failed"/g)).toHaveLength(1);
-  expect([app.detail, policy.status]).toEqual(["The app is not running.", "warning"]);
+  expect([app.detail, policy.status]).toEqual(["The app is not running.", "ok"]);
   expect((await product.cli(["doctor"])).stdout).toStartWith("FAILED\tapp\tThe app is not running.\n\t\tFix: ");
   expect(readdirSync(product.home)).toEqual([]);
 
@@ -145,8 +145,10 @@ describe("with the app running", () => {
     expect((await doctor(product, env)).path.status).toBe("ok");
   });
 
-  test("an open policy is a warning until its fix is run, and so is an entry that cannot match", async () => {
+  test("an open policy without the sandbox is a warning until its fix is run, and so is an entry that cannot match", async () => {
+    await product.cli(["settings", "set", "sandbox.mode", "off"]);
     const { policy } = await doctor(product);
+    expect(policy).toMatchObject({ status: "warning", detail: expect.stringContaining("unconfined") });
     await follow(product, policy);
     expect((await doctor(product)).policy.status).toBe("ok");
     await setPolicy(product, { agents: { main: { allowlist: [{ pattern: "/no/such/tool" }] } } });

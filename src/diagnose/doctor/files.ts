@@ -71,14 +71,20 @@ async function policy(judge: Judge): Promise<Finding> {
   const problems = (await policyWarnings(judge)).map(
     ({ subject, problem, fix }): Problem => [`${subject}: ${problem}`, fix],
   );
-  if (open.length > 0) {
+  // Without a sandbox such a command asks, and that has a check of its own.
+  const isConfined = judge.state.settings.current()["sandbox.mode"] !== "off";
+  if (open.length > 0 && !isConfined) {
     const agents = open.map((agent) => (agent === "*" ? "any agent without a policy" : agent)).join(", ");
     problems.unshift([
-      `Every command that no rule stops runs without asking, for: ${agents}.`,
-      'Run "openclaw-mac policy set ask" to be asked.',
+      `Every command that no rule stops runs unconfined and without asking, for: ${agents}.`,
+      'Run "openclaw-mac settings set sandbox.mode auto" to confine them, or "openclaw-mac policy set ask" to be asked.',
     ]);
   }
-  return together("warning", problems) ?? ok("No agent may run everything unasked.");
+  const fine =
+    open.length > 0
+      ? "A command that nobody vouched for runs only in the sandbox."
+      : "No agent may run everything unasked.";
+  return together("warning", problems) ?? ok(fine);
 }
 
 export function fileChecks(judge: Judge, appRuns: () => Promise<boolean>): Check[] {
