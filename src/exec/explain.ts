@@ -1,4 +1,5 @@
 import { messageOf } from "../base/failure.ts";
+import { asRefusal } from "../policy/as-refusal.ts";
 import { asksToLeaveSandbox } from "../policy/confinement.ts";
 import { decide, type Verdict } from "../policy/decide.ts";
 import type { ApprovalsDocument } from "../policy/document.ts";
@@ -7,7 +8,7 @@ import { Refusal } from "../policy/refusal.ts";
 import { type Change, remedyFor } from "../policy/remedy.ts";
 import { BlockedVariables, type RunFields, type RunRequest, readRunRequest } from "../policy/request.ts";
 import { type Rule, RuleSet } from "../policy/rules/rule-set.ts";
-import { asRefusal, type Judge, type Judgement } from "./judge.ts";
+import type { Judge, Judgement } from "./judge.ts";
 
 export interface Explanation {
   verdict: Verdict["kind"];

@@ -1,12 +1,10 @@
 import { basename } from "node:path";
-import { codeOf, messageOf } from "../base/failure.ts";
 import { withoutCredentials } from "../confine/environment.ts";
 import { type Confined, underSandbox } from "../policy/confinement.ts";
 import { decide, underRule, type Verdict } from "../policy/decide.ts";
 import type { AllowlistEntry, ApprovalsDocument } from "../policy/document.ts";
 import { effectivePolicy, type Policy } from "../policy/effective.ts";
 import { inheritedEnvironment, keptVariables, type Variables } from "../policy/environment.ts";
-import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
 import type { RuleHit } from "../policy/rules/rule-set.ts";
@@ -30,14 +28,7 @@ interface ByPolicy {
 
 export interface Judgement extends ByPolicy, Confined {}
 
-/** When the policy cannot be read, nothing runs, and the caller learns why. Other errors pass through. */
-export function asRefusal(error: unknown): unknown {
-  const code = codeOf(error);
-  const options = { tellCaller: true };
-  if (code === "store_unavailable") return new Refusal("store-unavailable", messageOf(error), options);
-  const brokenPolicy = code === "malformed_policy" || code === "invalid_file" || code === "unreadable_file";
-  return brokenPolicy ? new Refusal("security-deny", messageOf(error), options) : error;
-}
+export { asRefusal } from "../policy/as-refusal.ts";
 
 /** The one path from a request to a verdict. It reads, and changes nothing. */
 export class Judge {
