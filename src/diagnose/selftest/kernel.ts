@@ -13,6 +13,7 @@ import { type ListenOptions, listen } from "../../ipc/listener.ts";
 import { runCommand } from "../../process/run.ts";
 import { spawnSupervised } from "../../process/supervisor.ts";
 import { settlesWithin } from "../../process/timer.ts";
+import { guardCheckpoints, hasWalResetBug, LOG_LIMIT_BYTES, sqliteVersion } from "../../state/files/wal.ts";
 import { childArgv } from "./isolate.ts";
 import { type Check, ensure } from "./outcome.ts";
 
@@ -162,6 +163,20 @@ export const KERNEL_CHECKS: Record<string, Check> = {
     ensure(count() === 1, "A reader saw a write that was not committed.");
     writer.run("COMMIT");
     ensure(count() === 2, "A reader missed a committed write.");
-    return `SQLite ${writer.query("SELECT sqlite_version()").values()[0]?.[0]} reads during a write`;
+    return `SQLite ${sqliteVersion(writer)} reads during a write`;
+  },
+
+  "sqlite.checkpoint"() {
+    using db = new Database("test.sqlite");
+    db.run("PRAGMA journal_mode = WAL; CREATE TABLE t (b BLOB)");
+    // As for a SQLite with the bug, whichever this is.
+    const afterCommit = guardCheckpoints(db, "3.43.2");
+    const bytes = (): number => lstatSync("test.sqlite").size;
+    db.run(`INSERT INTO t VALUES (zeroblob(${2 * LOG_LIMIT_BYTES}))`);
+    ensure(bytes() < LOG_LIMIT_BYTES, "SQLite made a checkpoint by itself.");
+    afterCommit();
+    ensure(bytes() > LOG_LIMIT_BYTES, "No checkpoint was made under the write lock.");
+    const version = sqliteVersion(db);
+    return `checkpoints can be kept apart from writes, which ${version} ${hasWalResetBug(version) ? "needs" : "does not need"}`;
   },
 };
