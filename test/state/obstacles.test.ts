@@ -9,7 +9,7 @@ import { HostDatabase } from "../../src/state/host-database.ts";
 import { openSecretStore } from "../../src/state/secrets.ts";
 import { askApp, socketOf, traced } from "../support/exec.ts";
 import { SRC, spawnScript } from "../support/processes.ts";
-import { newProduct, setPolicy } from "../support/product.ts";
+import { newProduct, setPolicy, withApprovals } from "../support/product.ts";
 
 const product = newProduct();
 const { stateDir, hostDir } = product.profile;
@@ -68,6 +68,35 @@ test("commands wait for a locked host.sqlite while status answers, and are told 
   await callApp(product, "status", {});
   db.run("COMMIT");
   expect(await waiting).toMatchObject({ ok: true });
+});
+
+test("a run that stores nothing is judged while another program holds the approvals' write lock, by what is committed", async () => {
+  await using own = newProduct();
+  await setPolicy(own, { defaults: { security: "full" } });
+  await own.startApp();
+  using db = new Database(join(own.profile.stateDir, "state/openclaw.sqlite"));
+  db.run(
+    "BEGIN IMMEDIATE; UPDATE exec_approvals_config SET raw_json = json_set(raw_json, '$.defaults.security', 'deny')",
+  );
+  expect(await askApp(own, ["true"])).toMatchObject({ ok: true });
+  db.run("COMMIT");
+  expect(await askApp(own, ["true"])).toMatchObject({ error: { reason: "security=deny" } });
+});
+
+test("a change of the approvals that another writer overtakes is made again on the newer document", async () => {
+  const own = newProduct();
+  await setPolicy(own, { defaults: { security: "full" } });
+  using db = new Database(join(own.profile.stateDir, "state/openclaw.sqlite"));
+  const seen: unknown[] = [];
+  const { document } = await withApprovals(own, (store) =>
+    store.update(({ document }, save) => {
+      if (seen.push(document.defaults.security) === 1)
+        db.run("UPDATE exec_approvals_config SET raw_json = json_set(raw_json, '$.defaults.security', 'deny')");
+      return save({ ...document, agents: { main: {} } });
+    }),
+  );
+  expect(seen).toEqual(["full", "deny"]);
+  expect(document).toMatchObject({ defaults: { security: "deny" }, agents: { main: {} } });
 });
 
 test("a database that is restored or removed under the app is opened anew, and the old one stays whole", async () => {

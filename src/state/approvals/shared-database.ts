@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { DatabaseFile, isLockError } from "../files/database-file.ts";
 import { eventually, NotYet, WAIT_MS } from "../files/waiting.ts";
+import { guardCheckpoints } from "../files/wal.ts";
 import type { Environment, Profile } from "../profile.ts";
 
 /** That of OpenClaw 2026.9.6. */
@@ -31,40 +32,57 @@ function storeUnavailable(message: string): Failure {
   return new Failure("store_unavailable", message);
 }
 
+interface Connection {
+  db: Database;
+  inode: number | undefined;
+  afterCommit(): void;
+}
+
 /** Upstream's state database, as a guest: we never migrate it, and create only the approvals table. */
 export class SharedDatabase {
   readonly path: string;
   private readonly file: DatabaseFile;
-  private opened: { db: Database; inode: number | undefined } | undefined;
+  private opened: Connection | undefined;
 
   constructor(
-    private readonly profile: Profile,
+    profile: Profile,
     private readonly env: Environment,
   ) {
     this.path = join(profile.stateDir, "state", "openclaw.sqlite");
     this.file = new DatabaseFile(this.path);
   }
 
-  /** Nothing has been stored, here or in the file that older releases kept. */
   isAbsent(): boolean {
-    this.refuseLegacyFile();
     return this.file.inode() === undefined;
   }
 
-  /** Runs `work`, again if need be, until no other program's lock is in its way. "write" takes the write lock first. */
-  transact<T>(mode: "read" | "write", work: (db: Database) => T, signal?: AbortSignal): Promise<T> {
+  /** Whether an older release of OpenClaw was the last to use it. */
+  isOlder(db: Database): boolean {
+    const version = versionOf(db);
+    return version > 0 && version < NEWEST_KNOWN_VERSION;
+  }
+
+  /**
+   * Runs `work`, again if need be, until no other program's lock is in its way. "write" takes the write lock first.
+   * "may-write" takes it only if `work` writes, and SQLite refuses that if another has committed since `work` read.
+   */
+  transact<T>(mode: "read" | "may-write" | "write", work: (db: Database) => T, signal?: AbortSignal): Promise<T> {
+    let locksFirst = mode === "write";
     return eventually(() => {
       try {
-        const db = this.connection();
+        const { db, afterCommit } = this.connection();
         if (mode === "read") return work(db);
         const checked = db.transaction(() => {
           this.refuseNewerSchema(db);
           return work(db);
         });
-        return checked.immediate();
+        const result = locksFirst ? checked.immediate() : checked.deferred();
+        afterCommit();
+        return result;
       } catch (error) {
         if (!(error instanceof Error && error.name === "SQLiteError")) throw error;
         if (isLockError(error)) {
+          locksFirst = true;
           const message = `${this.path} stayed locked by another program for ${WAIT_MS / 1000} s. Try again.`;
           throw new NotYet("store_unavailable", message);
         }
@@ -103,19 +121,9 @@ export class SharedDatabase {
     );
   }
 
-  private refuseLegacyFile(): void {
-    const legacy = join(this.profile.stateDir, "exec-approvals.json");
-    if (existsSync(legacy) || existsSync(`${legacy}.doctor-importing`)) {
-      throw storeUnavailable(
-        `${legacy} holds an older policy that is not in force. Import it with "openclaw doctor --fix".`,
-      );
-    }
-  }
-
-  private connection(): Database {
-    this.refuseLegacyFile();
+  private connection(): Connection {
     const inode = this.file.inode();
-    if (this.opened && this.opened.inode === inode) return this.opened.db;
+    if (this.opened && this.opened.inode === inode) return this.opened;
     if (inode === undefined) this.file.awaitReturn();
     this.close();
     this.file.checkCompanions();
@@ -123,12 +131,12 @@ export class SharedDatabase {
     const db = new Database(this.path, { strict: true });
     try {
       this.prepareSchema(db);
+      this.opened = { db, inode: this.file.inode(), afterCommit: guardCheckpoints(db) };
+      return this.opened;
     } catch (error) {
       db.close();
       throw error;
     }
-    this.opened = { db, inode: this.file.inode() };
-    return db;
   }
 
   /** SQLite would make it readable by everyone, and it holds the socket's token. */

@@ -4,7 +4,9 @@ import { Failure } from "../../base/failure.ts";
 import { type ApprovalsDocument, EMPTY_DOCUMENT, parseDocument } from "../../policy/document.ts";
 import type { PolicyChanges } from "../audit/changes.ts";
 import type { Source } from "../audit/record.ts";
+import { eventually } from "../files/waiting.ts";
 import { type Environment, expandHome, type Profile } from "../profile.ts";
+import { type Legacy, LegacyFile } from "./legacy-file.ts";
 import { SharedDatabase } from "./shared-database.ts";
 
 const MAX_SOCKET_PATH_BYTES = 103;
@@ -22,6 +24,12 @@ export interface ExecSocket {
 
 function fitsSocket(path: string): boolean {
   return Buffer.byteLength(path) <= MAX_SOCKET_PATH_BYTES;
+}
+
+function rowOf(db: Database): string | undefined {
+  return db
+    .query<{ raw_json: string }, []>("SELECT raw_json FROM exec_approvals_config WHERE config_key = 'current'")
+    .get()?.raw_json;
 }
 
 export function hashOf({ json }: StoredApprovals): string {
@@ -52,6 +60,7 @@ export function derivedColumns({
  */
 export class ApprovalsStore {
   private readonly database: SharedDatabase;
+  private readonly legacy: LegacyFile;
   private lastParsed: StoredApprovals = { document: EMPTY_DOCUMENT };
 
   constructor(
@@ -60,6 +69,7 @@ export class ApprovalsStore {
     private readonly changes?: PolicyChanges,
   ) {
     this.database = new SharedDatabase(profile, env);
+    this.legacy = new LegacyFile(profile, env);
   }
 
   get location(): string {
@@ -72,31 +82,40 @@ export class ApprovalsStore {
     return `/tmp/openclaw-${process.geteuid?.()}/exec-approvals-${Bun.SHA256.hash(path, "hex").slice(0, 16)}.sock`;
   }
 
-  read(signal?: AbortSignal): Promise<StoredApprovals> {
+  async read(signal?: AbortSignal): Promise<StoredApprovals> {
+    if (this.legacy.exists()) await this.importLegacy(signal);
     return this.database.transact("read", (db) => this.load(db), signal);
   }
 
-  /** As `read`, but it creates no database. */
+  /** As `read`, but it creates no database and imports nothing. */
   async peek(): Promise<StoredApprovals> {
-    return this.database.isAbsent() ? { document: EMPTY_DOCUMENT } : this.read();
+    const legacy = this.legacy.exists() ? await eventually(() => this.legacy.read()) : undefined;
+    if (this.database.isAbsent()) return { document: legacy?.document ?? EMPTY_DOCUMENT };
+    return this.database.transact("read", (db) =>
+      legacy ? { document: this.withLegacy(db, legacy)[1] } : this.load(db),
+    );
   }
 
-  /** Holds the write lock while `change` looks at the document, and stores the one it passes to `save`. `by` asked for it. */
+  /**
+   * Stores the document that `change` passes to `save`, unless it has changed since `change` saw it: then that runs again.
+   * Nothing is locked if nothing is saved. `by` asked for it.
+   */
   async update<T>(
     change: (stored: StoredApprovals, save: (next: ApprovalsDocument) => StoredApprovals) => T,
     signal?: AbortSignal,
     by?: Source,
   ): Promise<T> {
+    if (this.legacy.exists()) await this.importLegacy(signal);
     let saved: [before: ApprovalsDocument, after: ApprovalsDocument] | undefined;
     const result = await this.database.transact(
-      "write",
+      "may-write",
       (db) => {
         saved = undefined;
         const stored = this.load(db);
         return change(stored, (next) => {
           if (next === stored.document) return stored;
           saved = [stored.document, next];
-          return this.store(db, stored, next);
+          return this.store(db, stored.document, next);
         });
       },
       signal,
@@ -130,11 +149,34 @@ export class ApprovalsStore {
     this.database.close();
   }
 
-  private load(db: Database): StoredApprovals {
-    const select = db.query<{ raw_json: string }, []>(
-      "SELECT raw_json FROM exec_approvals_config WHERE config_key = 'current'",
+  /** The file is read under the lock, so that two processes do not both import it. */
+  private async importLegacy(signal?: AbortSignal): Promise<void> {
+    const imported = await this.database.transact(
+      "write",
+      (db) => {
+        const legacy = this.legacy.read();
+        if (!legacy) return undefined;
+        const [stored, merged] = this.withLegacy(db, legacy);
+        if (merged !== stored) this.store(db, stored ?? EMPTY_DOCUMENT, merged);
+        return legacy;
+      },
+      signal,
     );
-    const json = select.get()?.raw_json;
+    if (!imported) return;
+    this.legacy.retire(imported);
+    if (this.legacy.exists()) await this.importLegacy(signal);
+  }
+
+  /** As upstream, a malformed row gives way to the file. */
+  private withLegacy(db: Database, legacy: Legacy): [stored: ApprovalsDocument | undefined, merged: ApprovalsDocument] {
+    if (this.database.isOlder(db)) this.legacy.checkNoOlderGatewayNeeds(legacy);
+    const parsed = parseDocument(rowOf(db) ?? "");
+    const stored = parsed.ok ? parsed.value : undefined;
+    return [stored, this.legacy.merge(legacy, stored)];
+  }
+
+  private load(db: Database): StoredApprovals {
+    const json = rowOf(db);
     if (json === undefined) {
       this.changes?.approvalsRead(EMPTY_DOCUMENT);
       this.lastParsed = { document: EMPTY_DOCUMENT };
@@ -153,7 +195,7 @@ export class ApprovalsStore {
     return this.lastParsed;
   }
 
-  private store(db: Database, { document: old }: StoredApprovals, document: ApprovalsDocument): StoredApprovals {
+  private store(db: Database, old: ApprovalsDocument, document: ApprovalsDocument): StoredApprovals {
     this.database.checkMayWrite(db, () =>
       Object.keys({ ...old.agents, ...document.agents }).filter(
         (id) => !Bun.deepEquals(old.agents[id], document.agents[id]),
