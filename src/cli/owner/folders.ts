@@ -1,22 +1,15 @@
-import { resolve } from "node:path";
-import { Failure, messageOf } from "../../base/failure.ts";
+import { messageOf } from "../../base/failure.ts";
 import { isWithin } from "../../base/paths.ts";
 import { isWhollyWritable } from "../../confine/access.ts";
 import { Places } from "../../confine/places.ts";
+import { allowableFolder, typedFolder } from "../../setup/typed-folder.ts";
 import { realFolder } from "../../state/folders.ts";
-import { expandHome, type Profile } from "../../state/profile.ts";
 import { State } from "../../state/state.ts";
 import { command, type Group } from "../grammar/command.ts";
 import { formatDuration } from "../grammar/duration.ts";
 import { isTerminal, printList, printResult, warn } from "../output.ts";
 
 const DIR = { type: "positional", required: true, description: "A folder" } as const;
-
-function typedPath(text: string, { home }: Profile): string {
-  // An unset variable in a script must not name the current directory.
-  if (text.trim() === "") throw new Failure("invalid_folder", 'Name a folder. The current one is ".".');
-  return resolve(expandHome(text, home));
-}
 
 /** The folder is allowed by now, so a failure here is only one more note. */
 async function gapsOfUndo(state: State, places: Places, path: string): Promise<string[]> {
@@ -73,17 +66,8 @@ const allow = command({
   ownerOnly: true,
   async run({ args, profile, env, json }) {
     using state = new State(profile, env);
-    const typed = typedPath(args.dir, profile);
-    const real = realFolder(typed);
+    const path = await state.folders.allow(allowableFolder(state, args.dir), { origin: "cli" });
     const places = new Places(state);
-    if (real && places.isHidden(real) && !places.canBeAllowed(real)) {
-      const problem = `${real} is hidden from an agent's commands, as keys and OpenClaw's own state are`;
-      throw new Failure(
-        "invalid_folder",
-        `${problem}, and cannot be allowed. See the settings sandbox.hidden and sandbox.visible.`,
-      );
-    }
-    const path = await state.folders.allow(real ?? typed, { origin: "cli" });
     const notCovered = await gapsOfUndo(state, places, path);
     const notes = notCovered.map((note) => ({ note, colour: "yellow" as const }));
     printResult({ json, env }, { path, status: "allowed", notCovered }, [
@@ -113,7 +97,7 @@ const revoke = command({
   ownerOnly: true,
   async run({ args, profile, env, json }) {
     using state = new State(profile, env);
-    const path = await state.folders.revoke(typedPath(args.dir, profile), { origin: "cli" });
+    const path = await state.folders.revoke(typedFolder(args.dir, profile), { origin: "cli" });
     printResult({ json, env }, { path, status: "revoked" }, [[`Revoked ${path}.`]]);
     const above = state.folders.allowed().find((folder) => isWithin(path, folder));
     if (above) warn(`It can still be changed, since it lies in ${above}, which is allowed.`);

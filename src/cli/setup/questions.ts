@@ -7,7 +7,7 @@ import { discoverGateways } from "../../gateway/discovery.ts";
 import { DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
 import { unlessAborted } from "../../process/timer.ts";
 import { isPrimaryAlready, type KnownGateways } from "../../setup/gateway.ts";
-import { allowableFolder } from "../../setup/permissions.ts";
+import { allowableFolder } from "../../setup/typed-folder.ts";
 import type { State } from "../../state/state.ts";
 import { cancelled, say, WizardTerminal } from "../connection/wizard-terminal.ts";
 
