@@ -27,13 +27,17 @@ export async function pairedNode({ policy = {}, execHost = "app", appEnv = {} } 
   };
 }
 
-/** Passes frames between a node and the real Gateway unchanged, and keeps them. */
-function recordingRelay(gatewayUrl: string) {
+/** Passes frames between a node and the real Gateway unchanged, and keeps them. It serves only `path`. */
+export function recordingRelay(gatewayUrl: string, { tls = undefined, path = "/" } = {}) {
   const frames = [];
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
-    fetch: (request, self) => void self.upgrade(request, { data: {} }),
+    tls,
+    fetch: (request, self) =>
+      new URL(request.url).pathname === path
+        ? void self.upgrade(request, { data: {} })
+        : new Response(null, { status: 404 }),
     websocket: {
       open(node) {
         node.data.gateway = new WebSocket(gatewayUrl);
