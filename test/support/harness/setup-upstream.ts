@@ -14,6 +14,9 @@ export interface Upstream {
   packageDir: string;
 }
 
+/** `TEST_OPENCLAW_VERSION=2026.7.35 npm test -- test/gateway/versions.test.ts` tries another release. */
+export const TESTED_VERSION = process.env.TEST_OPENCLAW_VERSION || UPSTREAM_VERSION;
+
 const FITTING_NODE = ">=24.16.0 <25 || >=26.1.0";
 const INSTALLED_NODE = "^24.16.0";
 
@@ -26,7 +29,7 @@ export function setupUpstream(): Promise<Upstream> {
 
 async function install(): Promise<Upstream> {
   const node = nodeOnPath() ?? join(await installOnce("node", installNode), "bin/node");
-  const dir = await installOnce(`openclaw-${UPSTREAM_VERSION}`, (into) => installOpenClaw(into, node));
+  const dir = await installOnce(`openclaw-${TESTED_VERSION}`, (into) => installOpenClaw(into, node));
   return { node, packageDir: join(dir, "node_modules/openclaw") };
 }
 
@@ -66,7 +69,7 @@ async function installNode(dir: string): Promise<void> {
 }
 
 async function installOpenClaw(dir: string, node: string): Promise<void> {
-  await installPackage(dir, "openclaw", UPSTREAM_VERSION);
+  await installPackage(dir, "openclaw", TESTED_VERSION);
   // OpenClaw finishes its own install when it first starts.
   const stateDir = join(dir, "first-start");
   const env = offlineEnvironment(node, stateDir, freePort());
@@ -76,5 +79,5 @@ async function installOpenClaw(dir: string, node: string): Promise<void> {
 
 if (import.meta.main) {
   const { node, packageDir } = await setupUpstream();
-  console.log(`OpenClaw ${UPSTREAM_VERSION}: ${packageDir}\nNode: ${node}`);
+  console.log(`OpenClaw ${TESTED_VERSION}: ${packageDir}\nNode: ${node}`);
 }
