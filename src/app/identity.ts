@@ -5,6 +5,7 @@ import type { State } from "../state/state.ts";
 /** The app's secrets and its device key. Neither is touched before a connection needs it: that may raise a dialog. */
 export class Identity {
   private readonly stores = new Map<SecretStoreKind, SecretStore>();
+  private loading: Promise<Device> | undefined;
 
   constructor(private readonly state: State) {}
 
@@ -24,7 +25,11 @@ export class Identity {
     return store;
   }
 
+  /** The operator and the node ask at the same moment, and one dialog is enough. */
   device(): Promise<Device> {
-    return Device.load(this.secrets, "app");
+    this.loading ??= Device.load(this.secrets, "app").finally(() => {
+      this.loading = undefined;
+    });
+    return this.loading;
   }
 }

@@ -2,10 +2,11 @@ import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { checkJson } from "../base/schema.ts";
 import { unlessAborted } from "../process/timer.ts";
+import { unreachable } from "./dial/advice.ts";
 import { callListener, GatewayError } from "./errors.ts";
 import { watchHeartbeat } from "./heartbeat.ts";
 import { frameSchema, type Hello } from "./protocol.ts";
-import { type Endpoint, unreachable } from "./socket.ts";
+import type { Endpoint } from "./socket.ts";
 
 const REQUEST_TIMEOUT_MS = 30_000;
 /** The Gateway's limit until its hello names a larger one. */

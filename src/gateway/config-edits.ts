@@ -8,7 +8,7 @@ import type { Environment, Profile } from "../state/profile.ts";
 import { normalizeFingerprint } from "./pin.ts";
 import type { SetupCode } from "./setup-code.ts";
 import { parseSshTarget } from "./ssh/target.ts";
-import { addressOf, DEFAULT_GATEWAY_PORT, directUrl, formatGatewayUrl, remoteTransport } from "./url.ts";
+import { addressOf, DEFAULT_GATEWAY_PORT, directUrl, formatGatewayUrl, remoteTransport, sshRemotePort } from "./url.ts";
 
 type TextField = Exclude<(typeof FIELDS)[keyof typeof FIELDS][number], "remotePort" | "localPort">;
 /** The Gateway that a user asks for, not yet checked. */
@@ -142,6 +142,8 @@ function sshKeys(request: PrimaryRequest, config: GatewayConfig, tunnelPort: num
     sshTarget,
     tlsFingerprint: undefined,
     ...(!sameHost && { ...fresh, edgeAuth: undefined }),
+    // Unless it is named, the far port would follow the near one.
+    ...(sameHost && localPort !== sshRemotePort(config) && { remotePort: sshRemotePort(config) }),
     ...(remotePort !== undefined && { remotePort }),
     ...(hostKeyPolicy !== undefined && { sshHostKeyPolicy: hostKeyPolicy }),
     ...(identityPath !== undefined && { sshIdentity: cleanSecret("The identity path", identityPath) }),

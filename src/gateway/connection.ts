@@ -1,13 +1,17 @@
 import type * as z from "zod/mini";
-import { Failure } from "../base/failure.ts";
+import { codeOf, Failure } from "../base/failure.ts";
 import { check } from "../base/schema.ts";
+import { unlessAborted } from "../process/timer.ts";
+import { LateSecret, type Secret } from "../state/config/gateway-secret.ts";
 import { Channel } from "./channel.ts";
-import { secretRemover } from "./errors.ts";
+import { TurnedAway } from "./dial/advice.ts";
+import { GatewayError, isMalformedConnect, secretRemover } from "./errors.ts";
 import type { Device } from "./identity.ts";
 import {
   type Auth,
   type ConnectParams,
   challengeSchema,
+  forOldestGateway,
   type Hello,
   helloSchema,
   PROTOCOL_VERSION,
@@ -15,12 +19,12 @@ import {
 import { type Endpoint, prepareSocket } from "./socket.ts";
 import { redactUrl } from "./url.ts";
 
-const HANDSHAKE_TIMEOUT_MS = 10_000;
+const HANDSHAKE_TIMEOUT_MS = 15_000;
 
 export interface ConnectOptions {
   endpoint: Endpoint;
   params: ConnectParams;
-  auth?: Auth;
+  auth?: Auth<Secret>;
   /** Only the "cli" and "gateway-client" operators on loopback may do without. */
   device?: Device;
   /** Ends the attempt, or later the connection. */
@@ -35,7 +39,37 @@ export type Connection = { readonly hello: Hello } & Pick<
 
 /** One attempt. See `GatewayLink` for a connection that comes back by itself. */
 export async function connectGateway(options: ConnectOptions): Promise<Connection> {
-  const { endpoint, auth = {}, signal, handshakeTimeoutMs = HANDSHAKE_TIMEOUT_MS } = options;
+  const { endpoint, params, auth: given = {}, signal } = options;
+  const revealing = Promise.all([reveal(given.token), reveal(given.password), revealHeaders(endpoint)]);
+  const [token, password, headers] = await (signal ? unlessAborted(revealing, signal) : revealing);
+  const revealed = { ...options, auth: { ...given, token, password }, headers };
+  try {
+    return await open(revealed).catch((error: unknown) => {
+      if (!(error instanceof GatewayError && isMalformedConnect(error.remote))) throw error;
+      return open({ ...revealed, params: forOldestGateway(params) });
+    });
+  } catch (error) {
+    // What was refused may have been replaced at its source.
+    const outdated = error instanceof TurnedAway ? Object.values(endpoint.headers ?? {}) : [];
+    if (codeOf(error) === "gateway_auth") outdated.push(...Object.values(given));
+    for (const secret of outdated) if (secret instanceof LateSecret) secret.forget();
+    throw error;
+  }
+}
+
+function reveal(secret: Secret | undefined): Promise<string> | string | undefined {
+  return secret instanceof LateSecret ? secret.reveal() : secret;
+}
+
+export async function revealHeaders({ headers = {} }: Endpoint): Promise<Record<string, string>> {
+  const entries = Object.entries(headers).map(async ([name, value]) => [name, await reveal(value)]);
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+type Revealed = ConnectOptions & { auth: Auth; headers: Record<string, string> };
+
+async function open(options: Revealed): Promise<Connection> {
+  const { endpoint, auth, headers, signal, handshakeTimeoutMs = HANDSHAKE_TIMEOUT_MS } = options;
   const deadline = new AbortController();
   const timer = setTimeout(() => {
     const message = `${redactUrl(endpoint.url)} did not finish the handshake within ${handshakeTimeoutMs} ms. Check that it is a Gateway.`;
@@ -45,7 +79,7 @@ export async function connectGateway(options: ConnectOptions): Promise<Connectio
   try {
     const dial = await prepareSocket(endpoint, signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal);
     signal?.throwIfAborted();
-    const opened = new Channel(dial(), endpoint, secretRemover(auth, endpoint.headers));
+    const opened = new Channel(dial(headers), endpoint, secretRemover(auth, headers));
     channel = opened;
     const close = (): void => opened.close();
     deadline.signal.addEventListener("abort", () => opened.fail(deadline.signal.reason));
@@ -67,7 +101,7 @@ export async function connectGateway(options: ConnectOptions): Promise<Connectio
   }
 }
 
-async function shakeHands(channel: Channel, { params, auth = {}, device }: ConnectOptions): Promise<Hello> {
+async function shakeHands(channel: Channel, { params, auth, device }: Revealed): Promise<Hello> {
   const { promise, resolve, reject } = Promise.withResolvers<unknown>();
   const stopListening = channel.onEvent((event, payload) => event === "connect.challenge" && resolve(payload));
   void channel.closed.then(reject);

@@ -1,7 +1,8 @@
 import { Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { isRecord } from "../base/schema.ts";
-import type { Auth, RemoteError } from "./protocol.ts";
+import { UPSTREAM_VERSION } from "../base/version.ts";
+import { type Auth, OLDEST_GATEWAY, type RemoteError } from "./protocol.ts";
 
 const SHARED_SECRET_ADVICE = "Give it the value of gateway.auth.token or gateway.auth.password in its openclaw.json.";
 
@@ -28,12 +29,19 @@ export class GatewayError extends Failure {
   ) {
     const details = isRecord(remote.details) ? remote.details : {};
     const problem = CREDENTIAL_PROBLEMS.get(String(details.code));
-    const refusal = `The Gateway refused ${method}: ${remote.message}`;
+    const foreign = details.code === "PROTOCOL_MISMATCH" || isMalformedConnect(remote);
+    const advice = foreign ? ` (this release works with OpenClaw ${OLDEST_GATEWAY} to ${UPSTREAM_VERSION})` : "";
+    const refusal = `The Gateway refused ${method}: ${remote.message}${advice}`;
     const plainCode = details.reason === "startup-sidecars" ? "gateway_starting" : "gateway_error";
     const otherCode = details.code === "PAIRING_REQUIRED" ? "gateway_pairing" : plainCode;
     super(problem ? "gateway_auth" : otherCode, problem ?? refusal);
     this.details = details;
   }
+}
+
+/** The Gateway has no code for this. */
+export function isMalformedConnect({ message }: RemoteError): boolean {
+  return message.startsWith("invalid connect params");
 }
 
 /** A server or a proxy may quote what it was sent, and errors end up in logs. */

@@ -1,20 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../base/failure.ts";
-import { log } from "../base/log.ts";
-import { type Connection, type ConnectOptions, connectGateway } from "./connection.ts";
-import { callListener, GatewayError } from "./errors.ts";
+import type { Connection } from "./connection.ts";
+import { connectWithBestCredential, keepDeviceToken, type LinkTarget } from "./dial/credentials.ts";
+import { callListener } from "./errors.ts";
 import { type LinkState, stateAfter } from "./link-state.ts";
-import type { Auth } from "./protocol.ts";
 import { Backoff, type RetryDelays } from "./retry.ts";
-import { parseGatewayUrl } from "./url.ts";
 
 /** A connection that ends sooner than this counts as one more failure, so a flapping Gateway is not hammered. */
 const STABLE_AFTER_MS = 5000;
 
-export interface LinkTarget extends Omit<ConnectOptions, "signal" | "auth"> {
-  /** The link adds the device token by itself. */
-  auth?: Omit<Auth, "deviceToken">;
-}
+export type { LinkTarget };
 
 export interface LinkOptions {
   signal: AbortSignal;
@@ -76,15 +70,13 @@ export class GatewayLink {
   /** One connection from start to end. Returns or throws what ended it. */
   private async serve(signal: AbortSignal): Promise<unknown> {
     const target = await this.options.target(signal);
-    const { device, endpoint, params } = target;
     const connection = await connectWithBestCredential(target, signal);
     const connectedAt = performance.now();
     this.current = connection;
     callListener("follow a change of the Gateway connection", () => this.options.onConnection?.(connection));
-    const token = connection.hello.auth?.deviceToken;
-    if (token) await device?.saveToken(endpoint.farEnd ?? endpoint.url, params.role, token).catch(warnOfTokenStore);
+    await keepDeviceToken(target, connection);
     if (!connection.signal.aborted)
-      this.enter({ kind: "connected", version: connection.hello.server.version, deviceId: device?.id });
+      this.enter({ kind: "connected", version: connection.hello.server.version, deviceId: target.device?.id });
     const reason = await connection.closed;
     if (performance.now() - connectedAt > STABLE_AFTER_MS) this.backoff.reset();
     return reason;
@@ -95,28 +87,4 @@ export class GatewayLink {
     this.currentState = state;
     callListener("follow a change of the Gateway connection", () => this.options.onState?.(state));
   }
-}
-
-/** A shared secret is sent without the device token, which would hide a wrong one. A device token is preferred to a setup code, which works once. */
-async function connectWithBestCredential(target: LinkTarget, signal: AbortSignal): Promise<Connection> {
-  const { device, endpoint, params, auth: { token, password, bootstrapToken } = {} } = target;
-  const connect = (auth: Auth): Promise<Connection> => connectGateway({ ...target, auth, signal });
-  if (!bootstrapToken && (token || password))
-    return connect({ token: token || undefined, password: password || undefined });
-  const href = endpoint.farEnd ?? parseGatewayUrl(endpoint.url, endpoint.trustPlainText).href;
-  const deviceToken = await device?.token(href, params.role);
-  if (deviceToken) {
-    try {
-      return await connect({ deviceToken });
-    } catch (error) {
-      if (!(error instanceof GatewayError && error.details.code === "AUTH_DEVICE_TOKEN_MISMATCH")) throw error;
-      await device?.dropToken(href, params.role).catch(warnOfTokenStore);
-      if (!bootstrapToken) throw error;
-    }
-  }
-  return connect({ bootstrapToken: bootstrapToken || undefined });
-}
-
-function warnOfTokenStore(error: unknown): void {
-  log.warn(`Could not update the stored device token: ${messageOf(error)}`);
 }

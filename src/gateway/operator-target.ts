@@ -5,6 +5,7 @@ import type { SharedSecret } from "../state/config/gateway-secret.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 import { openSecretStore } from "../state/secrets.ts";
 import { type Connection, connectGateway } from "./connection.ts";
+import { connectWithBestCredential, keepDeviceToken } from "./dial/credentials.ts";
 import { Device } from "./identity.ts";
 import { stateAfter } from "./link-state.ts";
 import type { ConnectParams } from "./protocol.ts";
@@ -36,17 +37,14 @@ export function operatorTarget(
     const { token, password } = chosen.secret();
     const given = token || password ? { token: token || undefined, password: password || undefined } : undefined;
     const destination = resolver.forOperator(url, named ? mode : undefined, given);
-    const [endpoint, shared] = [pinnedEndpoint(destination), destination.auth];
     // Never the Keychain: over SSH nobody is there to answer its dialog.
     const device = await Device.load(openSecretStore("file", profile), "cli");
-    const scope = tokenScope(url, mode, config);
-    const auth =
-      shared.token || shared.password || !named ? shared : { deviceToken: await device.token(scope, params.role) };
-    const connection = await connectGateway({ endpoint, params, auth, device, handshakeTimeoutMs }).catch(
-      explainPairing,
-    );
-    const issued = connection.hello.auth?.deviceToken;
-    if (named && issued) await device.saveToken(scope, params.role, issued);
+    const endpoint = { ...pinnedEndpoint(destination), farEnd: tokenScope(url, mode, config) };
+    const target = { endpoint, params, auth: destination.auth, device, handshakeTimeoutMs };
+    // Whoever types a secret wants to know whether that one works.
+    const connecting = named && !given ? connectWithBestCredential(target) : connectGateway(target);
+    const connection = await connecting.catch(explainPairing);
+    if (named) await keepDeviceToken(target, connection);
     return connection;
   }
   return { mode, url, connect };

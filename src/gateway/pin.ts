@@ -1,9 +1,8 @@
 import type { X509Certificate } from "node:crypto";
 import type { PeerCertificate } from "node:tls";
-import { builtin } from "../base/builtin.ts";
 import { Failure } from "../base/failure.ts";
-import { unlessAborted } from "../process/timer.ts";
-import { addressOf, redactUrl } from "./url.ts";
+import type { ForwardProxy } from "./dial/proxy.ts";
+import { redactUrl } from "./url.ts";
 
 /** The SHA-256 of a certificate as 64 lower-case hex digits, from any of the ways in which tools print it. */
 export function normalizeFingerprint(text: string): string {
@@ -19,7 +18,12 @@ export function normalizeFingerprint(text: string): string {
  * WebSocket options that accept the pinned certificate alone. With verification off Bun never calls
  * `checkServerIdentity`, so the certificate is fetched first and then made the only trusted root.
  */
-export async function pinnedTlsOptions(url: URL, fingerprint: string, signal: AbortSignal): Promise<Bun.TLSOptions> {
+export async function pinnedTlsOptions(
+  url: URL,
+  fingerprint: string,
+  signal: AbortSignal,
+  proxy?: ForwardProxy,
+): Promise<Bun.TLSOptions> {
   const pin = normalizeFingerprint(fingerprint);
   const mismatch = ({ fingerprint256 }: { fingerprint256: string }): Failure | undefined => {
     const found = normalizeFingerprint(fingerprint256);
@@ -29,7 +33,7 @@ export async function pinnedTlsOptions(url: URL, fingerprint: string, signal: Ab
       `${redactUrl(url.href)} has the certificate ${found}, not the pinned ${pin}, so nothing was sent. If you replaced the certificate, update the pin.`,
     );
   };
-  const certificate = await fetchCertificate(url, signal);
+  const certificate = await fetchCertificate(url, proxy, signal);
   const failure = mismatch(certificate);
   if (failure) throw failure;
   const options = {
@@ -42,16 +46,16 @@ export async function pinnedTlsOptions(url: URL, fingerprint: string, signal: Ab
 }
 
 /** A TLS handshake and nothing more. */
-async function fetchCertificate(url: URL, signal: AbortSignal): Promise<X509Certificate> {
+async function fetchCertificate(
+  url: URL,
+  proxy: ForwardProxy | undefined,
+  signal: AbortSignal,
+): Promise<X509Certificate> {
+  const { openTls } = await import("./dial/stream.ts");
   signal.throwIfAborted();
-  const { host, port } = addressOf(url);
-  const { promise, resolve, reject } = Promise.withResolvers<X509Certificate>();
-  const [{ connect }, { isIP }] = [builtin("node:tls"), builtin("node:net")];
-  const socket = connect({ host, port, servername: isIP(host) ? undefined : host, rejectUnauthorized: false }, () => {
-    const certificate = socket.getPeerX509Certificate();
-    if (certificate) resolve(certificate);
-    else reject(new Error("it showed no certificate"));
-  });
-  socket.on("error", reject).on("close", () => reject(new Error("the TLS handshake was cut short")));
-  return unlessAborted(promise, signal).finally(() => socket.destroy());
+  const socket = await openTls(url, { rejectUnauthorized: false }, proxy, signal);
+  const certificate = socket.getPeerX509Certificate();
+  socket.destroy();
+  if (certificate) return certificate;
+  throw new Error("it showed no certificate");
 }

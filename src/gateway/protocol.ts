@@ -4,6 +4,8 @@ import { VERSION } from "../base/version.ts";
 
 export const PROTOCOL_VERSION = 4;
 
+export const OLDEST_GATEWAY = "2026.7.35";
+
 export const PLATFORM =
   process.platform === "darwin"
     ? { platform: "macos", deviceFamily: "Mac" }
@@ -37,9 +39,9 @@ export interface ConnectParams {
   computerUse?: object;
 }
 
-export interface Auth {
-  token?: string;
-  password?: string;
+export interface Auth<Value = string> {
+  token?: Value;
+  password?: Value;
   deviceToken?: string;
   /** From a setup code. */
   bootstrapToken?: string;
@@ -100,4 +102,18 @@ export interface OperatorRequest {
 export function operatorParams({ scopes, caps, displayName = hostname() }: OperatorRequest): ConnectParams {
   const id = PLATFORM.platform === "macos" ? "openclaw-macos" : "openclaw-linux";
   return { role: "operator", client: { id, mode: "ui", version: VERSION, displayName, ...PLATFORM }, scopes, caps };
+}
+
+/** The Gateway refuses a whole `connect` for one name that it does not know. These are those that the oldest knows. */
+export function forOldestGateway({
+  role,
+  client,
+  scopes,
+  caps,
+  commands,
+  permissions,
+  pathEnv,
+}: ConnectParams): ConnectParams {
+  const id = client.id === "openclaw-linux" ? "gateway-client" : client.id;
+  return { role, client: { ...client, id }, scopes, caps, commands, permissions, pathEnv };
 }

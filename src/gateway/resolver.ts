@@ -2,23 +2,31 @@ import { join, resolve } from "node:path";
 import { builtin } from "../base/builtin.ts";
 import { Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
-import { type GatewayConfig, gatewayConfigSchema, localGatewayPort } from "../state/config/gateway.ts";
-import { resolveSecret, type SecretSources, type SharedSecret } from "../state/config/gateway-secret.ts";
+import {
+  type ConnectionConfig,
+  type GatewayConfig,
+  gatewayConfigSchema,
+  localGatewayPort,
+  type ProxyConfig,
+} from "../state/config/gateway.ts";
+import {
+  cleanSecret,
+  resolveSecret,
+  type Secret,
+  type SecretSources,
+  type SharedSecret,
+  secretFromDotEnv,
+  variableOf,
+} from "../state/config/gateway-secret.ts";
 import { configReader } from "../state/config/reader.ts";
 import { readText } from "../state/files/text.ts";
 import { type Environment, expandHome, type Profile } from "../state/profile.ts";
+import { type ForwardProxy, proxyFor } from "./dial/proxy.ts";
 import { normalizeFingerprint } from "./pin.ts";
 import type { Endpoint } from "./socket.ts";
 import { parseSshTarget } from "./ssh/target.ts";
 import type { TunnelOptions } from "./ssh/tunnel.ts";
-import {
-  addressOf,
-  DEFAULT_GATEWAY_PORT,
-  directUrl,
-  formatGatewayUrl,
-  isLoopbackHost,
-  remoteTransport,
-} from "./url.ts";
+import { addressOf, directUrl, formatGatewayUrl, isLoopbackHost, remoteTransport, sshRemotePort } from "./url.ts";
 
 /** Which of the two Gateways that openclaw.json can describe. */
 export type Mode = "local" | "remote";
@@ -26,30 +34,47 @@ export type Mode = "local" | "remote";
 /** All that a connection depends on, as plain data: when it differs, the connection is replaced. */
 export interface Destination {
   endpoint: Endpoint;
-  auth: SharedSecret;
+  auth: SharedSecret<Secret>;
+  /** The secret is only that of .env, which may be meant for another Gateway. A setup code goes ahead of it. */
+  ambient?: true;
   ssh?: Omit<TunnelOptions, "env">;
   /** Present for the Gateway on this machine. */
   local?: { certificatePath?: string };
 }
 
+export interface ResolverOptions extends Omit<SecretSources, "providers"> {
+  /** Whether the app runs a local Gateway beside a remote one. */
+  hostWithRemote?: boolean;
+  /** May keep a credential of the environment or of .env from an address. */
+  withholds?(credential: "secret" | "service token", address: string): boolean;
+}
+
+/** Cloudflare Access's service token, each half a text or a reference as in openclaw.json. */
+export interface ServiceToken {
+  clientId?: unknown;
+  clientSecret?: unknown;
+}
+
 /** Says where a Gateway is and what to show it. What openclaw.json holds goes only to the address that it gives. */
 export class GatewayResolver {
+  readonly config: GatewayConfig;
   readonly localPort: number;
   readonly trustPlainText: boolean;
+  readonly hostWithRemote: boolean;
+  private readonly proxy: ProxyConfig;
+  private readonly sources: SecretSources & ResolverOptions;
 
-  constructor(
-    readonly config: GatewayConfig,
-    private readonly sources: SecretSources,
-    /** Whether the app runs a local Gateway beside a remote one. */
-    readonly hostWithRemote = false,
-  ) {
-    this.localPort = localGatewayPort(config, sources.profile, sources.env);
-    this.trustPlainText = sources.env.OPENCLAW_ALLOW_INSECURE_PRIVATE_WS === "1";
+  constructor({ gateway, proxy = {}, secrets }: ConnectionConfig, options: ResolverOptions) {
+    this.config = gateway;
+    this.proxy = proxy;
+    this.sources = { ...options, providers: secrets?.providers };
+    this.localPort = localGatewayPort(gateway, options.profile, options.env);
+    this.trustPlainText = options.env.OPENCLAW_ALLOW_INSECURE_PRIVATE_WS === "1";
+    this.hostWithRemote = options.hostWithRemote ?? false;
   }
 
   static read(profile: Profile, env: Environment): GatewayResolver {
-    const { gateway, secrets } = configReader(profile, env, gatewayConfigSchema)();
-    return new GatewayResolver(gateway, { profile, env, providers: secrets?.providers });
+    return new GatewayResolver(configReader(profile, env, gatewayConfigSchema)(), { profile, env });
   }
 
   localUrl(host = "127.0.0.1"): string {
@@ -74,24 +99,36 @@ export class GatewayResolver {
     const destination = { ...route, ...this.withStored(mode, route.endpoint, secretFor(farEnd)) };
     // A pin on a direct ws:// address is kept, so that connecting fails instead of ignoring it.
     if (mode === "remote" && farEnd === url) destination.endpoint.tlsFingerprint = this.remotePin;
+    if (farEnd === url) destination.endpoint.proxy = this.proxyTo(url);
     return destination;
   }
 
   /** For an operator who names the address. `mode` is undefined unless the config gives that address. */
   forOperator(url: string, mode: Mode | undefined, given: SharedSecret | undefined): Destination {
-    const endpoint = { url, trustPlainText: this.trustPlainText };
-    return mode ? this.withStored(mode, endpoint, given) : { endpoint, auth: given ?? {} };
+    const endpoint = { url, trustPlainText: this.trustPlainText, proxy: this.proxyTo(url) };
+    if (mode) return this.withStored(mode, endpoint, given);
+    const meantForIt = !this.config.remote?.url || this.sharesRemoteOrigin(url);
+    return { endpoint: { ...endpoint, headers: meantForIt ? this.serviceHeaders(url) : {} }, auth: given ?? {} };
+  }
+
+  /** The way to a saved Gateway, whose credentials are its own. */
+  forSaved(url: string): Pick<Endpoint, "proxy" | "headers"> {
+    return { proxy: this.proxyTo(url), headers: this.sharesRemoteOrigin(url) ? this.serviceHeaders(url) : {} };
   }
 
   /** For the node host. A secret that cannot be resolved is left out, since a paired node does without it. */
-  forNode(url: URL, pin: string | undefined, given: SharedSecret | undefined): Destination {
+  forNode(url: URL, pin: string | undefined, given: SharedSecret | undefined, saved?: ServiceToken): Destination {
     const isRemote = isSameAddress(url.href, this.config.remote?.url);
     const isLocal = this.isLocal(addressOf(url));
     const storedPin = (): string | undefined =>
       (isRemote ? this.remotePin : undefined) ?? (isLocal ? certificateFingerprint(this.certificatePath) : undefined);
     const chosen = pin ?? (url.protocol === "wss:" ? storedPin() : undefined);
     const tlsFingerprint = chosen === undefined ? undefined : normalizeFingerprint(chosen);
-    const endpoint = { url: url.href, trustPlainText: this.trustPlainText, tlsFingerprint };
+    const headers = this.sharesRemoteOrigin(url.href)
+      ? this.remoteHeaders(url.href, saved)
+      : this.serviceHeaders(url.href, saved);
+    const proxy = this.proxyTo(url.href);
+    const endpoint = { url: url.href, trustPlainText: this.trustPlainText, tlsFingerprint, headers, proxy };
     try {
       return { endpoint, auth: given ?? (isRemote || isLocal ? this.secret(isRemote ? "remote" : "local") : {}) };
     } catch (error) {
@@ -101,21 +138,62 @@ export class GatewayResolver {
   }
 
   private withStored(mode: Mode, endpoint: Endpoint, given: SharedSecret | undefined): Destination {
-    const auth = given ?? this.secret(mode);
-    if (mode === "local") return { endpoint, auth, local: { certificatePath: this.certificatePath } };
-    if (!endpoint.url.startsWith("wss:")) return { endpoint, auth };
-    const headers = Object.entries(this.config.remote?.edgeAuth ?? {}).map(([name, value]) => [
+    const stored = given ?? this.secret(mode);
+    const ambient = stored.token || stored.password ? undefined : this.secretOfDotEnv(mode, endpoint);
+    const credentials = ambient ? ({ auth: ambient, ambient: true } as const) : { auth: stored };
+    if (mode === "local") return { endpoint, ...credentials, local: { certificatePath: this.certificatePath } };
+    if (!endpoint.url.startsWith("wss:")) return { endpoint, ...credentials };
+    return {
+      endpoint: { ...endpoint, tlsFingerprint: this.remotePin, headers: this.remoteHeaders(endpoint.url) },
+      ...credentials,
+    };
+  }
+
+  /** With a Gateway of our own beside the remote one, .env holds that one's secret. */
+  private secretOfDotEnv(mode: Mode, { url, farEnd = url }: Endpoint): SharedSecret | undefined {
+    const { withholds } = this.sources;
+    const unmeant =
+      mode === "local" ? this.config.auth?.mode === "none" : this.hostWithRemote || withholds?.("secret", farEnd);
+    return unmeant ? undefined : secretFromDotEnv(this.sources);
+  }
+
+  private proxyTo(url: string): ForwardProxy | undefined {
+    return proxyFor(new URL(url).hostname, this.proxy, this.sources);
+  }
+
+  private sharesRemoteOrigin(url: string): boolean {
+    return URL.parse(this.config.remote?.url ?? "")?.origin === new URL(url).origin;
+  }
+
+  /** For a proxy in front of the configured remote Gateway. */
+  private remoteHeaders(url: string, saved?: ServiceToken): Record<string, Secret> {
+    const entries = Object.entries((url.startsWith("wss:") && this.config.remote?.edgeAuth) || {});
+    const headers = entries.map(([name, value]) => [
       name,
       resolveSecret(`gateway.remote.edgeAuth.${name}`, value, this.sources) ?? "",
     ]);
-    return { endpoint: { ...endpoint, tlsFingerprint: this.remotePin, headers: Object.fromEntries(headers) }, auth };
+    const namesAccess = entries.some(([name]) => /^cf-access-/i.test(name));
+    return { ...(!namesAccess && this.serviceHeaders(url, saved)), ...Object.fromEntries(headers) };
+  }
+
+  /** The service token never travels without TLS. */
+  private serviceHeaders(url: string, saved?: ServiceToken): Record<string, Secret> {
+    if (!url.startsWith("wss:") || this.sources.withholds?.("service token", new URL(url).origin)) return {};
+    const half = (key: keyof ServiceToken, variable: string): Secret | undefined =>
+      saved
+        ? resolveSecret(`cloudflareAccess.${key}`, saved[key], this.sources)
+        : cleanSecret(variable, variableOf(variable, this.sources));
+    const [id, secret] = [half("clientId", "CF_ACCESS_CLIENT_ID"), half("clientSecret", "CF_ACCESS_CLIENT_SECRET")];
+    if (id && secret) return { "CF-Access-Client-Id": id, "CF-Access-Client-Secret": secret };
+    if (!id && !secret) return {};
+    throw new Failure("invalid_secret", "Set both CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET, or neither.");
   }
 
   /** The local Gateway's secret never stands in for the remote one's, nor the reverse. */
-  private secret(mode: Mode): SharedSecret {
+  private secret(mode: Mode): SharedSecret<Secret> {
     const section = mode === "local" ? "auth" : "remote";
     const authMode = mode === "local" ? this.config.auth?.mode : undefined;
-    const read = (kind: keyof SharedSecret, unusedIn: string): string | undefined =>
+    const read = (kind: keyof SharedSecret, unusedIn: string): Secret | undefined =>
       authMode === unusedIn || authMode === "none"
         ? undefined
         : resolveSecret(`gateway.${section}.${kind}`, this.config[section]?.[kind], this.sources);
@@ -134,14 +212,14 @@ export class GatewayResolver {
 
   private remoteRoute(): Omit<Destination, "auth"> {
     const { config, trustPlainText } = this;
-    const { url, sshTarget, sshIdentity, sshHostKeyPolicy, remotePort = DEFAULT_GATEWAY_PORT } = config.remote ?? {};
+    const { url, sshTarget, sshIdentity, sshHostKeyPolicy } = config.remote ?? {};
     if (remoteTransport(config) === "direct") {
       if (!url) throw missing("url", "--direct-url");
       return { endpoint: { url: directUrl(url, trustPlainText), trustPlainText } };
     }
     if (!sshTarget) throw missing("sshTarget", "--ssh-target or --direct-url");
     parseSshTarget(sshTarget);
-    const port = this.tunnelPort();
+    const [port, remotePort] = [this.tunnelPort(), sshRemotePort(config)];
     const configured = URL.parse(url ?? "");
     const near = { tls: false, ...(configured?.host && addressOf(configured)), host: "127.0.0.1", port };
     return {

@@ -1,4 +1,7 @@
+import { codeOf } from "../base/failure.ts";
+import { TurnedAway } from "./dial/advice.ts";
 import { GatewayError } from "./errors.ts";
+import { LoginRefused } from "./ssh/tunnel-errors.ts";
 
 export interface RetryDelays {
   /** By the number of failures so far; the last entry repeats. */
@@ -15,22 +18,29 @@ export const RETRY_DELAYS: RetryDelays = {
   refusedMs: 60_000,
 };
 
+/** For what takes a person or another program to cure. A secret's program may raise a dialog each time. */
+const PATIENT_MS = [1000, 3000, 10_000, 30_000, 60_000];
+const PATIENT_CODES = new Set<unknown>(["unresolved_secret", "invalid_secret", "ssh_host_key"]);
 const MAX_RETRY_AFTER_MS = 15 * 60_000;
 
 /** Chooses the pause before the next attempt. */
 export class Backoff {
   private failures = 0;
   private pairingAttempts = 0;
+  private rebuffs = 0;
 
   constructor(private readonly delays: RetryDelays = RETRY_DELAYS) {}
 
   reset(): void {
     this.failures = 0;
     this.pairingAttempts = 0;
+    this.rebuffs = 0;
   }
 
   after(error: unknown): number {
     const { transientMs, pairingMs, refusedMs } = this.delays;
+    if (error instanceof LoginRefused) return Math.max(error.retryAt - performance.now(), step(transientMs, 0));
+    if (error instanceof TurnedAway || PATIENT_CODES.has(codeOf(error))) return step(PATIENT_MS, this.rebuffs++);
     if (!(error instanceof GatewayError)) return step(transientMs, this.failures++);
     const { code, retryable, retryAfterMs } = error.remote;
     const askedMs = Math.min(retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);

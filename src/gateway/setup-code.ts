@@ -6,6 +6,8 @@ import { parseGatewayUrl } from "./url.ts";
 
 const setupCodeSchema = z.object({
   url: z.string(),
+  /** Every address to try, in order. */
+  urls: z.optional(z.array(z.string()).check(z.minLength(1), z.maxLength(8))),
   bootstrapToken: z.string().check(z.minLength(1)),
   expiresAtMs: z.optional(z.number()),
   tlsFingerprint: z.optional(z.string()),
@@ -22,8 +24,8 @@ export function decodeSetupCode(text: string): SetupCode {
   if (!code.ok) {
     throw new Failure("invalid_setup_code", `That is not a setup code (${code.problem}). Copy all of it again.`);
   }
-  const { url, tlsFingerprint } = code.value;
-  parseGatewayUrl(url, true);
+  const { url, urls = [], tlsFingerprint } = code.value;
+  for (const address of [url, ...urls]) parseGatewayUrl(address, true);
   if (tlsFingerprint === undefined) return code.value;
   return { ...code.value, tlsFingerprint: normalizeFingerprint(tlsFingerprint) };
 }

@@ -100,6 +100,11 @@ export function remoteTransport({ remote }: GatewayConfig): "ssh" | "direct" {
   return host && !isLoopbackHost(host) ? "direct" : "ssh";
 }
 
+/** The Gateway's port on an SSH host: the one that is named, else the one at this end of the tunnel. */
+export function sshRemotePort({ remote }: GatewayConfig): number {
+  return remote?.remotePort ?? Number(URL.parse(remote?.url ?? "")?.port || DEFAULT_GATEWAY_PORT);
+}
+
 /** A checked address as openclaw.json holds it: ws:// without a port means the Gateway's, and no slash is added. */
 export function directUrl(text: string, trustPlainText = false): string {
   const { protocol, hostname, port, pathname, search } = parseGatewayUrl(text, trustPlainText);

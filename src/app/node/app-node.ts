@@ -7,7 +7,7 @@ import type { Permissions } from "../../desktop/desktop.ts";
 import type { Judge } from "../../exec/judge.ts";
 import type { AgentExec } from "../../gateway/agent-exec.ts";
 import type { Device } from "../../gateway/identity.ts";
-import type { ConnectParams } from "../../gateway/protocol.ts";
+import { type ConnectParams, PLATFORM } from "../../gateway/protocol.ts";
 import { nodeDeclaration } from "../../node/declaration.ts";
 import type { Identity } from "../identity.ts";
 import type { Primary } from "../primary/primary.ts";
@@ -33,8 +33,7 @@ export class AppNode {
   constructor(private readonly options: AppNodeOptions) {
     const stopFollowing = options.primary.onChange(({ kind }) => {
       if (kind === "route") this.follow();
-      else if (kind === "connection" || kind === "node-only") this.session?.onOperator();
-      else if (options.primary.linkState?.kind === "pairing") void this.session?.review();
+      else this.session?.onOperator(kind === "connection");
     });
     this.following.defer(stopFollowing);
     this.following.defer(options.judge.state.settings.onChange(() => this.onSettings()));
@@ -106,6 +105,8 @@ export class AppNode {
   private async declare(): Promise<ConnectParams> {
     const { commands, judge } = this.options;
     const permissions = await this.options.permissions?.check();
-    return { ...nodeDeclaration(hostname(), commands.offered(), judge.searchPath()), permissions };
+    const params = nodeDeclaration(hostname(), commands.offered(), judge.searchPath());
+    const id = PLATFORM.platform === "macos" ? "openclaw-macos" : params.client.id;
+    return { ...params, client: { ...params.client, id }, permissions };
   }
 }

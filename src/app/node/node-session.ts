@@ -33,6 +33,7 @@ export class NodeSession {
   private readonly operatorEvents = new EventEmitter();
   private dialled: { route: Route; id: string; params: ConnectParams } | undefined;
   private id: string | undefined;
+  private yielding = false;
   private pairing: Pairing | undefined;
   private readonly reviews = new Queue();
   private logged: string[] = [];
@@ -62,18 +63,20 @@ export class NodeSession {
     if (dialled === this.dialled) this.redial();
   }
 
-  /** The primary's operator has connected, so the Gateway can be asked about the node; or none will. */
-  onOperator(): void {
-    this.operatorEvents.emit("connected");
+  /** The state of the primary's operator has changed. Once it has `connected`, the way is open for the node too. */
+  onOperator(connected: boolean): void {
+    this.operatorEvents.emit("change");
     const { kind } = this.link.state;
-    if (kind === "connected") void this.review();
-    else if (kind !== "connecting") this.redial();
+    if (connected && kind !== "connected" && kind !== "connecting" && !this.yielding) this.redial();
+    else void this.review();
   }
 
   status(): NodeStatus {
     const { primary } = this.options;
-    // The node connects only after the operator, so until then the operator's state is the node's.
-    const state = (!this.link.connection && !primary.connection && primary.linkState) || this.link.state;
+    const operator = primary.linkState;
+    // A pairing request of the operator's has replaced the node's.
+    const behindOperator = this.yielding || (this.link.state.kind === "pairing" && operator?.kind === "pairing");
+    const state = (behindOperator && operator?.kind !== "connected" && operator) || this.link.state;
     const commands = this.dialled?.params.commands ?? [];
     const known = { id: this.id, commands, dropped: [], advice: [], ...(primary.setupToken && { nodeOnly: true }) };
     switch (state.kind) {
@@ -85,8 +88,10 @@ export class NodeSession {
         return { ...known, state: "pairing", approveCommand: state.approveCommand, advice: [describeLinkState(state)] };
       case "connected": {
         if (!this.pairing) return { ...known, state: "connecting" };
-        const { admitted, ...details } = this.pairing;
-        return { ...known, ...details, state: admitted ? "connected" : "pairing", advice: adviceOn(this.pairing) };
+        const upgrade = operator?.kind === "pairing" && { approveCommand: operator.approveCommand };
+        const pairing = { ...this.pairing, ...upgrade };
+        const { admitted, ...details } = pairing;
+        return { ...known, ...details, state: admitted ? "connected" : "pairing", advice: adviceOn(pairing) };
       }
       default: {
         const nextAttemptAt = new Date(state.nextAttemptAt).toISOString();
@@ -108,16 +113,36 @@ export class NodeSession {
 
   private async target(signal: AbortSignal): Promise<LinkTarget> {
     await this.options.after;
-    // The two share a key. Dialling together, each would replace the other's pairing request, and with it the id.
     const { primary } = this.options;
-    if (!primary.connection && !primary.setupToken) await once(this.operatorEvents, "connected", { signal });
-    const route = await primary.route(signal);
     const device = await this.options.device();
+    let route = await primary.route(signal);
+    const { farEnd, url } = route.endpoint;
+    const paired = this.link.state.kind !== "pairing" && (await device.token(farEnd ?? url, "node"));
+    if (!paired && this.operatorMayAsk()) {
+      await this.yieldToOperator(signal);
+      route = await primary.route(signal);
+    }
     const params = await this.options.declare();
     signal.throwIfAborted();
     this.dialled = { route, id: device.id, params };
     this.id = device.id;
     return { ...route, auth: { ...route.auth, bootstrapToken: primary.setupToken }, device, params };
+  }
+
+  private operatorMayAsk(): boolean {
+    const { linkState, setupToken, connection } = this.options.primary;
+    return !setupToken && !connection && (linkState?.kind === "connecting" || linkState?.kind === "pairing");
+  }
+
+  /** The two share a key. Both asking to be paired, each would replace the other's request, and with it the id. */
+  private async yieldToOperator(signal: AbortSignal): Promise<void> {
+    this.yielding = true;
+    try {
+      void this.review();
+      while (this.operatorMayAsk()) await once(this.operatorEvents, "change", { signal });
+    } finally {
+      this.yielding = false;
+    }
   }
 
   private attach(connection: Connection): void {
@@ -147,7 +172,8 @@ export class NodeSession {
       const { state, id, error, advice } = this.status();
       // The primary logs its own failures.
       const { connection: operator, setupToken } = this.options.primary;
-      if (state === "connecting" || !(operator || setupToken) || this.retiring.signal.aborted) return;
+      if (state === "connecting" || !(operator || setupToken || this.link.connection) || this.retiring.signal.aborted)
+        return;
       const failure = error ? [error] : [];
       const notices = [...(state === "connected" ? [`Serving as ${id}.`] : failure), ...advice];
       for (const notice of notices) if (!this.logged.includes(notice)) log.info(`Node: ${notice}`);
@@ -165,7 +191,8 @@ export class NodeSession {
       const route = primary.hostsGateway && (await primary.route(retiring.signal));
       if (route && (await approveOwn("device", this.id, route, retiring.signal)) && !connection) return this.redial();
     }
-    if (!dialled || !connection || !(primary.connection || primary.setupToken)) return;
+    // An operator learns more than the node can, so its first outcome is worth waiting for.
+    if (!dialled || !connection || (!primary.connection && primary.linkState?.kind === "connecting")) return;
     const { route, id, params } = dialled;
     const pairing = await (primary.connection
       ? pairingOf(primary.connection, id, params.commands ?? [])

@@ -10,6 +10,9 @@ import type { Route } from "../primary/session.ts";
 /** Just after its hello the Gateway refuses an approved node too, until it has recorded the connection. */
 const PROBE_DELAYS_MS = [0, 100, 400, 1500, 3000];
 
+/** We offer these unasked, and a Gateway admits them only when its owner lists them, so their absence is no news. */
+const OPT_IN = /^(file|dir|fs)\./;
+
 const rowSchema = z.object({
   approvalState: z.string(),
   commands: z._default(z.array(z.string()), []),
@@ -34,7 +37,7 @@ export async function pairingOf(operator: Connection, nodeId: string, declared: 
     admitted: !waits || approvalState === "pending-reapproval",
     approveCommand: waits ? approve : undefined,
     // A reader is not shown a waiting request's commands, so until then dropped and waiting look the same.
-    dropped: waits ? [] : declared.filter((name) => !commands.includes(name)),
+    dropped: waits ? [] : declared.filter((name) => !commands.includes(name) && !OPT_IN.test(name)),
   };
 }
 

@@ -3,6 +3,7 @@ import { log } from "../../base/log.ts";
 import type { Queue } from "../../base/queue.ts";
 import { GatewayResolver } from "../../gateway/resolver.ts";
 import { editConfig } from "../../state/config/edit.ts";
+import { secretFromDotEnv } from "../../state/config/gateway-secret.ts";
 import type { Environment } from "../../state/profile.ts";
 import type { State } from "../../state/state.ts";
 import { ChildRunner } from "./child-runner.ts";
@@ -84,7 +85,13 @@ export class Hosting {
     const env = this.options.env();
     await editConfig(profile, env, () => {
       const { mode = "token", token, password } = GatewayResolver.read(profile, env).config.auth ?? {};
-      const given = [token, password, env.OPENCLAW_GATEWAY_TOKEN, env.OPENCLAW_GATEWAY_PASSWORD];
+      const given = [
+        token,
+        password,
+        env.OPENCLAW_GATEWAY_TOKEN,
+        env.OPENCLAW_GATEWAY_PASSWORD,
+        secretFromDotEnv({ profile, env }),
+      ];
       if (mode !== "token" || given.some((value) => (typeof value === "string" ? value.trim() : value))) return [];
       return [
         { path: ["gateway", "auth", "mode"], value: "token" },

@@ -31,6 +31,8 @@ export class IntentReader {
   private readonly config: () => z.infer<typeof gatewayConfigSchema>;
   /** The environment's secret was meant for the first primary, and goes to no other Gateway. */
   private firstAddress: string | undefined;
+  /** The same for the Access service token, which only a remote wss:// Gateway can be meant for. */
+  private firstSecureOrigin: string | undefined;
 
   constructor(
     private readonly state: State,
@@ -44,9 +46,17 @@ export class IntentReader {
   /** Throws while a file is broken, as `read` does. */
   resolver(): GatewayResolver {
     const { profile, env, settings } = this.state;
-    const { gateway, secrets } = this.config();
-    const sources = { profile, env, providers: secrets?.providers, read: this.readWatched };
-    return new GatewayResolver(gateway, sources, settings.current()["gateway.hostWithRemote"]);
+    return new GatewayResolver(this.config(), {
+      profile,
+      env,
+      read: this.readWatched,
+      hostWithRemote: settings.current()["gateway.hostWithRemote"],
+      withholds: (credential, address) => {
+        if (credential === "secret") return address !== this.firstAddress;
+        this.firstSecureOrigin ??= address;
+        return address !== this.firstSecureOrigin;
+      },
+    });
   }
 
   read(): Intent {

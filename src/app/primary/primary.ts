@@ -31,11 +31,8 @@ export interface PrimaryOptions {
   platform?: NodeJS.Platform;
 }
 
-/**
- * "route": the earlier route must no longer be used; there may be a new one. "state": the link's state changed.
- * "node-only": no operator will connect, so the node need not wait for one.
- */
-export type PrimaryChange = { kind: "route" | "state" | "node-only" } | { kind: "connection"; connection: Connection };
+/** "route": the earlier route must no longer be used; there may be a new one. "state": the link's state changed. */
+export type PrimaryChange = { kind: "route" | "state" } | { kind: "connection"; connection: Connection };
 
 const READER = { scopes: ["operator.read"] };
 const APPROVER = { scopes: ["operator.admin"], caps: ["exec-approvals"] };
@@ -162,12 +159,17 @@ export class Primary {
   }
 
   async set({ setupCode, ...given }: ControlRequest, attempt: Attempt): Promise<PrimaryStatus> {
-    const request = setupCode === undefined ? given : await this.takeCode(setupCode);
+    const request = setupCode === undefined ? given : await this.takeCode(setupCode, attempt.signal);
     const { profile, env } = this.options.state;
     await editConfig(profile, env, () => {
       const resolver = this.reader.resolver();
       return changesToSet(request, resolver.config, resolver.tunnelPort());
     });
+    return this.reconnect(attempt);
+  }
+
+  /** Connects afresh, however long the wait after a failure would still be, and waits for the first outcome. */
+  async reconnect(attempt: Attempt): Promise<PrimaryStatus> {
     this.hosting.gateway?.startWithoutDelay();
     this.refresh({ redial: true });
     const chosen = this.intent?.description;
@@ -194,8 +196,9 @@ export class Primary {
     await Promise.all([...sessions, this.hosting.stop(), this.retiring.idle()]);
   }
 
-  private async takeCode(text: string): Promise<PrimaryRequest> {
-    const code = decodeSetupCode(text);
+  private async takeCode(text: string, signal: AbortSignal): Promise<PrimaryRequest> {
+    const { settleSetupCode } = await import("../../gateway/dial/invitation.ts");
+    const code = decodeSetupCode(await settleSetupCode(text, this.reader.resolver(), signal));
     const request = primaryOfCode(code);
     await (await this.options.identity.device()).saveSetupToken(request.url, code.bootstrapToken);
     return request;
@@ -244,7 +247,6 @@ export class Primary {
       operator: () => (this.approver ? APPROVER : READER),
       onConnection: (connection) => this.emit({ kind: "connection", connection }),
       onState: () => this.emit({ kind: "state" }),
-      onNodeOnly: () => this.emit({ kind: "node-only" }),
     });
     if (this.session !== previous) this.emit({ kind: "route" });
   }
@@ -258,7 +260,7 @@ export class Primary {
 
   private open(
     plan: Plan | undefined,
-    role: Pick<SessionOptions, "name" | "operator" | "onConnection" | "onState" | "onNodeOnly">,
+    role: Pick<SessionOptions, "name" | "operator" | "onConnection" | "onState">,
   ): Session | undefined {
     if (!plan || "problem" in plan || this.paused) return undefined;
     return new Session(plan, {

@@ -30,7 +30,6 @@ export interface SessionOptions {
   ensureLocal(): Promise<void>;
   onConnection?(connection: Connection): void;
   onState?(): void;
-  onNodeOnly?(): void;
 }
 
 /** The operator connection to one destination, with its tunnel. It keeps trying until it is stopped. */
@@ -82,11 +81,13 @@ export class Session {
   /** Makes the destination reachable, by starting its tunnel or its Gateway. */
   async route(caller: AbortSignal): Promise<Route> {
     const signal = AbortSignal.any([caller, this.retiring.signal]);
-    const { auth, local } = this.destination;
+    const { auth, ambient, local, ssh } = this.destination;
     await unlessAborted(this.options.after, signal);
     signal.throwIfAborted();
     if (local) await unlessAborted(this.options.ensureLocal(), signal);
     const url = this.urlAt(await this.tunnel?.ensure(signal));
+    const hasSecret = !ambient && (auth.token || auth.password);
+    if (!(hasSecret || local || ssh)) await unlessAborted(this.lookForSetupCode(url), signal);
     signal.throwIfAborted();
     return { endpoint: { ...pinnedEndpoint(this.destination), url }, auth };
   }
@@ -98,20 +99,20 @@ export class Session {
 
   private async target(signal: AbortSignal): Promise<LinkTarget> {
     const route = await this.route(signal);
-    const device = await unlessAborted(this.options.identity.device(), signal);
-    const { auth, local, ssh } = this.destination;
-    const mayBeCoded = !(auth.token || auth.password || local || ssh);
-    const bootstrapToken = mayBeCoded && (await unlessAborted(device.setupToken(route.endpoint.url), signal));
-    if (bootstrapToken) {
+    if (this.nodeOnly) {
       // A setup code admits a node and no operator, and the Gateway locks out those who keep trying.
-      if (!this.nodeOnly) {
-        this.nodeOnly = { bootstrapToken, state: { kind: "connecting" } };
-        this.options.onNodeOnly?.();
-      }
       if (!signal.aborted) await once(signal, "abort");
       signal.throwIfAborted();
     }
+    const device = await unlessAborted(this.options.identity.device(), signal);
     return { ...route, device, params: operatorParams(this.options.operator()) };
+  }
+
+  private async lookForSetupCode(url: string): Promise<void> {
+    const bootstrapToken = await (await this.options.identity.device()).setupToken(url);
+    if (!bootstrapToken || this.nodeOnly) return;
+    this.nodeOnly = { bootstrapToken, state: { kind: "connecting" } };
+    this.options.onState?.();
   }
 
   private urlAt(port: number | undefined): string {

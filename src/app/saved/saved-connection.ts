@@ -2,6 +2,7 @@ import type { ConnectionStatus } from "../../api/control-wire.ts";
 import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
 import { describeLinkState, type LinkState } from "../../gateway/link-state.ts";
 import { operatorParams } from "../../gateway/protocol.ts";
+import type { Endpoint } from "../../gateway/socket.ts";
 import { settlesWithin, startTimer, unlessAborted } from "../../process/timer.ts";
 import type { SavedEntry } from "../../state/saved-gateway-table.ts";
 import type { Attempt } from "../attempt.ts";
@@ -25,6 +26,7 @@ export class SavedConnection {
   constructor(
     private readonly entry: SavedEntry,
     private readonly vault: Vault,
+    private readonly endpoint: () => Endpoint,
   ) {
     const { signal } = this.closing;
     this.link = new GatewayLink({ signal, target: () => this.target(), onState: (state) => this.follow(state) });
@@ -49,8 +51,8 @@ export class SavedConnection {
     const device = await vault.device(entry);
     // The expiry timer does not run while the machine sleeps, so look at the clock too.
     if (hasExpired(entry)) this.closing.abort();
-    const headers = accessToken ? { "CF-Access-Token": accessToken } : undefined;
-    const endpoint = { url: entry.url, tlsFingerprint: entry.tlsFingerprint ?? undefined, headers };
+    const endpoint = this.endpoint();
+    if (accessToken) endpoint.headers = { "CF-Access-Token": accessToken };
     return { endpoint, auth, device, params: operatorParams({ scopes: ["operator.read"] }) };
   }
 

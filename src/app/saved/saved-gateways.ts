@@ -4,6 +4,8 @@ import type { ConnectionStatus, ControlRequest, GatewayStatus } from "../../api/
 import { Failure } from "../../base/failure.ts";
 import { Judge } from "../../exec/judge.ts";
 import type { AccessSession } from "../../gateway/access/token.ts";
+import { GatewayResolver } from "../../gateway/resolver.ts";
+import type { Endpoint } from "../../gateway/socket.ts";
 import { type SavedEntry, SavedGatewayTable } from "../../state/saved-gateway-table.ts";
 import type { State } from "../../state/state.ts";
 import type { Attempt } from "../attempt.ts";
@@ -105,10 +107,16 @@ export class SavedGateways {
     return this.commit(old ? { ...old, ...place } : { ...plain, ...(await this.vault.write(undefined)), auth: "none" });
   }
 
-  private async signIn({ url, tlsFingerprint }: Place, { signal }: Attempt): Promise<AccessSession | undefined> {
+  private async signIn(place: Place, { signal }: Attempt): Promise<AccessSession | undefined> {
+    const endpoint = this.endpointOf(place);
     const { signIn } = await import("../../gateway/access/sign-in.ts");
     const program = { searchPath: new Judge(this.state).searchPath(), env: this.state.env, home: this.signInDir };
-    return signIn({ url, tlsFingerprint: tlsFingerprint ?? undefined }, program, signal);
+    return signIn(endpoint, program, signal);
+  }
+
+  private endpointOf({ url, tlsFingerprint }: Place): Endpoint {
+    const { profile, env } = this.state;
+    return { url, tlsFingerprint: tlsFingerprint ?? undefined, ...GatewayResolver.read(profile, env).forSaved(url) };
   }
 
   private async withSession(place: Place, { token, subject, expiresAtMs }: AccessSession): Promise<SavedEntry> {
@@ -125,7 +133,7 @@ export class SavedGateways {
   private async connect(entry: SavedEntry, attempt: Attempt): Promise<GatewayStatus> {
     await this.disconnect(entry.id);
     if (this.stopped) throw new Failure("stopping", "The app is stopping.");
-    const connection = new SavedConnection(entry, this.vault);
+    const connection = new SavedConnection(entry, this.vault, () => this.endpointOf(entry));
     this.connections.set(entry.id, connection);
     await connection.settle(attempt);
     return statusOf(entry, this.connectionOf(entry));

@@ -1,13 +1,10 @@
 import * as z from "zod/mini";
-import { codeOf, Failure } from "../../base/failure.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
 import { checkJson } from "../../base/schema.ts";
-import { pinnedTlsOptions } from "../pin.ts";
-import { type Endpoint, unreachable } from "../socket.ts";
+import { type Answer, ask, type Question } from "../dial/http.ts";
+import type { Endpoint } from "../socket.ts";
 import { Cloudflared, type CloudflaredOptions } from "./cloudflared.ts";
 import { type AccessSession, parseMetadata, parseSession, refusedToken } from "./token.ts";
-
-const REQUEST_TIMEOUT_MS = 30_000;
-const MAX_BODY_BYTES = 1024 * 1024;
 
 const identitySchema = z.object({ user_uuid: z.string() });
 
@@ -18,53 +15,31 @@ export async function signIn(
   signal: AbortSignal,
 ): Promise<AccessSession | undefined> {
   const app = new URL(endpoint.url.replace(/^wss:/, "https:"));
-  const cloudflared = new Cloudflared(options, signal);
+  const cloudflared = new Cloudflared({ ...options, proxy: endpoint.proxy }, signal);
   const agent = { "User-Agent": await cloudflared.userAgent() };
 
-  const probe = await ask(endpoint, "HEAD", app, { ...agent, "Cf-Access-Metadata-Request": "true" }, signal);
+  const probe = await askAccess(
+    endpoint,
+    { method: "HEAD", url: app, headers: { ...agent, "Cf-Access-Metadata-Request": "true" } },
+    signal,
+  );
   const metadata = probe.headers.get("Cf-Access-Metadata");
   if (metadata === null) return undefined;
   const application = parseMetadata(metadata, app.hostname);
   const session = parseSession(await cloudflared.login(app), application);
 
   const headers = { ...agent, Cookie: `CF_Authorization=${session.token}` };
-  const { status, body } = await ask(endpoint, "GET", new URL("/cdn-cgi/access/get-identity", app), headers, signal);
+  const url = new URL("/cdn-cgi/access/get-identity", app);
+  const { status, body } = await askAccess(endpoint, { method: "GET", url, headers }, signal);
   if (status !== 200) throw refusedToken(`Access answered it with status ${status}`);
   const identity = checkJson(identitySchema, body);
   if (!identity.ok || identity.value.user_uuid !== session.subject) throw refusedToken("Access names another user");
   return session;
 }
 
-/** Follows no redirect, so the token goes to this origin alone. */
-async function ask(
-  endpoint: Endpoint,
-  method: "HEAD" | "GET",
-  url: URL,
-  headers: Record<string, string>,
-  caller: AbortSignal,
-): Promise<Pick<Response, "status" | "headers"> & { body: string }> {
-  const signal = AbortSignal.any([caller, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]);
-  const { tlsFingerprint: pin } = endpoint;
-  try {
-    const tls = pin ? await pinnedTlsOptions(new URL(endpoint.url), pin, signal) : { rejectUnauthorized: true };
-    const response = await fetch(url, { method, headers, tls, signal, redirect: "manual", keepalive: false });
-    return { status: response.status, headers: response.headers, body: await boundedText(response) };
-  } catch (error) {
-    caller.throwIfAborted();
-    if (error instanceof Failure) throw new Failure("operation_failed", error.message);
-    const cause = signal.aborted ? "no answer in time" : (codeOf(error) ?? "the request failed");
-    throw new Failure("operation_failed", unreachable(endpoint, cause.replace(/.*CERT.*/, "TLS: $&")).message);
-  }
-}
-
-async function boundedText({ body }: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let length = 0;
-  for await (const chunk of body ?? []) {
-    length += chunk.length;
-    if (length > MAX_BODY_BYTES)
-      throw new Failure("too_large", "The answer from Access is too large. Check the address.");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+async function askAccess(endpoint: Endpoint, question: Question, signal: AbortSignal): Promise<Answer> {
+  return ask(endpoint, question, signal).catch((error: unknown) => {
+    signal.throwIfAborted();
+    throw new Failure("operation_failed", messageOf(error));
+  });
 }

@@ -4,6 +4,18 @@ import type { SshTarget } from "./target.ts";
 
 const QUOTED_CHARS = 300;
 
+/** The server counts each of these against the owner, so the next waits until `retryAt`, on the steady clock. */
+export class LoginRefused extends Failure {
+  constructor(
+    { code, message }: Failure,
+    readonly retryAt: number,
+  ) {
+    const advice =
+      'The app tries again only rarely, so that the server does not ban you; "openclaw-mac primary reconnect" tries now.';
+    super(code, `${message} ${advice}`);
+  }
+}
+
 interface Cause {
   code: Failure["code"];
   /** Matches the line of ssh's output that is worth quoting. */
@@ -42,11 +54,6 @@ const CAUSES: readonly Cause[] = [
     line: /^ssh: (Could not resolve hostname|connect to host).*/m,
     explain: (host) => `${host} cannot be reached over SSH. Check the name, the port and that its SSH server is on.`,
   },
-  {
-    code: "ssh_port_busy",
-    line: /^.*cannot listen to port.*/m,
-    explain: (host) => `ssh cannot open a local port. Check the LocalForward lines for ${host} in ~/.ssh/config.`,
-  },
 ];
 
 function loginCommand({ destination, port }: SshTarget): string {
@@ -67,7 +74,9 @@ export function sshFailure(target: SshTarget, stderr: string): Failure {
   return new Failure(cause?.code ?? "ssh_failed", explanation + quote);
 }
 
-export function sshTimeout(target: SshTarget, limitMs: number): Failure {
+/** Once the server was `reached`, what takes so long is the key, as when its agent waits for a touch. */
+export function sshTimeout(target: SshTarget, limitMs: number, reached: boolean): Failure {
   const advice = `Check that "${loginCommand(target)}" works without a prompt.`;
-  return new Failure("ssh_unreachable", `ssh did not log in to ${target.host} within ${limitMs / 1000} s. ${advice}`);
+  const message = `ssh did not log in to ${target.host} within ${limitMs / 1000} s. ${advice}`;
+  return new Failure(reached ? "ssh_auth" : "ssh_unreachable", message);
 }

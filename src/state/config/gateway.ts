@@ -7,7 +7,8 @@ const secret = z.optional(z.unknown());
 
 const text = z.optional(z.string().check(z.trim()));
 
-const providerSchema = z.object({ path: text, mode: text, allowlist: z.optional(z.array(z.string())) });
+/** What only an `exec` provider has is checked when it runs. */
+const providerSchema = z.looseObject({ path: text, mode: text, allowlist: z.optional(z.array(z.string())) });
 
 /** The part of openclaw.json that says where the Gateway is. */
 export const gatewayConfigSchema = z.object({
@@ -35,10 +36,20 @@ export const gatewayConfigSchema = z.object({
     }),
     {},
   ),
+  proxy: z.optional(
+    z.object({
+      enabled: z.optional(z.boolean()),
+      proxyUrl: text,
+      loopbackMode: z.optional(z.enum(["gateway-only", "proxy", "block"])),
+      tls: z.optional(z.object({ caFile: text })),
+    }),
+  ),
   secrets: z.optional(z.object({ providers: z.optional(z.record(z.string(), providerSchema)) })),
 });
 
-export type GatewayConfig = z.infer<typeof gatewayConfigSchema>["gateway"];
+export type ConnectionConfig = z.infer<typeof gatewayConfigSchema>;
+export type GatewayConfig = ConnectionConfig["gateway"];
+export type ProxyConfig = NonNullable<ConnectionConfig["proxy"]>;
 export type SecretProviders = Record<string, z.infer<typeof providerSchema>>;
 
 export function gatewayMode({ mode, remote }: GatewayConfig): "unconfigured" | "local" | "remote" {

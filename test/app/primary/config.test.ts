@@ -86,8 +86,8 @@ test("edits of the config, an include, .env and a secret file apply without anyo
   await sent("filed");
   file("vault.json", '{"a/b": {"c": "rotated"}}');
   await sent("rotated");
-  include({ source: "exec", provider: "vault", id: "x" });
-  expect(app.primary.status().connection.error).toMatch(/gateway.remote.token .* "exec"/);
+  include({ source: "vault", provider: "vault", id: "x" });
+  expect(app.primary.status().connection.error).toMatch(/gateway.remote.token .* "vault"/);
   expect(gateway.connects).toHaveLength(5);
 });
 
