@@ -1,4 +1,3 @@
-import { hostname } from "node:os";
 import type { NodeStatus } from "../../api/admin-wire.ts";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
@@ -9,6 +8,7 @@ import type { AgentExec } from "../../gateway/agent-exec.ts";
 import type { Device } from "../../gateway/identity.ts";
 import { type ConnectParams, PLATFORM } from "../../gateway/protocol.ts";
 import { nodeDeclaration } from "../../node/declaration.ts";
+import { appNodeName } from "../../node/host-settings.ts";
 import type { Identity } from "../identity.ts";
 import type { Primary } from "../primary/primary.ts";
 import { NodeSession } from "./node-session.ts";
@@ -105,7 +105,7 @@ export class AppNode {
   private async declare(): Promise<ConnectParams> {
     const { commands, judge } = this.options;
     const permissions = await this.options.permissions?.check();
-    const params = nodeDeclaration(hostname(), commands.offered(), judge.searchPath());
+    const params = nodeDeclaration(appNodeName(judge.state.profile), commands.offered(), judge.searchPath());
     const id = PLATFORM.platform === "macos" ? "openclaw-macos" : params.client.id;
     return { ...params, client: { ...params.client, id }, permissions };
   }

@@ -11,7 +11,7 @@ import type { Route } from "../primary/session.ts";
 const PROBE_DELAYS_MS = [0, 100, 400, 1500, 3000];
 
 /** We offer these unasked, and a Gateway admits them only when its owner lists them, so their absence is no news. */
-const OPT_IN = /^(file|dir|fs)\./;
+const OPT_IN = new RegExp(`^(file|dir|fs|screen\\.record${process.platform === "linux" ? "|canvas" : ""})\\b`);
 
 const rowSchema = z.object({
   approvalState: z.string(),
