@@ -55,6 +55,8 @@ async function requireOwner(path: string[], env: Environment): Promise<void> {
 /** Runs one command line and gives its exit status. */
 export async function runCli(binary: Binary, commandLine: readonly string[], env: Environment): Promise<number> {
   const argv = commandLine[0] === "help" ? [...commandLine.slice(1), "--help"] : [...commandLine];
+  // The Finder may add its process serial number, as at the first start of a download.
+  if (binary === "OpenClaw" && /^-psn_\d+_\d+$/.test(argv[0] ?? "")) argv.shift();
   const ours = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : [...argv];
   const json = ours.includes("--json");
   const wantsHelp = ours.includes("--help") || ours.includes("-h");

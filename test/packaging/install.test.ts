@@ -1,12 +1,13 @@
 import { expect, test } from "bun:test";
 import { existsSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { VERSION } from "../../src/base/version.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { Running } from "../support/harness/product.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
-import { copyCheckout, output } from "./support.ts";
+import { copyCheckout, output, run } from "./support.ts";
 
 /** The user has Node and npm, and no Bun. */
 const env = {
@@ -15,16 +16,24 @@ const env = {
     .join(delimiter),
 };
 
-/** Installs globally under a scratch prefix, and gives the command on its bin path. */
-async function install(source: string): Promise<string> {
+const isCompiled = async (command: string): Promise<boolean> => (await Bun.file(command).slice(0, 2).text()) !== "#!";
+
+/** Installs globally under a scratch prefix, and gives the command on its bin path, after its first run. */
+async function install(source: string, ...flags: string[]): Promise<string> {
   const prefix = scratchDir();
-  await output(["npm", "install", "-g", "--prefix", prefix, "--prefer-offline", source], { cwd: prefix, env });
-  return join(prefix, "bin/openclaw-mac");
+  await output(["npm", "install", "-g", "--prefix", prefix, "--prefer-offline", ...flags, source], {
+    cwd: prefix,
+    env,
+  });
+  const command = join(prefix, "bin/openclaw-mac");
+  const first = await new Running([command, "--version"], { cwd: prefix, env: { PATH: "/usr/bin:/bin" } }).finished();
+  expect(first).toMatchObject({ exitCode: 0, stdout: `openclaw-mac ${VERSION}\n` });
+  return command;
 }
 
 /** Starts the app that lies beside the command, once the command has proved to be a compiled binary. */
 async function startInstalledApp(command: string, product) {
-  expect(await Bun.file(command).slice(0, 4).text()).toBe("\x7fELF");
+  expect(await isCompiled(command)).toBe(true);
   await setPolicy(product, {});
   const app = new Running([join(dirname(realpathSync(command)), "OpenClaw"), "--headless", "--attach-only"], product);
   await app.waitForOutput(/ Ready\.$/m);
@@ -51,23 +60,32 @@ describeWith(["git"], "installed with npm, outside the checkout", () => {
     }
   });
 
-  test.concurrent("from a git URL, it runs a command in the app", async () => {
+  test.concurrent("from a git URL with install scripts off, it runs a command in the app", async () => {
     const cwd = copyCheckout({ dependencies: false });
     const author = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"];
     for (const args of [["init"], ["add", "."], [...author, "commit", "-m", "Sources"]])
       await output(["git", ...args], { cwd });
     const repository = join(scratchDir(), "openclaw-mac.git");
     await output(["git", "clone", "--bare", cwd, repository]);
-    const command = await install(`git+file://${repository}`);
+    const command = await install(`git+file://${repository}`, "--ignore-scripts");
     await using product = newProduct();
     await using app = await startInstalledApp(command, product);
     const exec = new Running([command, "exec", "--no-launch", "--", "/bin/sh", "-c", "echo $PPID"], product);
     expect(await exec.finished()).toMatchObject({ exitCode: 0, stdout: `${app.pid}\n` });
   });
 
-  test.concurrent("in a checkout, the install script builds nothing", async () => {
-    const cwd = copyCheckout();
-    await output(["npm", "run", "preinstall"], { cwd, env });
-    expect(["bin", "dist"].filter((name) => existsSync(join(cwd, name)))).toEqual([]);
+  test.concurrent("linked to a checkout, it compiles once, and into the user's own folder", async () => {
+    const [command, HOME] = [join(copyCheckout(), "bin/openclaw-mac"), scratchDir()];
+    const version = () => run([command, "--version"], { env: { HOME, XDG_DATA_HOME: "" } });
+    expect((await version()).stderr).toContain(`compiling itself into ${HOME}/.local/share/`);
+    expect(await version()).toEqual({ exitCode: 0, stdout: `openclaw-mac ${VERSION}\n`, stderr: "" });
+    expect(await isCompiled(command)).toBe(false);
   });
+});
+
+test("the Finder's serial number is no argument of the app's", async () => {
+  await using product = newProduct();
+  const app = await product.startApp(["-psn_0_1234567", "--headless", "--attach-only"]);
+  expect(await app.stop()).toMatchObject({ exitCode: 0 });
+  expect(await product.cli(["-psn_0_1234567"])).toMatchObject({ exitCode: 1 });
 });

@@ -25,7 +25,17 @@ export async function readPlist(path: string) {
 /** The sources, with a dist/ of their own. The path has a space, as many on a Mac do. */
 export function copyCheckout({ dependencies = true } = {}): string {
   const copy = join(scratchDir(), "my checkout");
-  const names = ["LICENSE", "build.ts", "bun.lock", "package.json", "tsconfig.json", "packaging", "scripts", "src"];
+  const names = [
+    "LICENSE",
+    "build.ts",
+    "bun.lock",
+    "package.json",
+    "tsconfig.json",
+    "bin",
+    "packaging",
+    "scripts",
+    "src",
+  ];
   for (const name of names) cpSync(join(ROOT, name), join(copy, name), { recursive: true });
   if (dependencies) for (const name of ["node_modules", ".cache"]) symlinkSync(join(ROOT, name), join(copy, name));
   return copy;
