@@ -1,9 +1,10 @@
 // bun run build [--target SYSTEM] [--debug] [--outdir DIR]. A macOS target gives OpenClaw.app, any other two binaries.
-import { mkdirSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { icns } from "./packaging/icon.ts";
-import { infoPlist } from "./packaging/info-plist.ts";
+import { bundleId, infoPlist } from "./packaging/info-plist.ts";
+import { setOwnUuid } from "./packaging/mach-o.ts";
 import { notices } from "./packaging/notices.ts";
 import { isMac, parseTarget, TARGETS, type Target } from "./packaging/targets.ts";
 import { bunRuntime } from "./scripts/bun-runtime.ts";
@@ -22,11 +23,15 @@ const HARDENED = {
   autoloadBunfig: false,
 };
 
-// A package has no git history, and its build says "unknown". Git must not find a repository further up, as Homebrew's.
-const git = await Bun.$`git --git-dir=.git rev-parse HEAD`
-  .cwd(import.meta.dir)
-  .nothrow()
-  .text();
+// A package has no git history, and its build says "unknown". There git could find a repository further up, as
+// Homebrew's, and on a Mac without the developer tools it would offer to install them.
+const isCheckout = existsSync(join(import.meta.dir, ".git"));
+const git = isCheckout
+  ? await Bun.$`git --git-dir=.git rev-parse HEAD`
+      .cwd(import.meta.dir)
+      .nothrow()
+      .text()
+  : "";
 const commit = git.trim() || "unknown";
 
 /** Gives the source files that went in. */
@@ -49,6 +54,8 @@ async function compile(directory: string, target: Target | undefined, debug: boo
       bytecode: true,
       metafile: true,
     });
+    if (target ? isMac(target) : process.platform === "darwin")
+      setOwnUuid(join(directory, name), `openclaw-mac:${target ? bundleId(process.env) : "unbundled"}/${name}`);
     sources.push(...Object.keys(metafile?.inputs ?? {}));
     console.log(`Built ${join(directory, name)}`);
   }

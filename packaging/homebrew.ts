@@ -58,7 +58,7 @@ export function cask(archives: Archive[]): string {
   name "OpenClaw"
   desc "Menu bar app that holds the permissions of OpenClaw agents"
 
-  depends_on macos: ">= :ventura"
+  depends_on macos: :ventura
 
   app "OpenClaw.app"
 

@@ -4,6 +4,7 @@
 #
 #   SIGN_IDENTITY                 a name, a SHA-1 hash, or - for ad hoc (default: the best in the keychain)
 #   ALLOW_ADHOC_SIGNING=1         sign ad hoc when there is no identity
+#   HARDENED_RUNTIME=1            use the hardened runtime ad hoc too, as with any identity
 #   CODESIGN_TIMESTAMP            auto (on for a Developer ID), on or off
 #   CODESIGN_TIMESTAMP_RETRY_ATTEMPTS, CODESIGN_TIMESTAMP_RETRY_DELAY_SECONDS   8 and 5
 #   DISABLE_LIBRARY_VALIDATION=1  let the app load other teams' libraries
@@ -58,6 +59,7 @@ esac
 if [[ $identity == - ]]; then
   warn "Signing ad hoc: macOS will forget this app's permissions at every rebuild. docs/macos.md shows how to keep them."
   options=(--force --timestamp=none --sign -)
+  [[ ${HARDENED_RUNTIME-} != 1 ]] || options+=(--options runtime)
 else
   options=(--force --options runtime "$timestamp" --sign "$identity")
 fi
@@ -86,9 +88,6 @@ list_code() {
     esac
   done
 }
-
-# signature_field FILE NAME
-signature_field() { { codesign -dv --verbose=4 "$1" 2>&1 || true; } | sed -n "s/^$2=//p"; }
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

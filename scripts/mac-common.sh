@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the three macOS scripts. All of them keep to bash 3.2, which is what macOS ships.
+# Shared by the macOS scripts. All of them keep to bash 3.2, which is what macOS ships.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 
@@ -29,6 +29,9 @@ detect_identity() {
     fi
   done
 }
+
+# signature_field FILE NAME
+signature_field() { { codesign -dv --verbose=4 "$1" 2>&1 || true; } | sed -n "s/^$2=//p"; }
 
 # One line for each of this user's processes: PID COMMAND.
 list_processes() { ps -ww -U "$(id -u)" -o pid= -o args=; }

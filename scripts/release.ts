@@ -23,15 +23,24 @@ function parseBase(text = ""): string {
   );
 }
 
+/** Credentials that cannot be used are an error, since whoever set them expects a notarised app. */
+async function seal(app: string, archive: string): Promise<void> {
+  const notarises = Object.entries(process.env).some(([name, value]) => name.startsWith("NOTARYTOOL_") && value);
+  if (!Bun.which("codesign")) {
+    if (notarises) throw new Failure("usage", "Only a Mac can notarise. Release there, or unset NOTARYTOOL_*.");
+    return console.error(`${archive} is not signed. Release on a Mac to sign it.`);
+  }
+  await Bun.$`${ROOT}/scripts/codesign-mac-app.sh ${app}`;
+  if (notarises) await Bun.$`${ROOT}/scripts/notarize-mac-app.sh ${app}`;
+  else console.error(`${archive} is not notarised. See scripts/notarize-mac-app.sh --help.`);
+}
+
 async function pack(target: Target, outdir: string, base: string): Promise<Archive> {
   const stage = mkdtempSync(join(tmpdir(), "openclaw-release-"));
   const path = join(outdir, archiveName(target));
   try {
     await run([process.execPath, "build.ts", "--target", target, "--outdir", stage], ROOT);
-    if (isMac(target)) {
-      if (process.platform === "darwin") await Bun.$`${ROOT}/scripts/codesign-mac-app.sh ${stage}/OpenClaw.app`;
-      else console.error(`${archiveName(target)} is not signed. Release on a Mac to sign it.`);
-    }
+    if (isMac(target)) await seal(join(stage, "OpenClaw.app"), archiveName(target));
     // With a second entry at the top, Homebrew also stays out of the .app when it unpacks.
     copyFileSync(join(ROOT, "LICENSE"), join(stage, "LICENSE"));
     // The variable keeps macOS's tar from adding ._ files, which would break the seal.

@@ -6,13 +6,35 @@ import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { copyCheckout, output, readPlist, run } from "./support.ts";
 
+const LC_UUID = 0x1b;
+const LC_CODE_SIGNATURE = 0x1d;
 const LC_BUILD_VERSION = 0x32;
 const MH_EXECUTE = 2;
 
-async function machO(path: string) {
-  const head = Buffer.from(await Bun.file(path).slice(0, 65536).bytes());
+/** The same in every release, or users would have to allow the local network again. */
+const UUIDS = {
+  "darwin-arm64": { OpenClaw: "7f5bf7f6815e540dabb8ccb9e0725615", "openclaw-mac": "45ae4209d98d5a8d88a9add116d7bad0" },
+  "darwin-x64": { OpenClaw: "42a9c9cb3baa5a43a2ec6d68cf08797e", "openclaw-mac": "54a447eb0991585baba628707f5e899e" },
+};
+
+function loadCommand(file: Buffer, type: number): number {
   let at = 32;
-  while (head.readUInt32LE(at) !== LC_BUILD_VERSION) at += head.readUInt32LE(at + 4);
+  while (file.readUInt32LE(at) !== type) at += file.readUInt32LE(at + 4);
+  return at;
+}
+
+/** As the kernel checks it: the signature holds the SHA-256 of every page before it. */
+function wrongPages(file: Buffer): number[] {
+  const end = file.readUInt32LE(loadCommand(file, LC_CODE_SIGNATURE) + 8);
+  const directory = file.subarray(end + file.readUInt32BE(end + 16));
+  const hashes = directory.subarray(directory.readUInt32BE(16));
+  const hashOf = (page) => Bun.SHA256.hash(file.subarray(page * 4096, Math.min((page + 1) * 4096, end)), "hex");
+  const pages = [...Array(Math.ceil(end / 4096)).keys()];
+  return pages.filter((page) => hashes.toString("hex", page * 32, (page + 1) * 32) !== hashOf(page));
+}
+
+function machO(head: Buffer) {
+  const at = loadCommand(head, LC_BUILD_VERSION);
   const minimumSystem = `${head.readUInt16LE(at + 14)}.${head[at + 13]}`;
   return { magic: head.readUInt32LE(0), cpu: head.readUInt32LE(4), type: head.readUInt32LE(12), minimumSystem };
 }
@@ -45,14 +67,20 @@ describeWith(["python3"], "bun run build", () => {
       LSUIElement: true,
     });
     expect(info.NSAppTransportSecurity).toEqual({ NSAllowsArbitraryLoadsInWebContent: true });
-    for (const use of ["Camera", "Microphone", "SpeechRecognition", "AppleEvents", "LocalNetwork"])
-      expect(info[`NS${use}UsageDescription`]).toMatch(/\w+ .*\.$/);
+    expect(info.NSBonjourServices).toEqual(["_openclaw-gw._tcp"]);
+    const uses = `Camera Microphone SpeechRecognition AppleEvents LocalNetwork Contacts Calendars CalendarsFullAccess
+      CalendarsWriteOnlyAccess Reminders RemindersFullAccess PhotoLibrary PhotoLibraryAdd DesktopFolder DocumentsFolder
+      DownloadsFolder FileProviderDomain NetworkVolumes RemovableVolumes`;
+    for (const use of uses.split(/\s+/)) expect(info[`NS${use}UsageDescription`]).toMatch(/\w+ .*\.$/);
 
     expect(readdirSync(join(contents, "MacOS")).sort()).toEqual([info.CFBundleExecutable, "openclaw-mac"]);
     for (const name of ["OpenClaw", "openclaw-mac"]) {
       const path = join(contents, "MacOS", name);
       const minimumSystem = info.LSMinimumSystemVersion;
-      expect(await machO(path)).toEqual({ magic: 0xfeedfacf, cpu, type: MH_EXECUTE, minimumSystem });
+      const file = readFileSync(path);
+      const uuidAt = loadCommand(file, LC_UUID) + 8;
+      expect([file.toString("hex", uuidAt, uuidAt + 16), wrongPages(file)]).toEqual([UUIDS[target][name], []]);
+      expect(machO(file)).toEqual({ magic: 0xfeedfacf, cpu, type: MH_EXECUTE, minimumSystem });
       expect(statSync(path).mode & 0o100).toBe(0o100);
     }
     const sides = await iconSides(join(contents, "Resources", `${info.CFBundleIconFile}.icns`));

@@ -8,7 +8,8 @@ import { output, ROOT, readPlist } from "./support.ts";
 const SCRIPT = "codesign-mac-app.sh";
 const { selfSigned, development, distribution, developerId } = IDENTITIES;
 const JIT = ["cs.allow-jit", "cs.allow-unsigned-executable-memory"];
-const APP = [...JIT, "automation.apple-events", "device.audio-input", "device.camera"];
+const PERSONAL = ["addressbook", "calendars", "photos-library"].map((name) => `personal-information.${name}`);
+const APP = [...JIT, ...PERSONAL, "automation.apple-events", "device.audio-input", "device.camera"];
 
 const granting = (names) => Object.fromEntries(names.map((name) => [`com.apple.security.${name}`, true]));
 
@@ -42,6 +43,13 @@ describeWith(["python3", "openssl"], SCRIPT, () => {
     await mac.run(SCRIPT, ["--", `${mac.app}/`], { DISABLE_LIBRARY_VALIDATION: "1" });
     const entitlements = await readPlist(join(mac.state, "entitlements-OpenClaw.app"));
     expect(entitlements).toEqual(granting([...APP, "cs.disable-library-validation"]));
+  });
+
+  test("HARDENED_RUNTIME hardens both binaries of an ad hoc app", async () => {
+    await using mac = macWithBundle();
+    await mac.run(SCRIPT, [], { SIGN_IDENTITY: "-", HARDENED_RUNTIME: "1" });
+    const hardened = expect.stringContaining("--sign - --options runtime");
+    expect(mac.signings().map((args) => args.join(" "))).toEqual([hardened, hardened]);
   });
 
   test.each([1, 2, 3, 4])("takes the best of %d identities", async (count) => {

@@ -6,6 +6,7 @@ import { formula } from "../../packaging/homebrew.ts";
 import { VERSION } from "../../src/base/version.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
+import { IDENTITIES, StandInMac } from "./stand-in-mac.ts";
 import { output, run } from "./support.ts";
 
 const RELEASE = [process.execPath, "run", "release"];
@@ -33,8 +34,11 @@ describeWith(["ruby", "shasum"], "bun run release", () => {
     const targets = ["darwin-arm64", `linux-${process.arch}`];
     const [mac, linux] = targets.map((target) => `openclaw-mac-${VERSION}-${target}.tar.gz`);
     const flags = ["--base-url", BASE, "--outdir", cwd, ...targets.flatMap((target) => ["--target", target])];
+    await using apple = new StandInMac({ identities: [IDENTITIES.developerId] });
+    apple.set("signature", `${apple.read("signature")}Authority=${IDENTITIES.developerId.name}\n`);
+    const notarising = { PATH: `${apple.state}/bin:${process.env.PATH}`, NOTARYTOOL_PROFILE: "mine" };
     // The lightest compression, for the test's time.
-    await output([...RELEASE, ...flags], { env: { GZIP: "-1" } });
+    await output([...RELEASE, ...flags], { env: { ...notarising, GZIP: "-1" } });
 
     const [checked, listing] = await Promise.all([
       output(["shasum", "-a", "256", "-c", "SHA256SUMS"], { cwd }),
@@ -44,17 +48,21 @@ describeWith(["ruby", "shasum"], "bun run release", () => {
     expect(checked).toBe(`${mac}: OK\n${linux}: OK\n`);
     expect(listing.split("\n")).toContain("OpenClaw.app/Contents/MacOS/openclaw-mac");
     expect(listing.split("\n")).toEqual(expect.arrayContaining(["NOTICE", "OpenClaw.app/Contents/Resources/NOTICE"]));
+    // The ticket, which the stand-in staples.
+    expect(listing.split("\n")).toContain("OpenClaw.app/Contents/CodeResources");
     const notice = readFileSync(join(cwd, "NOTICE"), "utf8");
     // The last comes in through another package.
     for (const name of [...Object.keys(dependencies), "dns-packet"]) expect(notice).toContain(`\n${name} `);
     expect(notice).toContain("Apache License");
-    for (const name of ["openclaw-mac", "OpenClaw"])
+    for (const name of process.platform === "linux" ? ["openclaw-mac", "OpenClaw"] : [])
       expect(await output([join(cwd, name), "--version"])).toBe(`${name} ${VERSION}\n`);
 
     const [macSum, linuxSum] = readFileSync(join(cwd, "SHA256SUMS"), "utf8").match(/^\w+/gm);
     const forMac = [`on_arm url ${BASE}/${mac}`, `on_arm sha256 ${macSum}`];
     const cpu = process.arch === "arm64" ? "on_arm" : "on_intel";
     expect(await downloadsOf(join(cwd, "Casks/openclaw-mac-app.rb"))).toEqual(forMac);
+    // Homebrew 6 deprecated the form with a comparison.
+    expect(readFileSync(join(cwd, "Casks/openclaw-mac-app.rb"), "utf8")).toContain("depends_on macos: :ventura\n");
     expect(await downloadsOf(join(cwd, "Formula/openclaw-mac.rb"))).toEqual([
       ...forMac.map((line) => `on_macos ${line}`),
       `on_linux ${cpu} url ${BASE}/${linux}`,

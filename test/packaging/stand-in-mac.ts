@@ -21,6 +21,11 @@ const STAND_INS = {
   security: 'cat "$state/identities"',
   xattr: "",
   npm: "",
+  ditto: "",
+  xcrun: `case $2 in
+      submit) printf '<key>id</key>\\n<string>42</string>\\n<key>status</key>\\n<string>%s</string>\\n' "$(cat "$state/verdict")" ;;
+      staple) echo ticket >"$3/Contents/CodeResources" ;;
+    esac`,
   plutil: `grep -A 1 "<key>$2</key>" "$6" | sed -n 's|.*<string>\\(.*\\)</string>|\\1|p'`,
   lipo: 'cat "$2" "$3" >"$5"',
   launchctl: 'if [[ $1 == print ]]; then cat "$state/job"; fi',
@@ -61,6 +66,7 @@ export class StandInMac {
     const lines = identities.map(({ hash, name }, index) => `  ${index + 1}) ${hash} "${name}"\n`);
     this.set("identities", `${lines.join("")}     ${lines.length} valid identities found\n`);
     this.set("signature", "Format=Mach-O thin (arm64)\nTeamIdentifier=TEAM000001\n");
+    this.set("verdict", "Accepted");
     if (realBuild) return;
     for (const name of ["scripts", "packaging"]) cpSync(join(ROOT, name), join(this.root, name), { recursive: true });
     writeBundle(join(this.state, "OpenClaw.app"));
