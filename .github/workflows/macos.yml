@@ -10,36 +10,46 @@ permissions:
   contents: read
 
 jobs:
-  app:
+  proof:
     strategy:
       fail-fast: false
       matrix:
-        runner: [macos-15, macos-15-intel]
+        runner: [macos-15, macos-15-intel, macos-26]
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - name: Install dependencies
+      - name: Build, and sign ad hoc with the hardened runtime
+        run: SIGN_IDENTITY=- HARDENED_RUNTIME=1 scripts/package-mac-app.sh
+      - name: Both binaries are hardened
         run: |
-          npm run prestart
-          echo "$PWD/node_modules/.bin" >> "$GITHUB_PATH"
-      - name: Build, and sign ad hoc
+          for binary in dist/OpenClaw.app/Contents/MacOS/*; do
+            codesign --display --verbose "$binary" 2>&1 | grep 'flags=.*runtime'
+          done
+      - name: Self-test, open the bundle, the Gateway's command, the sandbox and undo
+        run: node_modules/.bin/bun scripts/prove.ts dist/OpenClaw.app
+      - name: Binaries that only the build has signed are valid with their new UUIDs
+        if: ${{ !cancelled() }}
         run: |
-          bun run build
-          SIGN_IDENTITY=- scripts/package-mac-app.sh
-      - name: Self-test
-        run: dist/OpenClaw.app/Contents/MacOS/openclaw-mac selftest
-      - name: The sandbox, under Seatbelt
+          node_modules/.bin/bun build.ts
+          codesign --verify --verbose dist/OpenClaw dist/openclaw-mac
+          dwarfdump --uuid dist/OpenClaw dist/openclaw-mac
+      - name: npm start
         if: ${{ !cancelled() }}
-        run: bun test --timeout 120000 test/confine/sandbox/
-      - name: Platform-neutral tests, and the scripts under bash 3.2
-        if: ${{ !cancelled() }}
-        run: >-
-          bun test --timeout 120000
-          test/policy/patterns test/policy/remote-lock test/policy/verdicts test/policy/usage
-          test/ipc/client test/ipc/envelope test/ipc/listener test/ipc/ownership test/ipc/peer.test
-          test/process/capture test/process/run test/process/supervisor
-          test/state/config/ test/app/saved/entry test/cli/grammar
-          test/gateway/url test/gateway/ssh-target test/packaging/codesign test/packaging/restart
+        run: npm start
+
+  tests:
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [macos-15, macos-26]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      # With CI set, a test that is skipped for a missing program would fail.
+      - run: env -u CI npm test

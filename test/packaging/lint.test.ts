@@ -1,11 +1,11 @@
 import { describe, expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { installOnce } from "../../scripts/install-once.ts";
 import { describeWith } from "../support/programs.ts";
 import { output, ROOT, run } from "./support.ts";
 
-const SCRIPTS = [...new Bun.Glob("scripts/*.sh").scanSync(ROOT)];
+const SCRIPTS = [...new Bun.Glob("scripts/*.sh").scanSync(ROOT), "bin/openclaw-mac"];
 const WORKFLOW = ".github/workflows/macos.yml";
 const CLEAN = { exitCode: 0, stdout: "", stderr: "" };
 
@@ -45,10 +45,10 @@ describe("the macOS workflow", () => {
     },
   );
 
-  test("names only tests that exist", () => {
-    const files = [...new Bun.Glob("test/**/*.test.ts").scanSync(ROOT)];
-    const filters = read(WORKFLOW).match(/\btest\/\S+/g);
-    expect(filters.filter((filter) => !files.some((file) => file.startsWith(filter)))).toEqual([]);
+  test("names only scripts that exist", () => {
+    const scripts = read(WORKFLOW).match(/\bscripts\/\S+/g);
+    expect(scripts).toContain("scripts/prove.ts");
+    expect(scripts.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
   });
 });
 

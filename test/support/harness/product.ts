@@ -27,8 +27,8 @@ export interface NodeHostLaunch extends Launch {
   execHost?: "app" | "local";
 }
 
-export function binaryPath(binary: Binary): string {
-  const path = join(DIST, binary);
+export function binaryPath(binary: Binary, directory = DIST): string {
+  const path = join(directory, binary);
   if (!existsSync(path)) throw new Error(`There is no ${path}. Run "bun run build".`);
   return path;
 }
@@ -100,6 +100,7 @@ export class Product {
   constructor(
     readonly home: string,
     env: Variables = {},
+    private readonly binaries = DIST,
   ) {
     this.env = { HOME: home, PATH: "/usr/local/bin:/usr/bin:/bin", LANG: "C.UTF-8", ...env };
     this.profile = resolveProfile(undefined, this.env);
@@ -107,7 +108,7 @@ export class Product {
 
   start(binary: Binary, args: readonly string[], launch: Launch = {}): Running {
     const env = { ...this.env, ...launch.env };
-    const running = new Running([binaryPath(binary), ...args], { cwd: this.home, ...launch, env });
+    const running = new Running([binaryPath(binary, this.binaries), ...args], { cwd: this.home, ...launch, env });
     this.running.add(running);
     void running.exited.then(() => this.running.delete(running));
     return running;
