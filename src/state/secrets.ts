@@ -23,8 +23,11 @@ export interface SecretBackend {
 export type SecretStoreKind = "file" | "keychain";
 
 export function openSecretStore(kind: SecretStoreKind, profile: Profile): SecretStore {
-  if (kind === "file") return new SecretStore(fileBackend(join(profile.hostDir, "secrets")));
-  return new SecretStore(keychainBackend(`openclaw-mac.host.${profile.name}`));
+  return new SecretStore(kind === "file" ? fileBackend(profile) : keychainBackend(keychainService(profile)));
+}
+
+export function keychainService({ name }: Profile): string {
+  return `openclaw-mac.host.${name}`;
 }
 
 /** Any access may raise a password dialog, so each secret is read once, and a refusal stands until `allowRetry`. */
@@ -85,7 +88,8 @@ export class SecretStore {
 }
 
 /** One file a secret, so that two processes cannot undo each other's writes. */
-function fileBackend(dir: string): SecretBackend {
+export function fileBackend({ hostDir }: Profile): SecretBackend {
+  const dir = join(hostDir, "secrets");
   const pathOf = (name: string): string => join(dir, `${encodeURIComponent(name)}.secret`);
   const get = async (name: string): Promise<string | undefined> => readText(pathOf(name));
   return {
@@ -140,7 +144,7 @@ export function keychainBackend(service: string, keychain: typeof Bun.secrets = 
   };
 }
 
-async function askKeychain<T>(call: () => Promise<T>): Promise<T> {
+export async function askKeychain<T>(call: () => Promise<T>): Promise<T> {
   try {
     const answer = call();
     if (await settlesWithin(answer, KEYCHAIN_TIMEOUT_MS)) return await answer;

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { AutomaticSecrets } from "../../src/app/automatic-secrets.ts";
 import { Device } from "../../src/gateway/identity.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { keychainBackend, openSecretStore, SecretStore } from "../../src/state/secrets.ts";
@@ -82,4 +83,35 @@ test("a locked keyring never rotates a key, and is left alone until asked", asyn
   keyring.unlockOnWrite = true;
   store.allowRetry();
   expect((await load()).id).toBe(id);
+});
+
+function build(profile, keychain, team: boolean) {
+  return new AutomaticSecrets(profile, { keychain, hasTeam: async () => team });
+}
+const appId = async ({ store }: AutomaticSecrets) => (await Device.load(store, "app")).id;
+
+test("an app without a team keeps its key in a file, also once it has a team", async () => {
+  const [profile, keyring] = [newProfile(), countingKeyring()];
+  const id = await appId(build(profile, keyring, false));
+  expect(await keyring.get({ name: "device-key.app" })).toBeNull();
+  keyring.accesses = 0;
+  for (const later of [build(profile, keyring, false), build(profile, keyring, true)])
+    expect([await later.kind(), await appId(later)]).toEqual(["file", id]);
+  expect(keyring.accesses).toBe(0);
+});
+
+test("what an earlier build left in the Keychain is copied once, and does not come back when deleted", async () => {
+  const [profile, keyring] = [newProfile(), countingKeyring()];
+  const earlier = build(profile, keyring, true);
+  const id = await appId(earlier);
+  await earlier.store.set("token", "old");
+  expect([await earlier.kind(), await keyring.get({ name: "token" })]).toEqual(["keychain", "old"]);
+
+  const denying = { get: () => Promise.reject(new Error("denied")) };
+  await expect(appId(build(profile, denying, false))).rejects.toMatchObject({ code: "keychain_refused" });
+  const later = build(profile, keyring, false);
+  expect([await appId(later), await later.store.get("token")]).toEqual([id, "old"]);
+  await later.store.delete("token");
+  const next = build(profile, denying, false);
+  expect([await appId(next), await next.store.get("token")]).toEqual([id, undefined]);
 });
