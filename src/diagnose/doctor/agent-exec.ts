@@ -2,6 +2,7 @@ import { callApp } from "../../api/operation-client.ts";
 import { messageOf } from "../../base/failure.ts";
 import { changesForEveryone, commandFor, namesNode } from "../../gateway/agent-exec.ts";
 import { Device } from "../../gateway/identity.ts";
+import { readHostRecord } from "../../node/host-settings.ts";
 import { openSecretStore } from "../../state/secrets.ts";
 import type { State } from "../../state/state.ts";
 import type { AppAnswers } from "./app.ts";
@@ -11,6 +12,7 @@ const REPLY_TIMEOUT_MS = 6000;
 const SETUP = 'Run "openclaw-mac setup".';
 
 async function namesNodeHost(reference: string, { profile }: State): Promise<boolean> {
+  if (readHostRecord(profile)?.shownAs?.toLowerCase() === reference.trim().toLowerCase()) return true;
   const secrets = openSecretStore("file", profile);
   if ((await secrets.get("device-key.node-host")) === undefined) return false;
   return namesNode(reference, (await Device.load(secrets, "node-host")).id);
