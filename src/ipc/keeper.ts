@@ -1,7 +1,8 @@
-import { existsSync, type FSWatcher, watch } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { DirectoryWatch } from "../base/watch.ts";
 
 /** Lets `rm -r`, or two renames in a row, finish first. */
 const SETTLE_MS = 100;
@@ -23,7 +24,7 @@ export class Keeper implements Disposable {
   readonly #claims: readonly Claim[];
   readonly #home: string | undefined;
   readonly #lost = new AbortController();
-  #watchers: FSWatcher[] = [];
+  #watchers: DirectoryWatch[] = [];
   #timer: Timer | undefined;
   #checked: Promise<void> = Promise.resolve();
   #failedLastTime = false;
@@ -81,11 +82,10 @@ export class Keeper implements Disposable {
     // A directory's parent is what reports that it was renamed.
     const entries = this.#claims.flatMap((claim) => claim.paths()).flatMap((path) => [path, dirname(path)]);
     for (const [directory, paths] of Map.groupBy(entries, dirname)) {
-      const names = new Set([directory, ...paths].map((path) => basename(path)));
-      const changed = (): void => this.#checkAfter(SETTLE_MS);
       try {
-        const watcher = watch(directory, (_event, name) => (!name || names.has(name)) && changed());
-        this.#watchers.push(watcher.on("error", changed));
+        const watch = new DirectoryWatch(directory, () => this.#checkAfter(SETTLE_MS));
+        this.#watchers.push(watch);
+        for (const path of paths) watch.add(basename(path));
       } catch (error) {
         if (existsSync(directory)) log.warn(`Cannot watch ${directory} for removed sockets: ${messageOf(error)}`);
       }

@@ -1,4 +1,5 @@
 import { lstatSync, statSync } from "node:fs";
+import { recheckWatches } from "../../base/watch.ts";
 import { isExpected } from "./sightings.ts";
 import { readText } from "./text.ts";
 
@@ -24,6 +25,8 @@ export function cachedFromFiles<T>(load: (read: ReadFile) => T, readFile: ReadFi
   let cached: { value: T; stamps: Map<string, string> } | undefined;
   return () => {
     if (cached && [...cached.stamps].every(([path, stamp]) => stampOf(path) === stamp)) return cached.value;
+    // Those who follow the file may not have been told.
+    if (cached) recheckWatches();
     const stamps = new Map<string, string>();
     const value = load((path) => {
       const stamp = stampOf(path);

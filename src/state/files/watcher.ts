@@ -1,7 +1,8 @@
-import { existsSync, type FSWatcher, watch } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { DirectoryWatch } from "../../base/watch.ts";
 import { realPath } from "../../ffi/real-path.ts";
 import { mayReturn } from "./sightings.ts";
 
@@ -11,7 +12,7 @@ const SETTLE_MS = 100;
 /** Tells of changes to files that may not exist yet, be replaced by a rename, or be symbolic links. */
 export class FileWatcher {
   private readonly paths = new Set<string>();
-  private readonly directories = new Map<string, { watcher: FSWatcher; names: Set<string> }>();
+  private readonly directories = new Map<string, DirectoryWatch>();
   private timer: Timer | undefined;
   private closed = false;
 
@@ -47,16 +48,11 @@ export class FileWatcher {
     let entry = path;
     while (!existsSync(dirname(entry))) entry = dirname(entry);
     const directory = dirname(entry);
-    const names = this.directories.get(directory)?.names ?? new Set([basename(directory)]);
-    names.add(basename(entry));
-    if (this.directories.has(directory)) return;
-    const watcher = watch(directory, (_event, name) => {
-      if (name && !names.has(name)) return;
+    const onEvent = (name?: string): void => {
       if (name && this.onTouch) this.touched(join(directory, name));
       this.settle();
-    });
-    watcher.on("error", () => this.settle());
-    this.directories.set(directory, { watcher, names });
+    };
+    this.directories.getOrInsertComputed(directory, () => new DirectoryWatch(directory, onEvent)).add(basename(entry));
   }
 
   private touched(entry: string): void {
@@ -85,7 +81,7 @@ export class FileWatcher {
   }
 
   private disarm(): void {
-    for (const { watcher } of this.directories.values()) watcher.close();
+    for (const watch of this.directories.values()) watch.close();
     this.directories.clear();
   }
 }
