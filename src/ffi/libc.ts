@@ -6,8 +6,10 @@ import { builtin } from "../base/builtin.ts";
 const DARWIN = process.platform === "darwin";
 export const LIBRARY = DARWIN ? "/usr/lib/libSystem.B.dylib" : "libc.so.6";
 
+const LOCK_SH = 1;
 const LOCK_EX = 2;
 const LOCK_NB = 4;
+const LOCK_UN = 8;
 const POLLIN = 0x1;
 const POLLOUT = 0x4;
 const POLLERR = 0x8;
@@ -113,12 +115,16 @@ export function peerPidFd(fd: number): number | "gone" | "unsupported" {
   return read.i32(errnoAddress) === constants.errno.ENOPROTOOPT ? "unsupported" : "gone";
 }
 
-/** Takes an exclusive `flock` without waiting. False when somebody else holds it. */
-export function tryLock(fd: number): boolean {
-  if (libc.flock(fd, LOCK_EX | LOCK_NB) === 0) return true;
+/** Takes a `flock` without waiting. False when somebody else holds it. */
+export function tryLock(fd: number, kind: "exclusive" | "shared" = "exclusive"): boolean {
+  if (libc.flock(fd, (kind === "shared" ? LOCK_SH : LOCK_EX) | LOCK_NB) === 0) return true;
   const errno = read.i32(errnoAddress);
   if (errno === constants.errno.EWOULDBLOCK) return false;
   throw systemError("flock", errno);
+}
+
+export function unlock(fd: number): void {
+  libc.flock(fd, LOCK_UN);
 }
 
 export function duplicate(fd: number): number {

@@ -2,12 +2,30 @@ import { lstatSync } from "node:fs";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { ownUid, peerCredentials } from "../ffi/libc.ts";
 import { startTimer } from "../process/timer.ts";
+import { isLeaseHeld } from "./lease.ts";
 import { checkSocketPathLength } from "./socket-file.ts";
 import { encodeFrame, FrameBuffer, type Framing, fdOf, LINE_FEED, Outbox } from "./wire.ts";
 
-/** Linux refuses a connection at once while the server's queue is full, which a burst of callers can cause. */
+/** The kernel refuses a connection at once while the server's queue is full, which a burst of callers can cause. */
 const FULL_QUEUE_PATIENCE_MS = 5000;
 const FULL_QUEUE_RETRY_MS = 5;
+
+/** Of the app's sockets, and of a bridge's. */
+const LEASE_ENDINGS = [".lifecycle.lock", ".lock"];
+
+/**
+ * Whether a failed connection means that the server lives, and has no room. Linux says so. macOS says the same as for
+ * a socket that a dead server has left, so only the server's lease tells the two apart.
+ */
+export function isQueueFull(path: string, error: unknown): boolean {
+  const code = codeOf(error);
+  return code === "EAGAIN" || (code === "ECONNREFUSED" && LEASE_ENDINGS.some((end) => isLeaseHeld(path + end)));
+}
+
+/** Whether `exchange` found the server running, and could not reach it all the same. */
+export function foundServerBusy(error: unknown): boolean {
+  return error instanceof Error && codeOf(error.cause) === "busy";
+}
 
 export interface ExchangeOptions {
   path: string;
@@ -108,8 +126,8 @@ class Link {
       const deadline = performance.now() + FULL_QUEUE_PATIENCE_MS;
       while (!this.#socket && !this.abandoned) {
         this.#socket = await this.#open(path).catch(async (error: unknown) => {
-          if (codeOf(error) !== "EAGAIN") throw error;
-          if (performance.now() > deadline) throw new Error("the app is not taking connections");
+          if (!isQueueFull(path, error)) throw error;
+          if (performance.now() > deadline) throw new Failure("busy", "the app is not taking connections");
           await Bun.sleep(FULL_QUEUE_RETRY_MS);
           return undefined;
         });

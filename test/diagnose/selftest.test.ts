@@ -15,7 +15,7 @@ test("the kernel's checks pass, and an absent app fails --interactive without gi
   await using product = newProduct();
   const plain = await product.cli(["selftest"]);
   expect(plain.stdout).toStartWith(`openclaw-mac ${VERSION} (`);
-  expect(plain.stdout.match(/^passed +(socket|lease|process|path|sqlite)/gm)).toHaveLength(11);
+  expect(plain.stdout.match(/^passed +(socket|lease|process|path|sqlite)/gm)).toHaveLength(13);
   expect(plain.stdout.match(/^passed +sandbox\.\w+ +A confined command cannot /gm)).toHaveLength(5);
   expect(plain.exitCode).toBe(0);
 

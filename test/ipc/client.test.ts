@@ -1,11 +1,13 @@
 import { expect, test } from "bun:test";
-import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../../src/base/failure.ts";
-import { exchange } from "../../src/ipc/client.ts";
+import { exchange, foundServerBusy } from "../../src/ipc/client.ts";
+import { acquireLease } from "../../src/ipc/lease.ts";
+import { SRC, spawnScript } from "../support/processes.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
-import { aborted, codeRejectedBy, MIB, startListener } from "./sockets.ts";
+import { aborted, codeRejectedBy, codeThrownBy, MIB, startListener } from "./sockets.ts";
 
 test("a missing path, a file, a link and an open socket are unreachable, and no request is built", async () => {
   await using server = startListener();
@@ -119,20 +121,54 @@ test("a blocked send rejects when its stalled reader leaves", async () => {
   expect(await outcome.promise).toBe("cancelled");
 });
 
+/** In a process of its own, so that it can be stopped or killed. */
+async function separateServer() {
+  const path = join(scratchDir(), "own.sock");
+  const server = spawnScript(`import { listen } from "${SRC}/ipc/listener.ts";
+    listen({ path: "${path}", maxRequestBytes: 100, refusal: String, serve: async (request) => request });`);
+  await waitFor("the socket", () => existsSync(path));
+  return { path, server, ask: () => exchange({ path, request: "hello", maxReplyBytes: 100 }) };
+}
+
 test("a client waits for room in a full queue of connections", async () => {
-  const path = join(scratchDir(), "full.sock");
-  const listen = `Bun.listen({ unix: process.argv[1], socket: { data: (socket, line) => void socket.end(line) } })`;
-  await using server = Bun.spawn([process.execPath, "-e", `${listen}; console.log("ready")`, path]);
-  await server.stdout.getReader().read();
-  chmodSync(path, 0o600);
+  const { path, server, ask } = await separateServer();
   using queued = new DisposableStack();
+  queued.defer(() => server.kill("SIGKILL"));
   server.kill("SIGSTOP");
-  queued.defer(() => server.kill("SIGCONT"));
   const fillQueue = async () => {
     for (;;) queued.use(await Bun.connect({ unix: path, socket: { data() {} } }));
   };
-  expect(await codeRejectedBy(fillQueue())).toBe("EAGAIN");
-  const reply = exchange({ path, request: "hello", maxReplyBytes: 100 });
+  expect(await codeRejectedBy(fillQueue())).toBe(process.platform === "darwin" ? "ECONNREFUSED" : "EAGAIN");
+  const reply = ask();
   server.kill("SIGCONT");
   expect(await reply).toBe("hello");
+});
+
+test("a refused connection means a stopped server only while nobody holds its lease", async () => {
+  const { path, server, ask } = await separateServer();
+  server.kill("SIGKILL");
+  await server.exited;
+  const stopped = await ask().catch((error) => error);
+  expect([stopped.message, foundServerBusy(stopped)]).toEqual([expect.stringContaining("Nothing is listening"), false]);
+
+  // A dead socket beside a held lease is what a full queue looks like on macOS.
+  const lease = acquireLease(`${path}.lifecycle.lock`);
+  const busy = await ask().catch((error) => error);
+  expect([busy.code, foundServerBusy(busy)]).toEqual(["unreachable", true]);
+  const reply = ask();
+  await Bun.sleep(1);
+  lease.release();
+  await using _successor = startListener({ path });
+  expect(await reply).toBe("hello");
+});
+
+test("looking at a lease does not keep a server from taking it", async () => {
+  const path = join(scratchDir(), "test.lock");
+  acquireLease(path).release();
+  await using looker = spawnScript(`import { isLeaseHeld } from "${SRC}/ipc/lease.ts";
+    await Bun.write("${path}.looking", "");
+    for (;;) isLeaseHeld("${path}");`);
+  await waitFor("the looker", () => existsSync(`${path}.looking`));
+  for (let round = 0; round < 2000; round++) expect(codeThrownBy(() => acquireLease(path).release())).toBeUndefined();
+  expect(looker.exitCode).toBeNull();
 });

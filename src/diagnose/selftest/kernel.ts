@@ -7,13 +7,14 @@ import { resolve } from "node:path";
 import { codeOf } from "../../base/failure.ts";
 import { hasHungUp, ownUid } from "../../ffi/libc.ts";
 import { realPath } from "../../ffi/real-path.ts";
-import { exchange } from "../../ipc/client.ts";
+import { exchange, isQueueFull } from "../../ipc/client.ts";
 import { acquireLease } from "../../ipc/lease.ts";
 import { type ListenOptions, listen } from "../../ipc/listener.ts";
 import { runCommand } from "../../process/run.ts";
 import { spawnSupervised } from "../../process/supervisor.ts";
 import { settlesWithin } from "../../process/timer.ts";
 import { guardCheckpoints, hasWalResetBug, LOG_LIMIT_BYTES, sqliteVersion } from "../../state/files/wal.ts";
+import { FileWatcher } from "../../state/files/watcher.ts";
 import { childArgv } from "./isolate.ts";
 import { type Check, ensure } from "./outcome.ts";
 
@@ -26,8 +27,8 @@ const HALF_CLOSED_MS = 150;
 const FAMILY = ["/bin/sh", "-c", "trap '' TERM; /bin/sleep 60 & echo started; wait"];
 
 /** With "eof" framing, `serve` runs only once the client has half-closed. */
-function server(serve: ListenOptions["serve"], hangUp?: ListenOptions["hangUp"]) {
-  const path = resolve("test.sock");
+function server(serve: ListenOptions["serve"], hangUp?: ListenOptions["hangUp"], name = "test.sock") {
+  const path = resolve(name);
   const refusal = (reason: string): string => reason;
   const { stop } = listen({ path, framing: "eof", maxRequestBytes: 2 * LARGE_BYTES, hangUp, refusal, serve });
   const ask = (request: string, signal?: AbortSignal): Promise<string> =>
@@ -54,9 +55,10 @@ async function started(argv: string[]) {
 
 export const VICTIM = "victim";
 
-/** Holds a lease, and a child that shares its output, until it is killed. */
+/** Holds a lease, a socket, and a child that shares its output, until it is killed. */
 export async function beVictim(): Promise<void> {
   acquireLease(resolve("test.lock"));
+  server(async () => "", undefined, "victim.sock");
   const child = spawnSupervised(["/bin/sleep", "60"], { env: {}, stdout: "inherit" });
   // Gives the watchdog time to be told of the child.
   await Bun.sleep(1);
@@ -105,6 +107,25 @@ export const KERNEL_CHECKS: Record<string, Check> = {
     return "the probe sees a close after a half-close";
   },
 
+  async "socket.full-queue"() {
+    const holder = await started(childArgv(VICTIM));
+    const path = resolve("victim.sock");
+    using queued = new DisposableStack();
+    const connect = () => Bun.connect({ unix: path, socket: { data() {} } });
+    const fillQueue = async (): Promise<never> => {
+      for (;;) queued.use(await connect());
+    };
+    queued.defer(() => process.kill(holder.pid, "SIGKILL"));
+    process.kill(holder.pid, "SIGSTOP");
+    const whileFull = await fillQueue().catch((error: unknown) => error);
+    ensure(isQueueFull(path, whileFull), `A full queue (${codeOf(whileFull)}) was taken for a stopped server.`);
+    queued.dispose();
+    await holder.exited;
+    const whenDead = await connect().catch((error: unknown) => error);
+    ensure(!isQueueFull(path, whenDead), "A dead server was taken for a busy one.");
+    return `a full queue (${codeOf(whileFull)}) is told from a dead server`;
+  },
+
   async lease() {
     const holder = await started(childArgv(VICTIM));
     ensure(!leaseIsFree(), "Two processes held one lease.");
@@ -150,6 +171,18 @@ export const KERNEL_CHECKS: Record<string, Check> = {
     for (const [path, name] of [...spellings, ["link", "Folder/Two"] as const])
       ensure(realPath(path) === resolve(name), `${path} leads to ${realPath(path)}, not to ${name}.`);
     return "each hard link keeps its own name, in the letter case on the disk";
+  },
+
+  async "path.watch"() {
+    mkdirSync("folder");
+    symlinkSync("folder", "link");
+    const { promise, resolve: noticed } = Promise.withResolvers<void>();
+    const watcher = new FileWatcher(noticed);
+    watcher.add(resolve("link/file"));
+    writeFileSync("folder/file", "");
+    ensure(await settlesWithin(promise, PATIENCE_MS), "A change just after the start of a watch went unnoticed.");
+    watcher.close();
+    return "a change is noticed through a link, from the watch's first moment";
   },
 
   "sqlite.wal"() {
