@@ -5,6 +5,7 @@ import type { RuleSet } from "../policy/rules/rule-set.ts";
 import type { Lookup, Places } from "../shell/calls/calls.ts";
 import { programOf } from "../shell/programs.ts";
 import { cachedFromFiles } from "../state/files/cache.ts";
+import { NotYet } from "../state/files/waiting.ts";
 import { expandHome } from "../state/profile.ts";
 import { findInPath, realPathOf } from "./resolve.ts";
 
@@ -23,7 +24,8 @@ function linksFrom(path: string): string[] {
     for (let link = path; basename(link) !== basename(realPath) && paths.length < MAX_LINKS; paths.push(link)) {
       link = resolve(realPathOf(dirname(link), "directory") ?? "/", readlinkSync(link));
     }
-  } catch {
+  } catch (error) {
+    if (error instanceof NotYet) throw error;
     // Not a link: the file system only spells its name in another letter case.
   }
   return [...paths, realPath].filter((each, index) => index === 0 || !programOf(each).multiCall);

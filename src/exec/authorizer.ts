@@ -9,6 +9,7 @@ import { Refusal } from "../policy/refusal.ts";
 import type { RunRequest } from "../policy/request.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
 import { type PolicySnapshot, snapshotHolds, takeSnapshot } from "../policy/snapshot.ts";
+import { reach } from "../state/files/protected-places.ts";
 import { type Binding, bindingOf, checkUnchanged } from "./binding.ts";
 import { FolderQuestions, workingFolderOf } from "./folder-questions.ts";
 import type { Judge } from "./judge.ts";
@@ -72,12 +73,16 @@ export class Authorizer {
     }
     await this.judge.confinement.probe(request);
     let current: RunRequest = { ...request, answeredHere: this.abilities.redeemAnswer?.(request) };
-    let [bound, asked, askedForFolder] = [binding, false, false];
+    let [bound, asked, askedForFolder, reached] = [binding, false, false, false];
     // The policy may change while the owner thinks, so each answer is followed by a new verdict.
     for (;;) {
       const next = await this.admit(current, bound, asker.signal);
       if (next.kind === "missing") return next;
       if (next.kind === "launch") {
+        if (!reached && (await this.reachPlaces(current, next, asker.signal))) {
+          reached = true;
+          continue;
+        }
         if (askedForFolder || !(await this.askForFolder(current, next, asker))) return next;
         askedForFolder = true;
       } else {
@@ -105,6 +110,17 @@ export class Authorizer {
     const decision = await ask(question.prompt, signal);
     if (decision === "deny") throw new Refusal("user-denied", "denied at the prompt");
     return decision;
+  }
+
+  /** Those that the checkpoint and the sandbox will read. Tells whether it had to wait, perhaps for the owner. */
+  private async reachPlaces(
+    { runAs, agentId }: RunRequest,
+    { confined }: Launch,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    if (runAs === "owner") return false;
+    const { places } = await this.judge.confinement.load();
+    return reach(() => (confined ? places.limits(agentId) : places.hidden()), signal);
   }
 
   /** Whether there was a question. */

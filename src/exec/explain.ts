@@ -8,6 +8,7 @@ import { Refusal } from "../policy/refusal.ts";
 import { type Change, remedyFor } from "../policy/remedy.ts";
 import { BlockedVariables, type RunFields, type RunRequest, readRunRequest } from "../policy/request.ts";
 import { type Rule, RuleSet } from "../policy/rules/rule-set.ts";
+import { eventually } from "../state/files/waiting.ts";
 import type { Judge, Judgement } from "./judge.ts";
 
 export interface Explanation {
@@ -64,7 +65,7 @@ export async function explain(judge: Judge, fields: RunFields, agentId: string):
     const request = { ...readRunRequest({ ...fields, agentId }), agentId };
     await judge.confinement.probe(request);
     const { document } = await judge.state.approvals.peek();
-    const judgement = judge.judge(request, document);
+    const judgement = await eventually(() => judge.judge(request, document));
     const { verdict, command } = judgement;
     const started = command.steps.filter(({ kind }) => kind === "program").map(({ program }) => program);
     return {

@@ -91,7 +91,7 @@ export class Preparer {
       mayAsk && execPolicy.security === judgement.policy.security.value
         ? this.pinned(judgement.command)
         : judgement.command;
-    const binding = mayAsk ? bindingOf(command) : undefined;
+    const binding = mayAsk ? await eventually(() => bindingOf(command), signal) : undefined;
     const plan: Plan = {
       argv: valuesOf(command.words),
       // The Gateway trims it.
@@ -115,11 +115,16 @@ export class Preparer {
   }
 
   /** Refuses a run whose directory or files are no longer those of its plan. Gives the binding that must still hold at the spawn. */
-  async verify({ plan, approval, command: parsed, cwd }: RunRequest): Promise<Binding | undefined> {
+  async verify(
+    { plan, approval, command: parsed, cwd }: RunRequest,
+    signal?: AbortSignal,
+  ): Promise<Binding | undefined> {
     const expected = plan?.mutableFileOperand;
     if (!plan || !(approval || expected)) return undefined;
-    const command = this.judge.resolve(parsed, cwd);
-    const binding = bindingOf(command);
+    const [command, binding] = await eventually(() => {
+      const resolved = this.judge.resolve(parsed, cwd);
+      return [resolved, bindingOf(resolved)] as const;
+    }, signal);
     const prepared = approval && this.bindings.get(keyOf(plan));
     if (prepared) checkUnchanged(prepared, binding);
     else if (approval) {

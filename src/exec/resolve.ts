@@ -6,11 +6,13 @@ import { interpretedScriptOf, type ParsedCommand, type Step, shellScriptOf } fro
 import { FILE_READERS, MAX_PATH } from "../shell/programs.ts";
 import type { Route } from "../shell/text.ts";
 import { isLiteral, type Word } from "../shell/word.ts";
+import { awaitAccess } from "../state/files/protected-places.ts";
 
 const MAX_NAME_LENGTH = 255;
 
 /** The real path of a file or a directory, if `path` leads to one. */
 export function realPathOf(path: string, kind: "file" | "directory"): string | undefined {
+  awaitAccess(path);
   try {
     const stat = statSync(path, { throwIfNoEntry: false });
     if (!(kind === "file" ? stat?.isFile() : stat?.isDirectory())) return undefined;

@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import { kernelPathOf } from "./libc.ts";
 
 /** How a Mac's usual volume compares names. */
-const folded = (name: string): string => name.normalize("NFD").toLowerCase();
+export const foldedName = (name: string): string => name.normalize("NFD").toLowerCase();
 
 /** `kernelPath` is trusted for a folder and for a file with one name. For any other file it may give any of its names. */
 export function pathByLinks(path: string, kernelPath: (path: string) => string): string {
@@ -19,7 +19,7 @@ export function pathByLinks(path: string, kernelPath: (path: string) => string):
   }
   if (kernelPath(entry) === entry) return entry;
   const names = readdirSync(folder);
-  const onDisk = names.includes(name) ? name : names.find((each) => folded(each) === folded(name));
+  const onDisk = names.includes(name) ? name : names.find((each) => foldedName(each) === foldedName(name));
   if (onDisk === undefined) throw new Error(`${folder} lists no file that is spelt like ${name}`);
   return join(folder, onDisk);
 }

@@ -1,16 +1,17 @@
-import { statSync } from "node:fs";
+import { lstatSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { isWithin } from "../base/paths.ts";
 import { replaceFile } from "../base/replace-file.ts";
 import { check } from "../base/schema.ts";
-import { realPath } from "../ffi/real-path.ts";
+import { foldedName, realPath } from "../ffi/real-path.ts";
 import type { PolicyChanges } from "./audit/changes.ts";
 import type { AuditEvent, Source } from "./audit/record.ts";
 import { cachedFromFiles } from "./files/cache.ts";
 import { withDirectoryLock } from "./files/directory-lock.ts";
 import { parseJson5Object } from "./files/json5.ts";
+import { awaitAccess, awaitAccessBeneath } from "./files/protected-places.ts";
 import { linkTarget, readText } from "./files/text.ts";
 import { expandHome, type Profile } from "./profile.ts";
 
@@ -26,12 +27,25 @@ export type StoredFolders = z.infer<typeof fileSchema>;
 
 /** The real path of a folder that exists. */
 export function realFolder(path: string): string | undefined {
+  awaitAccess(path);
   try {
     const real = realPath(path);
     return statSync(real).isDirectory() ? real : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** Through a link of the system, as /tmp is on a Mac, and there in the letter case on the disk. No other link is followed. */
+function asOnDisk(written: string): string {
+  const path = resolve(written.replace(/^\/[^/]+/, (top) => (isSystemLink(top) && realFolder(top)) || top));
+  const real = process.platform === "darwin" ? realFolder(path) : undefined;
+  return real && foldedName(real) === foldedName(path) ? real : path;
+}
+
+function isSystemLink(path: string): boolean {
+  const entry = lstatSync(path, { throwIfNoEntry: false });
+  return !!entry?.isSymbolicLink() && entry.uid === 0;
 }
 
 /** The folders that a confined command may change, and those that the owner has lately refused. */
@@ -52,6 +66,7 @@ export class Folders {
   /** Real paths, and the same array while nothing changes. One that is gone, or now leads through a link, is left out. */
   allowed(): readonly string[] {
     const now = this.stored().allowed.filter((path) => realFolder(path) === path);
+    for (const folder of now) awaitAccessBeneath(folder, this.profile.home);
     if (!Bun.deepEquals(now, this.inForce)) this.inForce = now;
     return this.inForce;
   }
@@ -129,7 +144,9 @@ export class Folders {
     const checked = check(fileSchema, parseJson5Object(text, this.path));
     if (!checked.ok) throw new Failure("invalid_file", `${this.path}: ${checked.problem}. Correct it, or delete it.`);
     const whole = (path: string): string =>
-      resolve(path.startsWith("~") ? expandHome(path, realFolder(this.profile.home) ?? this.profile.home) : path);
+      asOnDisk(
+        resolve(path.startsWith("~") ? expandHome(path, realFolder(this.profile.home) ?? this.profile.home) : path),
+      );
     return {
       allowed: [...new Set(checked.value.allowed.map(whole))],
       refused: checked.value.refused.map(({ path, untilMs }) => ({ path: whole(path), untilMs })),

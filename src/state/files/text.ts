@@ -14,6 +14,7 @@ import { dirname, resolve } from "node:path";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
 import { replaceFile } from "../../base/replace-file.ts";
 import { realPath } from "../../ffi/real-path.ts";
+import { awaitAccess } from "./protected-places.ts";
 
 export const MAX_TEXT_BYTES = 2 * 1024 * 1024;
 
@@ -31,6 +32,7 @@ function checkReadable(stat: Stats): void {
 
 /** The file's text without a byte-order mark, or undefined when there is no such file. */
 export function readText(path: string, { keepMark = false } = {}): string | undefined {
+  awaitAccess(path);
   let fd: number | undefined;
   try {
     // Opening a device can have effects, and a named pipe that takes the file's place would hang a plain open.

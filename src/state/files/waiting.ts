@@ -1,4 +1,5 @@
 import { Failure } from "../../base/failure.ts";
+import { unlessAborted } from "../../process/timer.ts";
 
 /** As long as upstream waits for a lock. */
 export const WAIT_MS = 5000;
@@ -7,7 +8,16 @@ export const RETURN_MS = 2000;
 const LONGEST_PAUSE_MS = 25;
 
 /** Another program is in the way, with a lock or a save. It is also what the caller is told if that lasts. */
-export class NotYet extends Failure {}
+export class NotYet extends Failure {
+  /** With `until`, the next try comes when that settles, however long it takes. */
+  constructor(
+    code: Failure["code"],
+    message: string,
+    readonly until?: Promise<void>,
+  ) {
+    super(code, message);
+  }
+}
 
 let serving = false;
 let retrying = false;
@@ -32,19 +42,23 @@ export function willRetry(): boolean {
 }
 
 /** Yields each pause that it needs between two tries. */
-function* tries<T>(action: () => T): Generator<number, T> {
-  const deadline = performance.now() + WAIT_MS;
+function* tries<T>(action: () => T): Generator<number | Promise<void>, T> {
+  let deadline = performance.now() + WAIT_MS;
   for (let pause = 1; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     const outer = retrying;
+    let until: Promise<void> | undefined;
     retrying = true;
     try {
       return action();
     } catch (error) {
-      if (!(error instanceof NotYet) || performance.now() > deadline) throw error;
+      if (!(error instanceof NotYet)) throw error;
+      until = error.until;
+      if (!until && performance.now() > deadline) throw error;
     } finally {
       retrying = outer;
     }
-    yield pause;
+    yield until ?? pause;
+    if (until) deadline = performance.now() + WAIT_MS;
   }
 }
 
@@ -55,7 +69,8 @@ export async function eventually<T>(action: () => T, signal?: AbortSignal): Prom
     signal?.throwIfAborted();
     const { done, value } = attempts.next();
     if (done) return value;
-    await Bun.sleep(value);
+    if (typeof value === "number") await Bun.sleep(value);
+    else await (signal ? unlessAborted(value, signal) : value);
   }
 }
 
@@ -66,6 +81,7 @@ export function blocking<T>(action: () => T): T {
   for (;;) {
     const { done, value } = attempts.next();
     if (done) return value;
-    Bun.sleepSync(value);
+    // Only a process that serves requests is given a promise to wait for.
+    Bun.sleepSync(value as number);
   }
 }
