@@ -3,7 +3,7 @@ import { log } from "../base/log.ts";
 import { runNodeHost } from "../node/host.ts";
 import { HostIdentity } from "../node/host-identity.ts";
 import { defaultHostName } from "../node/host-settings.ts";
-import { hostTarget } from "../node/host-target.ts";
+import { hostTarget, plainSetupCode } from "../node/host-target.ts";
 import { adoptOrphans } from "../process/orphans.ts";
 import { storedCredentials, withCredentials } from "../service/credentials.ts";
 import { State } from "../state/state.ts";
@@ -42,10 +42,13 @@ const run = command({
   exitCodeOf,
   async run({ args, profile, env }) {
     const stored = args.service ? storedCredentials(profile) : {};
-    const given = targetFlags(args, args.pair ?? args["pair-if-needed"] ?? stored.setupCode);
+    const given = targetFlags(args, stored.setupCode);
     const identity = await HostIdentity.read(profile, env);
     const saved = identity.settings;
     const settings = withFlags(saved, args);
+    const stop = args["parent-stdin"] ? untilInputEnds(stopSignal()) : stopSignal();
+    const pasted = args.pair ?? args["pair-if-needed"];
+    if (pasted !== undefined) given.setupCode = await plainSetupCode(pasted, saved.gateway, { profile, env }, stop);
     // A service has its address among its flags, and they end with it.
     const flags = { ...given, saved: args.service ? undefined : saved.gateway, envOnly: args["auth-from-env"] };
     const { gateway, ...target } = hostTarget(flags, profile, withCredentials(env, stored));
@@ -54,7 +57,6 @@ const run = command({
     for (const notice of idleFlagNotices(args)) log.warn(notice);
     if (execHost === "local") await adoptOrphans();
 
-    const stop = args["parent-stdin"] ? untilInputEnds(stopSignal()) : stopSignal();
     await using started = new AsyncDisposableStack();
     using state = new State(profile, env);
     const begin = async () => {

@@ -3,8 +3,7 @@ import type { LinkTarget } from "../gateway/link.ts";
 import { GatewayResolver } from "../gateway/resolver.ts";
 import { decodeSetupCode } from "../gateway/setup-code.ts";
 import { addressOf, formatGatewayUrl, parseGatewayUrl } from "../gateway/url.ts";
-import { readDotEnv } from "../state/config/dotenv.ts";
-import { secretFromEnvironment } from "../state/config/gateway-secret.ts";
+import { secretFromDotEnv, secretFromEnvironment } from "../state/config/gateway-secret.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 import type { HostSettings } from "./host-settings.ts";
 
@@ -62,7 +61,7 @@ export function hostTarget(flags: TargetFlags, profile: Profile, env: Environmen
   const given = code ? {} : secretFromEnvironment(env);
   // Where a Gateway runs, the secret in .env is that Gateway's.
   const mayUseDotEnv = isLocal || resolver.config.mode !== "local";
-  const secret = given ?? (mayUseDotEnv ? secretFromEnvironment(readDotEnv(profile)) : undefined);
+  const secret = given ?? (mayUseDotEnv ? secretFromDotEnv({ profile, env }) : undefined);
   const { endpoint, auth } = resolver.forNode(url, address.tlsFingerprint, secret ?? (flags.envOnly ? {} : undefined));
   return {
     endpoint,
@@ -70,4 +69,17 @@ export function hostTarget(flags: TargetFlags, profile: Profile, env: Environmen
     authIsStored: !given && Boolean(auth.token || auth.password),
     gateway: Object.values(address).some((value) => value !== undefined) ? address : undefined,
   };
+}
+
+/** Turns a join URL, which it uses up, or a code with several addresses, into a code with one. */
+export async function plainSetupCode(
+  text: string,
+  saved: Address | undefined,
+  { profile, env }: { profile: Profile; env: Environment },
+  signal: AbortSignal,
+): Promise<string> {
+  const { settleSetupCode } = await import("../gateway/dial/invitation.ts");
+  const resolver = GatewayResolver.read(profile, env);
+  const { host = DEFAULT_HOST, port = resolver.localPort, tls = false, contextPath } = saved ?? {};
+  return settleSetupCode(text, resolver, signal, formatGatewayUrl({ host, port, tls, contextPath }));
 }

@@ -7,7 +7,9 @@ import { readText, writePrivateFile } from "../state/files/text.ts";
 import type { Environment, Profile } from "../state/profile.ts";
 
 const text = z.optional(z.string());
-const credentialsSchema = z.strictObject({ token: text, password: text, setupCode: text });
+/** For what stands between the node host and its Gateway. A proxy's address may hold a password. */
+const routeShape = { CF_ACCESS_CLIENT_ID: text, CF_ACCESS_CLIENT_SECRET: text, OPENCLAW_PROXY_URL: text };
+const credentialsSchema = z.strictObject({ token: text, password: text, setupCode: text, ...routeShape });
 
 export type Credentials = z.infer<typeof credentialsSchema>;
 
@@ -29,7 +31,13 @@ export function storedCredentials(profile: Profile): Credentials {
   throw new Failure("invalid_file", `${path} is damaged. Install the node service again.`);
 }
 
+export function routeCredentialsIn(source: Environment): Credentials {
+  return Object.fromEntries(Object.keys(routeShape).flatMap((name) => (source[name] ? [[name, source[name]]] : [])));
+}
+
 /** For choosing the node's target only: commands never get this environment. */
-export function withCredentials(env: Environment, { token, password }: Credentials): Environment {
-  return token || password ? { ...env, OPENCLAW_GATEWAY_TOKEN: token, OPENCLAW_GATEWAY_PASSWORD: password } : env;
+export function withCredentials(env: Environment, credentials: Credentials): Environment {
+  const { token, password } = credentials;
+  const secret = token || password ? { OPENCLAW_GATEWAY_TOKEN: token, OPENCLAW_GATEWAY_PASSWORD: password } : {};
+  return { ...env, ...routeCredentialsIn(credentials), ...secret };
 }

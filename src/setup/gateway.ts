@@ -1,8 +1,10 @@
 // Finding a Gateway, and making it the primary.
+
 import type { ControlRequest } from "../api/control-wire.ts";
 import { callApp } from "../api/operation-client.ts";
 import { Failure } from "../base/failure.ts";
 import { changesToSet, primaryOfCode } from "../gateway/config-edits.ts";
+import { settleSetupCode } from "../gateway/dial/invitation.ts";
 import { GatewayResolver, isSameAddress } from "../gateway/resolver.ts";
 import { decodeSetupCode } from "../gateway/setup-code.ts";
 import { isListening } from "../gateway/socket.ts";
@@ -37,6 +39,19 @@ export async function knownGateways({ profile, env, settings }: State): Promise<
   const [program = ""] = [settings.current()["gateway.command"]].flat();
   const installed = Bun.which(expandHome(program, profile.home), { PATH: env.PATH ?? "", cwd: profile.home });
   return { configured, local: installed ? "installed" : undefined };
+}
+
+/** Uses up a join URL, and chooses among a code's addresses. */
+export async function withPlainCode(
+  { profile, env }: State,
+  request: ControlRequest,
+  signal: AbortSignal,
+): Promise<ControlRequest> {
+  if (request.setupCode === undefined) return request;
+  return {
+    ...request,
+    setupCode: await settleSetupCode(request.setupCode, GatewayResolver.read(profile, env), signal),
+  };
 }
 
 /** Whether openclaw.json says this already. Throws for a request that cannot work, before anything is changed. */

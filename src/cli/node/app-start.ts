@@ -7,7 +7,12 @@ import { log } from "../../base/log.ts";
 import { statusOf } from "../../process/linux-processes.ts";
 
 /** They are the node host's. The app would show them to the Gateway that is its own. */
-const HOST_SECRETS = ["OPENCLAW_GATEWAY_TOKEN", "OPENCLAW_GATEWAY_PASSWORD"];
+const HOST_SECRETS = [
+  "OPENCLAW_GATEWAY_TOKEN",
+  "OPENCLAW_GATEWAY_PASSWORD",
+  "CF_ACCESS_CLIENT_ID",
+  "CF_ACCESS_CLIENT_SECRET",
+];
 
 interface Starting {
   launch: boolean;

@@ -24,7 +24,7 @@ export const NODE_FLAGS = {
 } as const satisfies Flags;
 export type NodeArgs = Context<typeof NODE_FLAGS>["args"];
 
-export const PAIR_FLAG = option("code", "Take the address and a first credential from a setup code");
+export const PAIR_FLAG = option("code", "Take the address and a first credential from a setup code or join URL");
 
 export const INSTALL_FLAGS = { ...NODE_FLAGS, ...SECRET_FLAGS, pair: PAIR_FLAG } as const satisfies Flags;
 

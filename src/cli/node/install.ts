@@ -1,8 +1,10 @@
 // Installs the node host's service, for `node install` and `service install --node`.
+
 import { Failure } from "../../base/failure.ts";
 import { HostIdentity } from "../../node/host-identity.ts";
-import { hostTarget } from "../../node/host-target.ts";
-import { type Credentials, withCredentials } from "../../service/credentials.ts";
+import type { HostSettings } from "../../node/host-settings.ts";
+import { hostTarget, plainSetupCode } from "../../node/host-target.ts";
+import { type Credentials, routeCredentialsIn, withCredentials } from "../../service/credentials.ts";
 import { Service } from "../../service/service.ts";
 import { lingerNotice } from "../../service/systemd.ts";
 import { upstreamServiceNotice } from "../../service/upstream-service.ts";
@@ -17,25 +19,26 @@ export type Installing = Context<typeof INSTALL_FLAGS>;
 const APP_HAS_NO_SERVICE =
   'The node host starts the app, which runs its commands. To have that restarted after a crash too, run "openclaw-mac service install".';
 
-function credentialsOf({ args, profile, env }: Installing): Credentials {
+async function secretOf(context: Installing, { gateway }: HostSettings): Promise<Credentials> {
+  const { args, profile, env } = context;
   if (args.pair === undefined)
     return hasSecretFlag(args) ? readSecrets(args, profile.home) : (secretFromEnvironment(env) ?? {});
   if (hasSecretFlag(args)) throw usageError("--pair brings its own credential, so it takes no token or password.");
-  return { setupCode: args.pair };
+  return { setupCode: await plainSetupCode(args.pair, gateway, context, new AbortController().signal) };
 }
 
 /** Gives the warnings. With `remember`, the flags also hold for later runs and installations. */
 export async function installNodeService(context: Installing, { remember }: { remember: boolean }): Promise<string[]> {
   const { args, profile, env } = context;
-  const credentials = credentialsOf(context);
   const identity = await HostIdentity.read(profile, env);
   const settings = withFlags(identity.settings, args);
-  // A bad address fails here, where somebody reads it, and not in the service's log.
-  const flags = { ...targetFlags(args, credentials.setupCode), saved: settings.gateway };
-  const { gateway } = hostTarget(flags, profile, withCredentials(env, credentials));
   const rival = upstreamServiceNotice(profile);
   // The two would be one node, and take each other's calls.
   if (rival && identity.isUpstreams) throw new Failure("foreign_service", rival);
+  const credentials = { ...(await secretOf(context, settings)), ...routeCredentialsIn(env) };
+  // A bad address fails here, where somebody reads it, and not in the service's log.
+  const flags = { ...targetFlags(args, credentials.setupCode), saved: settings.gateway };
+  const { gateway } = hostTarget(flags, profile, withCredentials(env, credentials));
 
   // The service names its Gateway itself, so that its secret does not follow a later run to another.
   const named = gateway && !credentials.setupCode ? gateway : undefined;

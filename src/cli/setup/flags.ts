@@ -8,7 +8,7 @@ import { readSecrets } from "../grammar/secret-flags.ts";
 export const SETUP_FLAGS = {
   yes: toggle("Ask nothing, and consent to pointing the Gateway's agent at this computer"),
   ...PRIMARY_FLAGS,
-  "pair-file": option("path", "Read a setup code from this file, in the place of an address and a secret"),
+  "pair-file": option("path", "Read a setup code or join URL from this file, in the place of an address and a secret"),
   "pair-stdin": toggle("Read the setup code from stdin"),
   policy: { type: "enum", options: LEVEL_NAMES, description: "What may run (as it is now; at first, full)" },
   folder: { ...option("dir", "A folder that the agent may change. Give it once for each"), repeatable: true },

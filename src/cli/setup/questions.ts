@@ -6,7 +6,7 @@ import { LEVEL_NAMES, LEVELS, type Level, levelInForce } from "../../diagnose/po
 import { discoverGateways } from "../../gateway/discovery.ts";
 import { DEFAULT_GATEWAY_PORT } from "../../gateway/url.ts";
 import { unlessAborted } from "../../process/timer.ts";
-import { isPrimaryAlready, type KnownGateways } from "../../setup/gateway.ts";
+import { isPrimaryAlready, type KnownGateways, withPlainCode } from "../../setup/gateway.ts";
 import { allowableFolder } from "../../setup/typed-folder.ts";
 import type { State } from "../../state/state.ts";
 import { cancelled, say, WizardTerminal } from "../connection/wizard-terminal.ts";
@@ -41,7 +41,8 @@ export class Questions {
         "Where is your OpenClaw Gateway?",
         ways.filter((each) => !!each),
       );
-      const request = await way();
+      const answer = await way();
+      const request = answer && (await withPlainCode(this.state, answer, this.signal));
       if (request) isPrimaryAlready(this.state, request);
       return request;
     });

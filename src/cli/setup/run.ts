@@ -2,7 +2,7 @@ import type { ControlRequest } from "../../api/control-wire.ts";
 import { codeOf, Failure } from "../../base/failure.ts";
 import { levelInForce } from "../../diagnose/policy-level.ts";
 import { serviceStatus } from "../../setup/app.ts";
-import { knownGateways } from "../../setup/gateway.ts";
+import { knownGateways, withPlainCode } from "../../setup/gateway.ts";
 import { type Choices, setUp } from "../../setup/setup.ts";
 import type { Run, Step } from "../../setup/step.ts";
 import { allowableFolder } from "../../setup/typed-folder.ts";
@@ -38,9 +38,10 @@ async function choose(
   flagged: ControlRequest | undefined,
   state: State,
   questions: Questions | undefined,
+  signal: AbortSignal,
 ): Promise<Choices> {
   const named = args.folder.map((folder) => allowableFolder(state, folder));
-  const gateway = flagged ?? (await findGateway(state, questions));
+  const gateway = await (flagged ? withPlainCode(state, flagged, signal) : findGateway(state, questions));
   if (!questions) return { gateway, policy: args.policy, folders: named, service: args.service ?? true };
   const policy = args.policy ?? (await questions.policy());
   const folders = named.length > 0 || policy === "deny" ? named : await questions.folders();
@@ -61,7 +62,7 @@ export async function runSetup(context: SetupContext): Promise<void> {
   const flagged = gatewayOfFlags(context);
   const signal = stopSignal();
   const questions = args.yes ? undefined : new (await import("./questions.ts")).Questions(state, signal);
-  const choices = await choose(context, flagged, state, questions);
+  const choices = await choose(context, flagged, state, questions, signal);
   const run: Run = {
     state,
     signal,

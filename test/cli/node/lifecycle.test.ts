@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { storedCredentials, withCredentials } from "../../../src/service/credentials.ts";
 import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { AWKWARD, parseUnit, refusingGateway, withManager } from "../../service/support.ts";
 import { binaryPath, Running } from "../../support/harness/product.ts";
@@ -90,6 +91,18 @@ describe.if(process.platform === "linux")("under systemd", () => {
     const unit = parseUnit((await product.service(["status", "--node"])).path);
     await new Running(unit.argv, unit).finished();
     expect([own.shown, other.shown]).toEqual([[{ token: "s3cret" }], [{}]]);
+  });
+
+  test("a join URL is exchanged once, and the secrets of the route stay out of the unit", async () => {
+    const product = withManager("systemctl");
+    const code = { url: "ws://127.0.0.1:1", bootstrapToken: "s3cret" };
+    using joining = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => Response.json(code) });
+    const env = { CF_ACCESS_CLIENT_ID: "s3cret-id", CF_ACCESS_CLIENT_SECRET: "s3cret" };
+    await product.cli(["node", "install", `--pair=${joining.url}j/${"a".repeat(22)}`], { env });
+    const stored = storedCredentials(product.profile);
+    expect(JSON.parse(Buffer.from(stored.setupCode, "base64url").toString())).toEqual(code);
+    expect(withCredentials({}, stored)).toEqual(env);
+    expect(readFileSync((await product.service(["status", "--node"])).path, "utf8")).not.toContain("s3cret");
   });
 
   test("a user who does not linger is told", async () => {
