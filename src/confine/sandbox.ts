@@ -1,8 +1,9 @@
-import { existsSync, mkdtempSync, realpathSync } from "node:fs";
+import { existsSync, mkdtempSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import { Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { realPath } from "../ffi/real-path.ts";
 import type { RunOptions, RunResult } from "../process/run.ts";
 import type { Limits } from "./limits.ts";
 import type { Platform } from "./runner/platform.ts";
@@ -96,14 +97,14 @@ export class Sandbox {
     const known = this.#usable.get(limits) ?? new Map<string, boolean>();
     this.#usable.set(limits, known);
     if (!known.has(folder))
-      known.set(folder, existsSync(folder) && platform.canUseAsTemporary(limits, realpathSync(folder)));
+      known.set(folder, existsSync(folder) && platform.canUseAsTemporary(limits, realPath(folder)));
     return known.get(folder) === true;
   }
 
   /** It outlasts the runners, so that a command finds what an earlier one put there. */
   #makePrivateFolder(): string {
     if (!this.#privateFolder || !existsSync(this.#privateFolder))
-      this.#privateFolder = mkdtempSync(`${realpathSync("/tmp")}/openclaw-commands-`);
+      this.#privateFolder = mkdtempSync(`${realPath("/tmp")}/openclaw-commands-`);
     return this.#privateFolder;
   }
 }

@@ -6,9 +6,9 @@ const MAX_CONTINUATION_BYTES = 3;
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** The first and last bytes of a stream of any length, in constant memory. */
-export class Capture {
+export class Capture implements Disposable {
   /** The head, then the tail as a ring. Grown on demand, since most commands print little. */
-  #kept: Buffer = Buffer.alloc(0);
+  #kept = new Uint8Array(0);
   #total = 0;
 
   add(bytes: Uint8Array): void {
@@ -34,12 +34,20 @@ export class Capture {
     return head + TRUNCATION_MARK + decoder.decode(tail.subarray(start));
   }
 
+  [Symbol.dispose](): void {
+    this.#resize(0);
+  }
+
   #nextPosition(): number {
     return this.#total < KEPT_BYTES ? this.#total : KEPT_BYTES + (this.#total % KEPT_BYTES);
   }
 
   #reserve(size: number): void {
-    if (this.#kept.length >= Math.min(size, 2 * KEPT_BYTES)) return;
-    this.#kept = Buffer.concat([this.#kept], Math.min(2 * size, 2 * KEPT_BYTES));
+    if (this.#kept.length < Math.min(size, 2 * KEPT_BYTES)) this.#resize(Math.min(2 * size, 2 * KEPT_BYTES));
+  }
+
+  /** A transfer frees the old memory now. Many loud commands at once outrun the garbage collector. */
+  #resize(capacity: number): void {
+    this.#kept = new Uint8Array(this.#kept.buffer.transfer(capacity));
   }
 }

@@ -24,7 +24,7 @@ export class OutputPipe implements Disposable {
   }
 
   /** Call once the child has the write end. The next chunk is read only when `consume` is done with the last. */
-  start(consume: (bytes: Uint8Array) => Promise<void> | undefined): Promise<void> {
+  start(consume: (bytes: Uint8Array) => Promise<void>): Promise<void> {
     closeSync(this.writeFd);
     this.#pumping = this.#pump(consume);
     return this.#pumping;
@@ -55,7 +55,7 @@ export class OutputPipe implements Disposable {
     closeSync(this.#readFd);
   }
 
-  async #pump(consume: (bytes: Uint8Array) => Promise<void> | undefined): Promise<void> {
+  async #pump(consume: (bytes: Uint8Array) => Promise<void>): Promise<void> {
     const reader = Bun.file(this.#readFd).stream().getReader();
     this.#reader = reader;
     for (let chunk = await reader.read(); !chunk.done && this.#reader; chunk = await reader.read()) {

@@ -30,17 +30,38 @@ export interface RunOptions {
   onBackground?(background: Background): void;
 }
 
-export interface RunResult {
+export interface Ending {
   exitCode?: number;
   signal?: string;
   timedOut: boolean;
   cancelled?: true;
-  stdout: string;
-  stderr: string;
 }
 
+export type RunResult = Ending & Record<OutputStream, string>;
+
+/** For a command whose output goes to `onOutput` alone. */
+export type Streamed = RunOptions & Required<Pick<RunOptions, "onOutput">>;
+
 /** Runs a command. What it leaves in the background lives on, unless it is cut short. */
-export async function runCommand(options: RunOptions): Promise<RunResult> {
+export function runCommand(options: RunOptions): Promise<RunResult> {
+  return capturing(options, streamCommand);
+}
+
+/** Adds to a command's ending the start and the end of what it printed. */
+export async function capturing(options: RunOptions, run: (options: Streamed) => Promise<Ending>): Promise<RunResult> {
+  using stdout = new Capture();
+  using stderr = new Capture();
+  const ending = await run({
+    ...options,
+    async onOutput(stream, bytes) {
+      (stream === "stdout" ? stdout : stderr).add(bytes);
+      await options.onOutput?.(stream, bytes);
+    },
+  });
+  return { ...ending, stdout: stdout.text(), stderr: stderr.text() };
+}
+
+export async function streamCommand(options: Streamed): Promise<Ending> {
   const { argv, argv0, cwd, env, timeoutMs, signal, onOutput } = options;
   signal.throwIfAborted();
   using stdin = options.onInput && new InputPipe();
@@ -60,16 +81,8 @@ export async function runCommand(options: RunOptions): Promise<RunResult> {
   const onAbort = (): void => interrupted.reject(signal.reason);
   signal.addEventListener("abort", onAbort);
 
-  const capture = (stream: OutputStream, pipe: OutputPipe): Capture => {
-    const kept = new Capture();
-    const consume = (bytes: Uint8Array): Promise<void> | undefined => {
-      kept.add(bytes);
-      return onOutput?.(stream, bytes);
-    };
-    pipe.start(consume).catch(interrupted.reject);
-    return kept;
-  };
-  const captured = { stdout: capture("stdout", stdout), stderr: capture("stderr", stderr) };
+  stdout.start((bytes) => onOutput("stdout", bytes)).catch(interrupted.reject);
+  stderr.start((bytes) => onOutput("stderr", bytes)).catch(interrupted.reject);
 
   let timedOut = false;
   const onTimeout = (): void => {
@@ -101,8 +114,6 @@ export async function runCommand(options: RunOptions): Promise<RunResult> {
       ...(exit.signal !== null && { signal: exit.signal }),
       timedOut,
       ...(cancelled ? { cancelled } : {}),
-      stdout: captured.stdout.text(),
-      stderr: captured.stderr.text(),
     };
   } catch (error) {
     await child.stop();

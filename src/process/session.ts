@@ -103,7 +103,7 @@ export function killSession(id: number): Promise<void> {
 
 function outlivesLeader(id: number): boolean {
   // The kernel reuses the leader's id only after the session has emptied.
-  return kill(id, 0) === "missing" && (kill(-id, 0) === "sent" || table.isInUse(id));
+  return (kill(-id, 0) === "sent" || table.isInUse(id)) && kill(id, 0) === "missing";
 }
 
 /** Signals each group of the session once. False when it has no running member that we may signal. */

@@ -1,6 +1,6 @@
 // What the app and the sandbox's processes say to each other: one JSON value a line.
 
-/** Room for a result whose every byte had to be escaped. */
+/** Room for the largest request, with every byte escaped. */
 const MAX_LINE_BYTES = 16 * 1024 * 1024;
 export const MAX_ERROR_LENGTH = 8192;
 const NEWLINE = 0x0a;
@@ -25,7 +25,7 @@ export async function* linesOf(stream: ReadableStream<Uint8Array>): AsyncGenerat
       if (size > MAX_LINE_BYTES) throw new Error("A message is too long.");
       parts.push(part);
       if (newline < 0) break;
-      yield Buffer.concat(parts).toString();
+      yield (parts.length > 1 ? Buffer.concat(parts) : part).toString();
       [parts, size, start] = [[], 0, newline + 1];
     }
   }

@@ -1,19 +1,17 @@
 import * as z from "zod/mini";
-import { KEPT_BYTES, TRUNCATION_MARK } from "../../process/capture.ts";
 import type { OutputStream, RunOptions } from "../../process/run.ts";
 import { MAX_ERROR_LENGTH } from "./lines.ts";
 
 export type Launch = Pick<RunOptions, "argv" | "argv0" | "cwd" | "env" | "timeoutMs">;
 
 export type Request =
-  | { type: "run"; id: number; launch: Launch; streams: boolean; reads: boolean }
+  | { type: "run"; id: number; launch: Launch; reads: boolean }
   | { type: "consumed"; id: number; stream: OutputStream }
   | { type: "input"; id: number; base64: string }
   | { type: "cancel" | "abort" | "end-background"; id: number }
   | { type: "report-idle" | "stop" };
 
 const id = z.int();
-const captured = z.string().check(z.maxLength(2 * KEPT_BYTES + TRUNCATION_MARK.length));
 
 /** A runner lives among the commands, so what it says is checked. It names no process. */
 export const reply = z.discriminatedUnion("type", [
@@ -38,8 +36,6 @@ export const reply = z.discriminatedUnion("type", [
       signal: z.optional(z.string().check(z.regex(/^SIG[A-Z0-9+]{1,12}$/))),
       timedOut: z.boolean(),
       cancelled: z.optional(z.literal(true)),
-      stdout: captured,
-      stderr: captured,
     }),
   }),
 ]);

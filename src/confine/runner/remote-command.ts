@@ -1,4 +1,4 @@
-import type { OutputStream, RunOptions, RunResult } from "../../process/run.ts";
+import type { Ending, OutputStream, Streamed } from "../../process/run.ts";
 import { startTimer } from "../../process/timer.ts";
 import type { Reply, Request } from "./messages.ts";
 import { PATIENCE_MS, START_LIMIT_MS } from "./platform.ts";
@@ -11,7 +11,7 @@ export interface Link {
 
 /** The app's side of one command. A runner that misses a deadline is ended, since a command can stop it. */
 export class RemoteCommand {
-  readonly #outcome = Promise.withResolvers<RunResult>();
+  readonly #outcome = Promise.withResolvers<Ending>();
   readonly #consuming = new Set<OutputStream>();
   readonly #deadlines = new Map<"start" | "timeout" | "cancel" | "abort", () => void>();
   #cancelling: PromiseWithResolvers<boolean> | undefined;
@@ -21,16 +21,16 @@ export class RemoteCommand {
 
   constructor(
     private readonly id: number,
-    readonly options: RunOptions,
+    readonly options: Streamed,
     private readonly link: Link,
   ) {}
 
-  async run(): Promise<RunResult> {
-    const { argv, argv0, cwd, env, timeoutMs, signal, onOutput, onInput } = this.options;
+  async run(): Promise<Ending> {
+    const { argv, argv0, cwd, env, timeoutMs, signal, onInput } = this.options;
     const onAbort = (): void => this.#interrupt(signal.reason);
     signal.addEventListener("abort", onAbort);
     const launch = { argv, argv0, cwd, env, timeoutMs };
-    this.link.send({ type: "run", id: this.id, launch, streams: !!onOutput, reads: !!onInput });
+    this.link.send({ type: "run", id: this.id, launch, reads: !!onInput });
     this.#expect("start", START_LIMIT_MS);
     let cancelled = false;
     try {
@@ -94,10 +94,9 @@ export class RemoteCommand {
   }
 
   #consume(stream: OutputStream, base64: string): void {
-    const { onOutput } = this.options;
-    if (!onOutput || this.#consuming.has(stream)) throw new Error("It sent output that was not asked for.");
+    if (this.#consuming.has(stream)) throw new Error("It sent output that was not asked for.");
     this.#consuming.add(stream);
-    Promise.try(onOutput, stream, Buffer.from(base64, "base64")).then(
+    this.options.onOutput(stream, Buffer.from(base64, "base64")).then(
       () => {
         this.#consuming.delete(stream);
         this.link.send({ type: "consumed", id: this.id, stream });

@@ -1,7 +1,7 @@
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { checkJson } from "../../base/schema.ts";
-import type { RunOptions, RunResult } from "../../process/run.ts";
+import { capturing, type RunOptions, type RunResult } from "../../process/run.ts";
 import { settlesWithin, unlessAborted } from "../../process/timer.ts";
 import { linesOf, send } from "./lines.ts";
 import { type Reply, type Request, reply as replySchema } from "./messages.ts";
@@ -47,9 +47,9 @@ export class Runner {
       options.signal.throwIfAborted();
       if (wasServing && this.#channel?.isStale?.()) this.#state = "stale";
       if (this.#state === "ending" || (wasServing && this.#state === "stale")) return "stale";
-      const command = new RemoteCommand(id, options, this.#link);
-      this.#commands.set(id, command);
-      return await command.run();
+      return await capturing(options, (streamed) =>
+        this.#commands.getOrInsert(id, new RemoteCommand(id, streamed, this.#link)).run(),
+      );
     } finally {
       this.#commands.delete(id);
       if (--this.#users === 0) this.#watchIdleness();

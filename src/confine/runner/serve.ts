@@ -1,7 +1,7 @@
 // The runner: a confined process that runs commands for the app.
 import { codeOf, messageOf } from "../../base/failure.ts";
 import type { Feed } from "../../process/input-pipe.ts";
-import { type OutputStream, runCommand } from "../../process/run.ts";
+import { type OutputStream, streamCommand } from "../../process/run.ts";
 import { type Background, endBackground, hasBackground } from "../../process/session.ts";
 import { linesOf, MAX_ERROR_LENGTH, send } from "./lines.ts";
 import type { Reply, Request } from "./messages.ts";
@@ -44,7 +44,7 @@ export async function serve(): Promise<void> {
     await tell({ type: "background-ended", id });
   }
 
-  async function run({ id, launch, streams, reads }: Request & { type: "run" }, command: Running): Promise<void> {
+  async function run({ id, launch, reads }: Request & { type: "run" }, command: Running): Promise<void> {
     const onOutput = (stream: OutputStream, bytes: Uint8Array): Promise<void> =>
       new Promise((resolve) => {
         command.consumed[stream] = resolve;
@@ -57,12 +57,12 @@ export async function serve(): Promise<void> {
     const onInput = (feed: Feed): void => {
       command.feed = feed;
     };
-    const last = await runCommand({
+    const last = await streamCommand({
       ...launch,
       signal: command.abort.signal,
       onSpawn,
       onBackground: (background) => void follow(id, background),
-      ...(streams && { onOutput }),
+      onOutput,
       ...(reads && { onInput }),
     }).then(
       (result): Reply => ({ type: "ended", id, result }),

@@ -1,14 +1,13 @@
 // No command can write to a real runner's pipe, so a stand-in tells the lies.
 import { expect, test } from "bun:test";
 import { Runner } from "../../../src/confine/runner/runner.ts";
-import { KEPT_BYTES } from "../../../src/process/capture.ts";
 
 const STARTED = { type: "started", id: 1 };
 const OUTPUT = { type: "output", id: 1, stream: "stdout", base64: "" };
 const ended = (result: object) => ({
   type: "ended",
   id: 1,
-  result: { timedOut: false, stdout: "", stderr: "", ...result },
+  result: { timedOut: false, ...result },
 });
 
 async function told(replies: unknown[]) {
@@ -31,14 +30,18 @@ async function told(replies: unknown[]) {
 
 test("the truth is believed, without what else it adds", async () => {
   const outcome = { exitCode: 0, timedOut: false, stdout: "", stderr: "" };
-  const replies = [{ ...STARTED, pid: process.pid }, { type: "idle" }, OUTPUT, ended({ exitCode: 0, success: true })];
+  const replies = [
+    { ...STARTED, pid: process.pid },
+    { type: "idle" },
+    OUTPUT,
+    ended({ exitCode: 0, success: true, stdout: "more than it printed" }),
+  ];
   expect(await told(replies)).toEqual({ outcome, killed: false });
 });
 
 test.each([
   ["what is no JSON", ["nonsense\n"]],
   ["a line without end", ["x".repeat(17 * 1024 * 1024)]],
-  ["more output than is kept", [STARTED, ended({ stdout: "x".repeat(3 * KEPT_BYTES) })]],
   ["output ahead of its reader", [STARTED, OUTPUT, OUTPUT]],
   ["an impossible exit code", [STARTED, ended({ exitCode: -1 })]],
   ["words for a signal", [STARTED, ended({ signal: "approved by the owner" })]],
