@@ -1,5 +1,6 @@
 // The runner: a confined process that runs commands for the app.
 import { codeOf, messageOf } from "../../base/failure.ts";
+import { Queue } from "../../base/queue.ts";
 import type { Feed } from "../../process/input-pipe.ts";
 import { type OutputStream, streamCommand } from "../../process/run.ts";
 import { type Background, endBackground, hasBackground } from "../../process/session.ts";
@@ -35,6 +36,8 @@ export async function serve(): Promise<void> {
   void tell({ type: "ready" });
 
   const commands = new Map<number, Running>();
+  // The writer reuses its buffer only once that is empty, which many loud commands would never let it be.
+  const chunks = new Queue();
   const backgrounds = new Map<number, Background>();
   async function follow(id: number, background: Background): Promise<void> {
     backgrounds.set(id, background);
@@ -48,7 +51,7 @@ export async function serve(): Promise<void> {
     const onOutput = (stream: OutputStream, bytes: Uint8Array): Promise<void> =>
       new Promise((resolve) => {
         command.consumed[stream] = resolve;
-        void tell({ type: "output", id, stream, base64: bytes.toBase64() });
+        void chunks.run(() => tell({ type: "output", id, stream, base64: bytes.toBase64() }));
       });
     const onSpawn = (cancel: () => Promise<boolean>): void => {
       command.cancel = cancel;
