@@ -17,8 +17,6 @@ export interface Arrival {
 export interface BenchGateway extends Pick<RealGateway, "port" | "token" | "tlsFingerprint"> {
   /** Waits until the node of this name has connected, no earlier than `sinceMs`, and can be invoked. */
   arrival(name: string, sinceMs: number): Promise<Arrival>;
-  /** For an untimed start: keeps approving until the node can be invoked. The app needs that before it is listed. */
-  pair(name: string): Promise<{ nodeId: string }>;
   invoke<T>(nodeId: string, command: string, params: object): Promise<T>;
 }
 
@@ -33,7 +31,7 @@ const real: Provider = async (running) => {
     await Bun.sleep(POLL_MS);
     const rows = (await operator.nodes()) as (NodeRow & Arrival)[];
     const row = rows.find((node) => node.displayName === name && node.connected && node.connectedAtMs >= sinceMs);
-    if (!row || row.approvalState === "approved") return row;
+    if (row?.approvalState === "approved") return row;
     await operator.approveAllPending();
   }
   return () => ({
@@ -41,7 +39,6 @@ const real: Provider = async (running) => {
     token,
     tlsFingerprint: undefined,
     arrival: (name, sinceMs) => waitFor(`${name} to connect`, () => arrived(name, sinceMs), CONNECT_TIMEOUT_MS),
-    pair: (name) => operator.waitForNode(name),
     // A node's policy is read and written through methods of its own.
     invoke: (nodeId, command, params) =>
       command.startsWith("system.execApprovals.")
@@ -61,7 +58,6 @@ const instant: Provider = async (running) => () => {
       await standIn.invoke("system.run", { command: TRUE });
       return { nodeId: "node", connectedAtMs: Date.now() };
     },
-    pair: async () => ({ nodeId: "node" }),
     async invoke<T>(_: string, command: string, params: object) {
       const { ok, payload, error } = await standIn.invoke(command, params);
       if (!ok) throw new Error(`${error?.code}: ${error?.message}`);

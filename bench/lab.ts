@@ -1,5 +1,5 @@
 import type { RunResult } from "../test/support/harness/upstream/operator.ts";
-import { INSTALL, type Launched, type Launcher, SIDES, type Side } from "./contenders.ts";
+import { INSTALL, type Launched, type Launcher, nodeName, SIDES, type Side } from "./contenders.ts";
 import { type BenchGateway, GATEWAYS, type GatewayKind } from "./gateways.ts";
 
 /** One side, connected to a Gateway. */
@@ -17,13 +17,17 @@ export class Contender {
     return this.launched?.pids ?? [];
   }
 
+  get home(): string | undefined {
+    return this.launched?.home;
+  }
+
   /** Starts it anew, and gives the milliseconds until it was both connected and ready. */
   async restart(): Promise<number> {
     await this.stop();
     const startedAtMs = Date.now();
     this.launched = await this.launch(this.gateway);
     const readyAtMs = Date.now();
-    const { nodeId, connectedAtMs } = await this.gateway.arrival(this.side, startedAtMs);
+    const { nodeId, connectedAtMs } = await this.gateway.arrival(nodeName(this.side), startedAtMs);
     this.nodeId = nodeId;
     return Math.max(readyAtMs, connectedAtMs) - startedAtMs;
   }

@@ -11,6 +11,8 @@ export interface Row {
   samples: Samples;
   /** How many times better than upstream we mean to be. Noise can miss it, so it is only shown. */
   goal?: number;
+  /** The same for the app alone, where that differs. */
+  goalAlone?: number;
   /** What ours must stay under in every round, or the benchmark fails. */
   limit?: number;
 }

@@ -1,7 +1,6 @@
 import type { RunPayload } from "../src/exec/outcome.ts";
-import { Product } from "../test/support/harness/product.ts";
-import { scratchDir } from "../test/support/scratch.ts";
 import { StandInGateway } from "../test/support/stand-in-gateway.ts";
+import { INSTALL } from "./contenders.ts";
 import { TRUE } from "./measure.ts";
 
 export interface Pair extends AsyncDisposable {
@@ -10,17 +9,16 @@ export interface Pair extends AsyncDisposable {
   run(command?: string[]): Promise<RunPayload>;
 }
 
-/** A new app and node host behind a stand-in for the Gateway, for measures that need no other side. */
-export async function startPair(): Promise<Pair> {
+/** A new app, with a node host or alone, behind a stand-in for the Gateway, for measures that need no other side. */
+export async function startPair(side: "ours" | "alone" = "ours"): Promise<Pair> {
   await using starting = new AsyncDisposableStack();
   const standIn = starting.use(new StandInGateway());
-  const product = starting.use(new Product(scratchDir()));
-  const app = await product.startApp();
-  const gateway = { port: standIn.port, token: standIn.token, tlsFingerprint: undefined };
-  const host = product.startNodeHost({ gateway, displayName: "ours" });
+  const launch = await INSTALL[side]();
+  const { pids, stop } = await launch({ port: standIn.port, token: standIn.token, tlsFingerprint: undefined });
+  starting.defer(async () => void (await stop()));
   const running = starting.move();
   return {
-    pids: [app.pid, host.pid],
+    pids,
     async run(command = TRUE) {
       const { payload, error } = await standIn.invoke("system.run", { command });
       if ((payload as RunPayload | undefined)?.success) return payload as RunPayload;

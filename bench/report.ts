@@ -1,6 +1,5 @@
 import { availableParallelism, cpus, machine, totalmem, type } from "node:os";
 import { UPSTREAM_VERSION } from "../src/base/version.ts";
-import { SIDES } from "./contenders.ts";
 import { type Comparison, median, type Row } from "./measure.ts";
 
 const HEADINGS = ["Measure", "Ours", "Upstream", "Floor", "Times better than upstream", "Goal"];
@@ -20,8 +19,8 @@ function ratios({ unit, samples: { ours = [], upstream = [] } }: Row): number[] 
   return upstream.map((theirs, round) => (theirs / (ours[round] ?? Number.NaN)) ** (unit === "runs/s" ? -1 : 1));
 }
 
-export function overLimit({ limit, samples: { ours = [] } }: Row): boolean {
-  return limit !== undefined && Math.max(...ours) >= limit;
+export function overLimit({ limit, samples: { ours = [], alone = [] } }: Row): boolean {
+  return limit !== undefined && Math.max(...ours, ...alone) >= limit;
 }
 
 function verdict(row: Row): string {
@@ -30,9 +29,16 @@ function verdict(row: Row): string {
   return `${row.goal}×: ${median(ratios(row)) >= row.goal ? "met" : "missed"}`;
 }
 
+/** The app alone gets a line of its own, beside the same upstream. */
+function withAlone(row: Row): Row[] {
+  const { title, samples, goal, goalAlone = goal } = row;
+  if (!samples.alone) return [row];
+  return [row, { ...row, title: `${title}: app alone`, goal: goalAlone, samples: { ...samples, ours: samples.alone } }];
+}
+
 function cells(row: Row): string[] {
   const { title, unit, samples } = row;
-  const values = SIDES.map((side) => {
+  const values = (["ours", "upstream", "floor"] as const).map((side) => {
     if (!samples[side]) return "";
     return samples.upstream ? `${figure(median(samples[side]))} ${unit}` : withSpread(samples[side], ` ${unit}`);
   });
@@ -57,7 +63,9 @@ function table(headings: string[], body: string[][]): string {
 
 export function tables(results: readonly (Row | Comparison)[]): string {
   const [rows, comparisons] = [results.filter((row) => "samples" in row), results.filter((row) => "ours" in row)];
-  return table(HEADINGS, rows.map(cells)) + table(COMPARISON_HEADINGS, comparisons.map(comparisonCells));
+  return (
+    table(HEADINGS, rows.flatMap(withAlone).map(cells)) + table(COMPARISON_HEADINGS, comparisons.map(comparisonCells))
+  );
 }
 
 export function conditions(nodeVersion: string, loads: readonly number[], seconds: number): string {

@@ -3,7 +3,7 @@ import { type RealGateway, startGateway } from "../../test/support/harness/upstr
 import { execCall, ScriptedModel } from "../../test/support/harness/upstream/scripted-model.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { INSTALL } from "../contenders.ts";
-import type { BenchGateway } from "../gateways.ts";
+import type { Arrival, BenchGateway } from "../gateways.ts";
 import { Contender } from "../lab.ts";
 import { interleave, type Measure, median } from "../measure.ts";
 
@@ -22,14 +22,13 @@ const POLICY = {
 
 /** Pairs a node, and gives it the policy. */
 function underAllowlist({ port, token, tlsFingerprint, operator }: RealGateway): BenchGateway {
-  async function pair(name: string): Promise<{ nodeId: string }> {
+  async function arrival(name: string): Promise<Arrival> {
     const { nodeId } = await operator.waitForNode(name);
     const { hash } = await operator.request<{ hash: string }>("exec.approvals.node.get", { nodeId });
     await operator.request("exec.approvals.node.set", { nodeId, baseHash: hash, file: POLICY });
-    return { nodeId };
+    return { nodeId, connectedAtMs: Date.now() };
   }
-  const arrival = async (name: string) => ({ ...(await pair(name)), connectedAtMs: Date.now() });
-  return { port, token, tlsFingerprint, pair, arrival, invoke: (...call) => operator.invoke(...call) };
+  return { port, token, tlsFingerprint, arrival, invoke: (...call) => operator.invoke(...call) };
 }
 
 /** It has a Gateway of its own, whose model is the scripted one. */

@@ -1,7 +1,9 @@
+import { TRUNCATION_MARK } from "../../src/process/capture.ts";
 import { binaryPath, Product, Running } from "../../test/support/harness/product.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
-import type { Measure, Row } from "../measure.ts";
-import { HAS_PROC, megabytes } from "../proc.ts";
+import type { Measure, Row, Samples } from "../measure.ts";
+import { startPair } from "../pair.ts";
+import { HAS_PROC, megabytes, sum, tree } from "../proc.ts";
 
 const BYTES = 500_000_000;
 const FLOOD = `sh -c 'yes a line of output | head -c ${BYTES}'`;
@@ -22,11 +24,34 @@ async function row(how: string, script: string, expected: string): Promise<Row> 
   return { title: `App's peak RSS, 500 MB of output ${how}`, unit: "MB", limit: 150, samples: { ours } };
 }
 
+/** Every command must be served, with all that is kept of both streams. */
+async function crowd(device: "urandom" | "zero"): Promise<Row[]> {
+  const print = `head -c 3000000 /dev/${device}`;
+  const [app, all]: [Samples, Samples] = [{}, {}];
+  for (const side of ["ours", "alone"] as const) {
+    await using pair = await startPair(side);
+    const results = await Promise.all(
+      Array.from({ length: 40 }, () => pair.run(["/bin/sh", "-c", `${print}; ${print} >&2`])),
+    );
+    if (!results.every(({ stdout, stderr }) => [stdout, stderr].every((text) => text.includes(TRUNCATION_MARK))))
+      throw new Error("A command's output was lost.");
+    const peakOf = (pid: number): number => megabytes(pid, "VmHWM");
+    app[side] = pair.pids.slice(0, 1).map(peakOf);
+    all[side] = [sum(tree(pair.pids), peakOf)];
+  }
+  return [
+    { title: `App's peak RSS, 40 commands that print 6 MB of /dev/${device}`, unit: "MB", limit: 268, samples: app },
+    { title: "The sum of all our processes' peaks in that", unit: "MB", samples: all },
+  ];
+}
+
 const flood: Measure = async () => {
   if (!HAS_PROC) return [];
   return [
     await row("capped", `"$0" exec --json -- ${FLOOD}`, "... (truncated)"),
     await row("streamed", `"$0" exec -- ${FLOOD} | wc -c`, String(BYTES)),
+    ...(await crowd("urandom")),
+    ...(await crowd("zero")),
   ];
 };
 

@@ -1,11 +1,9 @@
 import { watch } from "node:fs";
-import { hostname } from "node:os";
-import { writePrivateFile } from "../../src/state/files/text.ts";
-import { newProduct } from "../../test/support/product.ts";
 import { type Comparison, type Measure, TRUE } from "../measure.ts";
 import { childPageFaults, cpuMs, HAS_PROC, sum, tree } from "../proc.ts";
 
-const SETTLE_MS = 5000;
+/** Longer than a runner waits for another command. */
+const SETTLE_MS = 6500;
 /** Holds one of the Gateway's heartbeats. */
 const WINDOW_MS = 30_000;
 
@@ -15,11 +13,11 @@ function cpuShare(title: string, pids: number[]): () => Comparison {
   return () => ({ title, unit: "%", ours: [(100 * (sum(pids, cpuMs) - before)) / WINDOW_MS], atMost: 0.2 });
 }
 
-function writes(home: string): () => Comparison {
+function writes(homes: string[]): () => Comparison {
   let count = 0;
-  const watcher = watch(home, { recursive: true }, () => count++);
+  const watchers = homes.map((home) => watch(home, { recursive: true }, () => count++));
   return () => {
-    watcher.close();
+    for (const watcher of watchers) watcher.close();
     return { title: "Idle: writes to files", unit: "writes", ours: [count], atMost: 0 };
   };
 }
@@ -39,23 +37,15 @@ function children(roots: number[]): () => Comparison {
 
 const rest: Measure = async (lab) => {
   if (!HAS_PROC) return [];
-  const gateway = (await lab.contenders("real"))[0]?.gateway;
-  if (!gateway) throw new Error("The lab has no Gateway.");
-  await using product = newProduct();
-  const remote = { transport: "direct", url: `ws://127.0.0.1:${gateway.port}`, token: gateway.token };
-  writePrivateFile(product.profile.configPath, JSON.stringify({ gateway: { mode: "remote", remote } }));
-  const app = await product.startApp();
-  const host = product.startNodeHost({ gateway, displayName: "resting" });
-  for (const name of [hostname(), "resting"]) {
-    const { nodeId } = await gateway.pair(name);
-    await gateway.invoke(nodeId, "system.run", { command: TRUE, suppressNotifyOnExit: true });
-  }
+  const [pair, alone] = await lab.contenders("real");
+  if (!pair?.home || !alone?.home) throw new Error("Our sides do not come first in the lab.");
+  for (const contender of [pair, alone]) await contender.run(TRUE);
   await Bun.sleep(SETTLE_MS);
   const counts = [
-    cpuShare("Idle: the app's share of a core", tree([app.pid])),
-    cpuShare("Idle: the node host's share of a core", tree([host.pid])),
-    writes(product.home),
-    children([app.pid, host.pid]),
+    cpuShare("Idle: the app's share of a core", tree(alone.pids)),
+    cpuShare("Idle: the node host's share of a core", pair.pids.slice(1)),
+    writes([pair.home, alone.home]),
+    children([...pair.pids, ...alone.pids]),
   ];
   await Bun.sleep(WINDOW_MS);
   return counts.map((end) => end());

@@ -1,7 +1,7 @@
 import { interleave, type Measure, TRUE } from "../../measure.ts";
 import { HAS_PROC, megabytes, sum, tree } from "../../proc.ts";
 
-const REST_MS = 15_000;
+export const REST_MS = 15_000;
 
 const idle: Measure = async (lab) => {
   if (!HAS_PROC) return [];
@@ -12,8 +12,8 @@ const idle: Measure = async (lab) => {
   const total = (field: "Rss" | "Pss") =>
     interleave(contenders, 1, ({ pids }) => sum(tree(pids), (pid) => megabytes(pid, field)));
   return [
-    { title: "Idle memory, all processes, RSS", unit: "MB", goal: 7, samples: await total("Rss") },
-    { title: "Idle memory, all processes, PSS", unit: "MB", goal: 7, samples: await total("Pss") },
+    { title: "Idle memory, all processes, RSS", unit: "MB", goal: 8, goalAlone: 14, samples: await total("Rss") },
+    { title: "Idle memory, all processes, PSS", unit: "MB", samples: await total("Pss") },
   ];
 };
 
