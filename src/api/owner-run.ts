@@ -1,6 +1,6 @@
 import { Failure, relayed } from "../base/failure.ts";
-import { asRefusal } from "../exec/judge.ts";
 import type { RunError, RunPayload } from "../exec/outcome.ts";
+import { asRefusal } from "../policy/as-refusal.ts";
 import { filterOverrides, isBlockedOverride, type Variables } from "../policy/environment.ts";
 import { Refusal } from "../policy/refusal.ts";
 import type { RunFields } from "../policy/request.ts";

@@ -3,7 +3,6 @@ import { codeOf, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { checkJson } from "../base/schema.ts";
 import type { Caller, Executor } from "../exec/executor.ts";
-import { asRefusal } from "../exec/judge.ts";
 import {
   inputSchema,
   MAX_EXEC_REQUEST_BYTES,
@@ -18,6 +17,7 @@ import type { AskOwner } from "../exec/prompt.ts";
 import { EnvelopeVerifier, envelopeSchema, secretsEqual, type Verification } from "../ipc/envelope.ts";
 import type { Claim } from "../ipc/keeper.ts";
 import { type Admit, type Call, type Listener, type Refusal as ListenerRefusal, listen } from "../ipc/listener.ts";
+import { asRefusal } from "../policy/as-refusal.ts";
 import { type Decision, type RunRequest, readRunRequest, runFieldsSchema } from "../policy/request.ts";
 import type { Feed } from "../process/input-pipe.ts";
 import type { ApprovalsStore } from "../state/approvals/store.ts";

@@ -1,8 +1,8 @@
 import { queryApp, runInApp } from "../api/exec-client.ts";
 import { codeOf, messageOf } from "../base/failure.ts";
 import type { Runner } from "../commands/system/runner.ts";
-import { asRefusal } from "../exec/judge.ts";
 import { aboutRun, type Outcome, runErrorOf } from "../exec/outcome.ts";
+import { asRefusal } from "../policy/as-refusal.ts";
 import type { State } from "../state/state.ts";
 
 export const APP_UNREACHABLE = "macOS app exec host unreachable";

@@ -5,6 +5,7 @@ import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { DatabaseFile, isLockError } from "./files/database-file.ts";
 import { tryWithDirectoryLock } from "./files/directory-lock.ts";
 import { blocking, NotYet, WAIT_MS } from "./files/waiting.ts";
+import { guardCheckpoints } from "./files/wal.ts";
 import type { Profile } from "./profile.ts";
 
 const RETRY_MS = 5;
@@ -85,6 +86,8 @@ interface Connection {
   inode: number | undefined;
   logInode: number | undefined;
   durability: Durability;
+  transaction: ReturnType<Database["transaction"]>;
+  afterCommit(): void;
 }
 
 /** Our own database, shared by the app and the node host. Whatever is wrong with the file, it is never replaced. */
@@ -106,9 +109,11 @@ export class HostDatabase {
 
   /** Undefined while there is no file: reading creates none. A writer's lock is not in a reader's way. */
   read<T>(work: (db: Database) => T): T | undefined {
-    return blocking(() =>
-      this.reporting(() => (this.file.inode() === undefined ? undefined : this.transact("deferred", work))),
-    );
+    const readIfThere = (): T | undefined => {
+      const inode = this.file.inode();
+      return inode === undefined ? undefined : (this.connection(inode).transaction.deferred(work) as T);
+    };
+    return blocking(() => this.reporting(readIfThere));
   }
 
   /** One transaction, by default on the disk once this resolves. If nothing is in its way it is done within the call. */
@@ -117,7 +122,7 @@ export class HostDatabase {
     return new Promise((resolve, reject) => {
       this.waiting.push(() => {
         try {
-          resolve(this.reporting(() => this.transact("immediate", work, durability)));
+          resolve(this.reporting(() => this.commit(work, durability)));
         } catch (error) {
           if (error instanceof NotYet && performance.now() < deadline) return false;
           reject(error);
@@ -176,18 +181,15 @@ export class HostDatabase {
     this.opened = undefined;
   }
 
-  private transact<T>(mode: "deferred" | "immediate", work: (db: Database) => T, durability?: Durability): T {
-    const db = this.connection();
-    if (durability && this.opened && this.opened.durability !== durability) {
-      db.run(`PRAGMA synchronous = ${durability}`);
-      this.opened.durability = durability;
+  private commit<T>(work: (db: Database) => T, durability: Durability): T {
+    const connection = this.connection(this.file.inode());
+    if (connection.durability !== durability) {
+      connection.db.run(`PRAGMA synchronous = ${durability}`);
+      connection.durability = durability;
     }
-    const checked = db.transaction(() => {
-      // A newer release may have migrated the file since we opened it.
-      this.knownVersion(db);
-      return work(db);
-    });
-    return checked[mode]();
+    const result = connection.transaction.immediate(work) as T;
+    connection.afterCommit();
+    return result;
   }
 
   private reporting<T>(action: () => T): T {
@@ -204,9 +206,8 @@ export class HostDatabase {
     }
   }
 
-  private connection(): Database {
-    const inode = this.file.inode();
-    if (this.opened && this.opened.inode === inode) return this.opened.db;
+  private connection(inode: number | undefined): Connection {
+    if (this.opened && this.opened.inode === inode) return this.opened;
     if (inode === undefined) this.file.awaitReturn();
     if (this.opened) this.leaveReplacedFile(this.opened);
     if (inode === undefined) {
@@ -224,8 +225,14 @@ export class HostDatabase {
       db.close();
       throw error;
     }
-    this.opened = { db, inode: this.file.inode(), logInode: this.file.inode("-wal"), durability: "FULL" };
-    return db;
+    const transaction = db.transaction((work: (db: Database) => unknown) => {
+      // A newer release may have migrated the file since we opened it.
+      this.knownVersion(db);
+      return work(db);
+    });
+    const inodes = { inode: this.file.inode(), logInode: this.file.inode("-wal") };
+    this.opened = { db, ...inodes, durability: "FULL", transaction, afterCommit: guardCheckpoints(db) };
+    return this.opened;
   }
 
   /** A log that the old file left behind belongs in that file. SQLite would lay its pages over the new one. */
