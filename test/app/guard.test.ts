@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { SettingsFile } from "../../src/state/settings.ts";
 import { sharedGateway } from "../support/gateway.ts";
 import { binaryPath, Running } from "../support/harness/product.ts";
+import { linuxDescribe, linuxTest } from "../support/platform.ts";
 import { childrenOf } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
@@ -74,7 +75,7 @@ describe("a descendant of the app", () => {
     expect(existsSync(join(product.home, ".openclaw-other"))).toBe(false);
   });
 
-  describe.if(process.platform === "linux")("that has detached", () => {
+  linuxDescribe("that has detached", () => {
     test.each([SET, CHANGE])("is still refused %s", async (words) => {
       const { argv, reply } = detached(words);
       await exec(...argv);
@@ -106,7 +107,7 @@ test("the shell that started the app is the owner's", async () => {
   expect(cameraOf(product)).toBe(true);
 });
 
-test("a command that the node host runs itself is refused too", async () => {
+linuxTest("a command that the node host runs itself is refused too", async () => {
   const { gateway, operator } = await sharedGateway();
   await using product = newProduct();
   const displayName = `guard-${crypto.randomUUID()}`;

@@ -5,6 +5,7 @@ import { signEnvelope } from "../../src/ipc/envelope.ts";
 import { rawClient } from "../ipc/sockets.ts";
 import { socketOf, traced } from "../support/exec.ts";
 import { binaryPath, Running } from "../support/harness/product.ts";
+import { LINUX, linuxTest } from "../support/platform.ts";
 import { newProduct } from "../support/product.ts";
 
 const product = newProduct();
@@ -18,8 +19,10 @@ const inShell = (line) =>
   }).finished();
 
 beforeAll(async () => {
-  for (const name of ["d\xff", "d\xef\xbf\xbd"]) mkdirSync(inHome(name));
-  symlinkSync(inHome("d\xff"), inHome("link"));
+  mkdirSync(inHome("d\xef\xbf\xbd"));
+  // APFS has no names that are not UTF-8.
+  if (LINUX) mkdirSync(inHome("d\xff"));
+  if (LINUX) symlinkSync(inHome("d\xff"), inHome("link"));
   await product.startApp();
 });
 afterAll(() => product[Symbol.asyncDispose]());
@@ -34,7 +37,7 @@ test.each([
   expect(readdirSync(join(product.home, "d�"))).toEqual([]);
 });
 
-test.each(["cli exec --cwd link -- touch ran", String.raw`cd $'d\xff'; cli exec -- touch ran`])(
+linuxTest.each(["cli exec --cwd link -- touch ran", String.raw`cd $'d\xff'; cli exec -- touch ran`])(
   "%s does not run in the directory whose name looks the same",
   async (line) => {
     expect(await inShell(line)).toMatchObject({ exitCode: 125, stderr: expect.stringContaining("directory") });

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { sandboxHint } from "../../src/confine/hint.ts";
+import { linuxTest } from "../support/platform.ts";
 import { scratchDir } from "../support/scratch.ts";
 
 const limits = { writable: ["/tmp"], readOnly: [], hidden: ["/h/.ssh"], visible: [], network: true };
@@ -69,7 +70,7 @@ test.each([
   "Cannot use /h/.ssh/db: unable to open database file",
 ])("no folder is said to help with: %s", (stderr) => expect(hint(stderr)).toContain("not lifted by"));
 
-test.skipIf(process.platform !== "linux")("a folder that holds a protected path is named as the cause", () => {
+linuxTest("a folder that holds a protected path is named as the cause", () => {
   const home = scratchDir();
   const about = {
     cwd: home,
@@ -87,6 +88,6 @@ test("a file that its mode closes is not blamed on the sandbox, unless for root,
   expect(hint(`cat: ${path}: Permission denied`) !== undefined).toBe(process.geteuid?.() === 0);
 });
 
-test("/proc/self is not shown as the app", () => {
+linuxTest("/proc/self is not shown as the app", () => {
   expect(hint("sh: /proc/self/comm: Permission denied")).toContain("/proc/self/comm");
 });

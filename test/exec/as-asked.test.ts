@@ -1,4 +1,5 @@
 // What runs is what was asked for, on the compiled app.
+
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { mkdirSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { grantId } from "../../src/policy/grants/identity.ts";
 import { State } from "../../src/state/state.ts";
 import { json, pending } from "../policy/grants/support.ts";
 import { ASK_ON_MISS, askApp, storedIn } from "../support/exec.ts";
+import { LINUX } from "../support/platform.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { writeSettings } from "../support/settings.ts";
@@ -61,7 +63,7 @@ test("a program runs under the name and path that were asked for, listed or appr
 
 test("a wrapper is kept, and must be the real one", async () => {
   await list("sleep", "nice", "printenv");
-  expect((await askApp(product, ["timeout", "0.05", "sleep", "600"])).payload.exitCode).toBe(124);
+  if (LINUX) expect((await askApp(product, ["timeout", "0.05", "sleep", "600"])).payload.exitCode).toBe(124);
   expect(await printed(["env", "CI=7", "printenv", "CI"])).toBe("7");
   script(join(bin, "nohup"), "echo impostor");
   expect(await printed(["nohup", "sleep", "0"])).toBe("allowlist-miss");

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Failure } from "../../src/base/failure.ts";
 import { exchange, foundServerBusy } from "../../src/ipc/client.ts";
 import { acquireLease } from "../../src/ipc/lease.ts";
+import { LINUX } from "../support/platform.ts";
 import { SRC, spawnScript } from "../support/processes.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
@@ -138,7 +139,7 @@ test("a client waits for room in a full queue of connections", async () => {
   const fillQueue = async () => {
     for (;;) queued.use(await Bun.connect({ unix: path, socket: { data() {} } }));
   };
-  expect(await codeRejectedBy(fillQueue())).toBe(process.platform === "darwin" ? "ECONNREFUSED" : "EAGAIN");
+  expect(await codeRejectedBy(fillQueue())).toBe(LINUX ? "EAGAIN" : "ECONNREFUSED");
   const reply = ask();
   server.kill("SIGCONT");
   expect(await reply).toBe("hello");

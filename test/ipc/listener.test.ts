@@ -79,7 +79,11 @@ describe("limits", () => {
   test("among 1,000 idle connections the oldest are told busy and a prompt client is served", async () => {
     await using server = startListener();
     const idle = [];
-    for (let n = 0; n < 1000; n++) idle.push(await rawClient(server.path));
+    for (let n = 0; n < 1000; n++) {
+      idle.push(await rawClient(server.path));
+      // A Mac queues only 128 connections, so the server gets its turn.
+      if (n % 64 === 0) await Bun.sleep(1);
+    }
     expect(await server.ask("hello")).toBe("hello");
     const oldest = await Promise.all(idle.slice(0, 1000 - 256).map(({ received }) => received));
     expect(new Set(oldest)).toEqual(new Set(["busy\n"]));

@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { exchange } from "../../src/ipc/client.ts";
 import { acquireLease } from "../../src/ipc/lease.ts";
+import { linuxDescribe } from "../support/platform.ts";
 import { firstLine, SRC, spawnScript } from "../support/processes.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { codeRejectedBy, codeThrownBy, startListener } from "./sockets.ts";
@@ -125,7 +126,7 @@ describe("directories", () => {
   });
 });
 
-describe.skipIf(process.geteuid() !== 0)("another user (needs root, to change uid)", () => {
+linuxDescribe.skipIf(process.geteuid() !== 0)("another user (needs root, to change uid)", () => {
   // The scratch directory is closed to others, so each script enters its own before it gives up root.
   const asNobody = (directory, source) =>
     spawnScript(`process.chdir("${directory}"); process.setuid(${NOBODY}); ${source}`);

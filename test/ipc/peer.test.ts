@@ -1,14 +1,14 @@
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { once } from "node:events";
 import { copyFileSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { requireExecutable } from "../../src/ipc/peer-executable.ts";
+import { LINUX, linuxDescribe } from "../support/platform.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { rawClient, startListener } from "./sockets.ts";
 
-const onLinux = process.platform === "linux";
 const refusal = (reason, cause) => `${reason}: ${cause?.message}`;
 
 test("admit runs on each connection before its request, and any error refuses it", async () => {
@@ -38,7 +38,7 @@ test.each(["line", "eof"])("a peer that is not admitted is never served and cann
   expect((await (await rawClient(server.path)).received).trim()).toBe("not-admitted: no");
 });
 
-describe.if(onLinux)("the peer's executable", () => {
+linuxDescribe("the peer's executable", () => {
   test("is admitted by its path or a link, and a copy or a missing file admits nobody", async () => {
     const dir = scratchDir();
     symlinkSync(process.execPath, join(dir, "link"));
@@ -91,7 +91,7 @@ test("with no team, peers.requireTeam closes all three sockets at once, and says
   const refused = await callAll();
   expect(refused.map(({ exitCode }) => exitCode)).toEqual([125, 3, 3]);
   for (const { stderr } of refused) {
-    expect(stderr).toContain(onLinux ? "Only macOS" : "has no team");
+    expect(stderr).toContain(LINUX ? "Only macOS" : "has no team");
     expect(stderr).toContain("settings set peers.requireTeam false");
   }
   await product.cli(["settings", "set", "peers.requireTeam", "false"]);

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Running } from "../support/harness/product.ts";
+import { binaryPath, Running } from "../support/harness/product.ts";
 import { childrenOf, isRunning } from "../support/processes.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
@@ -40,9 +40,11 @@ describeWith(["ps"], "npm start", () => {
 
     const { exitCode, stdout, stderr } = await demo.finished();
     expect(stderr).toMatch(/real Gateway.*the app.*approved node.*exited with 7.*\ncomplaint\n.*Stopping/s);
-    expect(stderr).toMatch(/complaint.*The sandbox refused: .*Permission denied.*notes.txt is back: A day's work/s);
+    expect(stderr).toMatch(
+      /complaint.*The sandbox refused: .*(Permission denied|not permitted).*notes.txt is back: A day's work/s,
+    );
     expect({ exitCode, stdout }).toEqual({ exitCode: 7, stdout: "two  words $HOME\n" });
-    const app = processes.find(({ command }) => command.includes("dist/OpenClaw"));
+    const app = processes.find(({ command }) => command.includes(binaryPath("OpenClaw")));
     expect(processes.map(({ command }) => command).join("\n")).toContain("openclaw-mac node run");
     expect(stderr).toContain(`Process ${app.pid} serves`);
     await expectNothingLeft(processes, stderr);

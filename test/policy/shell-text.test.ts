@@ -1,4 +1,5 @@
 // Which lines of an agent run unasked, and what the owner is told about the others.
+
 import { describe, expect, test } from "bun:test";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -12,6 +13,7 @@ import { writePrivateFile } from "../../src/state/files/text.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { State } from "../../src/state/state.ts";
 import { day } from "../support/agent-day.ts";
+import { LINUX } from "../support/platform.ts";
 import { scratchDir } from "../support/scratch.ts";
 
 const home = scratchDir();
@@ -108,7 +110,7 @@ describe("with the day's programs listed", () => {
       "git log \\\n  --oneline",
       "command -v git >/dev/null && git --version",
       "cd src && bash -c 'ls | head -2'",
-      "timeout -s9 5 nice ls",
+      LINUX ? "timeout -s9 5 nice ls" : "nice ls",
     ],
     ...[
       "ls | cut -d/ -f1 | tr '[:lower:]' '[:upper:]' | tail -3",

@@ -5,6 +5,7 @@ import { cachedFromFiles } from "../../src/state/files/cache.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { FileWatcher } from "../../src/state/files/watcher.ts";
 import { State } from "../../src/state/state.ts";
+import { LINUX } from "../support/platform.ts";
 import { newProduct } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { waitFor } from "../support/wait.ts";
@@ -34,7 +35,7 @@ test("a folder that is written by way of a link of the system is in force, and b
   const { profile, env, home } = newProduct();
   mkdirSync(join(home, "project"));
   symlinkSync("project", join(home, "link"));
-  const system = process.platform === "darwin" ? "/var/tmp" : "/lib";
+  const system = LINUX ? "/lib" : "/var/tmp";
   writePrivateFile(join(profile.hostDir, "folders.json5"), JSON.stringify({ allowed: [system, "~/link"] }));
   using state = new State(profile, env);
   expect(state.folders.allowed()).toEqual([realpathSync(system)]);

@@ -1,9 +1,16 @@
 // A coding agent's commands in a small project. Model-written and model-labelled.
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import day from "../data/agent-day.json";
+import recorded from "../data/agent-day.json";
+import { LINUX } from "./platform.ts";
 
-export { day };
+/** A Mac has no `timeout`, and its `sed -i` wants a suffix. */
+const inMacWords = (command: string) => command.replace(/^timeout 60 /, "nice ").replace(/^sed -i /, "sed -i '' ");
+export const day = {
+  ...recorded,
+  commands: recorded.commands.map((each) => (LINUX ? each : { ...each, command: inMacWords(each.command) })),
+};
 
 /** Lays the project out in `dir`. */
 export function layOutProject(dir: string, env): string {

@@ -2,10 +2,11 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { askApp } from "../../support/exec.ts";
+import { LINUX, linuxTest } from "../../support/platform.ts";
 import { childrenOf, isRunning } from "../../support/processes.ts";
 import { newProduct } from "../../support/product.ts";
 import { waitFor } from "../../support/wait.ts";
-import { daemon, Host, LINUX, SECRET, USERS } from "./support.ts";
+import { daemon, Host, SECRET, USERS } from "./support.ts";
 
 /** macOS cannot find what has left its session. */
 const leftBehind = (onTerm?: string) => (LINUX ? daemon(onTerm) : daemon(onTerm).replace("setsid; ", ""));
@@ -109,7 +110,7 @@ test("a command that stops its runner does not escape its timeout", async () => 
   await ends(Number(await host.output("cat pid")));
 });
 
-test.skipIf(!LINUX)("a killed keeper is replaced", async () => {
+linuxTest("a killed keeper is replaced", async () => {
   await using host = new Host();
   await host.output("true");
   const [keeper] = helpersOf(host);
@@ -123,7 +124,7 @@ test("a sandbox that cannot start runs nothing", async () => {
   expect(readdirSync(host.project)).toEqual([]);
 });
 
-test.skipIf(!LINUX)("the real app's watchdog ends what a stopped runner cannot", async () => {
+linuxTest("the real app's watchdog ends what a stopped runner cannot", async () => {
   await using product = newProduct();
   const app = await product.startApp();
   const reply = await askApp(product, ["/bin/sh", "-c", `${daemon("")}; echo " $PPID"`], { cwd: "/" });

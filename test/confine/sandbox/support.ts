@@ -16,8 +16,7 @@ import type { RunResult } from "../../../src/process/run.ts";
 import { DIST } from "../../support/harness/product.ts";
 import { SRC, spawnScript } from "../../support/processes.ts";
 
-export const LINUX = process.platform === "linux";
-export const PROGRAM = join(DIST, LINUX ? "" : "OpenClaw.app/Contents/MacOS", "openclaw-mac");
+export const PROGRAM = join(DIST, "openclaw-mac");
 export const SECRET = "made-up-secret";
 const NOBODY = 65534;
 

@@ -1,9 +1,10 @@
-import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { LINUX, linuxDescribe } from "../../support/platform.ts";
 import { isRunning } from "../../support/processes.ts";
 import { describeWith } from "../../support/programs.ts";
-import { Host, LINUX, python, SECRET, USERS } from "./support.ts";
+import { Host, python, SECRET, USERS } from "./support.ts";
 
 const REFUSED = /Permission denied|not permitted|cross-device/;
 
@@ -109,7 +110,7 @@ if os.fork() == 0: time.sleep(120)`);
       await expectRefused("touch swapped/new", { limits: { writable } });
     });
 
-    describe.skipIf(!LINUX)("on Linux", () => {
+    linuxDescribe("on Linux", () => {
       test.each(["environ", "fd/3", "cwd/key", "root$HOME/.ssh/key"])("/proc/PID/%s is closed", async (name) => {
         expect(await host.output(`cat /proc/${outsider}/${name}`, { free: true })).toContain(SECRET);
         await expectRefused(`cat /proc/OUTSIDER/${name}`);
@@ -148,7 +149,7 @@ tell(libc.syscall(425, 1, ctypes.create_string_buffer(120)))`);
   });
 }
 
-describe.skipIf(!LINUX)("an older Landlock (this kernel's, held to that version)", () => {
+linuxDescribe("an older Landlock (this kernel's, held to that version)", () => {
   test("that cannot tell sockets apart has none but connected pairs, and is otherwise whole", async () => {
     await using host = new Host(undefined, { highestAbi: 6 });
     const attempt = async (call: string) => (await host.run(python(`from socket import *; ${call}`))).exitCode;

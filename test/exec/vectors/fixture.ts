@@ -21,7 +21,7 @@ export class Fixture {
     const { dirs, copiesOfEcho, copiesOfFalse, symlinks, files } = vectors.fixture;
     for (const dir of dirs) mkdirSync(this.place(dir));
     for (const path of copiesOfEcho) copyFileSync("/bin/echo", this.place(path));
-    for (const path of copiesOfFalse) copyFileSync("/bin/false", this.place(path));
+    for (const path of copiesOfFalse) copyFileSync("/usr/bin/false", this.place(path));
     for (const path in symlinks) symlinkSync(this.fill(symlinks[path]), this.place(path));
     for (const path in files) writeFileSync(this.place(path), files[path].text, { mode: files[path].mode ?? "644" });
   }

@@ -1,12 +1,17 @@
 // Replays what upstream's node host was recorded doing, on the compiled binaries, behind a stand-in Gateway.
+
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { appendFileSync, chmodSync } from "node:fs";
 import { runInApp } from "../../../src/api/exec-client.ts";
+import { LINUX } from "../../support/platform.ts";
 import { ourAnswer } from "./differences.ts";
 import { Fixture, firstLines, vectors } from "./fixture.ts";
 
 const named = (cases, nameOf) => cases.map((recorded) => [nameOf(recorded), recorded]);
-const runCases = named(vectors.systemRun.cases, ({ id, name }) => `${id} ${name}`);
+/** They were recorded where /bin/sh is dash, and the shells are in /usr/bin. */
+const holdsHere = (recorded) =>
+  LINUX || !(recorded.id?.startsWith("shell-") || /\/usr\/bin\/[bd]ash|approval-197/.test(JSON.stringify(recorded)));
+const runCases = named(vectors.systemRun.cases.filter(holdsHere), ({ id, name }) => `${id} ${name}`);
 
 const listing = (patterns, ask = "on-miss") => ({
   version: 1,
@@ -42,7 +47,7 @@ describe.each(["local", "app"])("--exec-host %s", (execHost) => {
     expect(await fixture.runApproved(params, prepared, "allow-once")).toEqual(observed);
   });
 
-  test.each(named(vectors.nodeCommands.cases, ({ name }) => name))("%s", async (name, template) => {
+  test.each(named(vectors.nodeCommands.cases.filter(holdsHere), ({ name }) => name))("%s", async (name, template) => {
     if (template.document) fixture.store(fixture.fill(template.document));
     const fill = () => fixture.fill(template, { HASH: Bun.SHA256.hash(fixture.stored(), "hex") });
     const { command, params } = fill();
@@ -60,7 +65,7 @@ describe.each(["local", "app"])("--exec-host %s", (execHost) => {
     expect(answer).toEqual(observed);
   });
 
-  test.each(vectors.rawCommand.cases)("rawCommand %j", async ({ command, rawCommand, observed }) => {
+  test.each(vectors.rawCommand.cases.filter(holdsHere))("rawCommand %j", async ({ command, rawCommand, observed }) => {
     fixture.store({ version: 1 });
     const answer = await fixture.prepare({ command, rawCommand, security: "full", ask: "off" });
     const { ok, argv, commandText, previewText, message } = observed;

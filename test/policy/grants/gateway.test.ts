@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { type AppNode, startAppNode } from "../../support/app-node.ts";
 import { ASK_ON_MISS } from "../../support/exec.ts";
 import { execCall } from "../../support/harness/upstream/scripted-model.ts";
+import { linuxTest } from "../../support/platform.ts";
 import { setPolicy } from "../../support/product.ts";
 import { describeWith } from "../../support/programs.ts";
 import { QUESTION } from "../../support/terminal.ts";
@@ -24,7 +25,8 @@ describeWith(["python3"], "grants and the real agent", () => {
     );
   const printed = (...lines) => lines.map((line) => expect.stringMatching(new RegExp(`^${line}$`, "m")));
 
-  test("approved for ten minutes from watch, the next request needs no answer", async () => {
+  // Only GNU's expr has a subcommand.
+  linuxTest("approved for ten minutes from watch, the next request needs no answer", async () => {
     await using watch = watchIn(node.product);
     const turn = turnOf("expr length abc", "expr length abcde");
     await watch.until(QUESTION);

@@ -5,6 +5,7 @@ import { TimedGrants } from "../../../src/state/grants/timed.ts";
 import { State } from "../../../src/state/state.ts";
 import { ASK_ON_MISS, askApp, storedIn, traced } from "../../support/exec.ts";
 import type { Product, Running } from "../../support/harness/product.ts";
+import { LINUX } from "../../support/platform.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";
 import { describeWith } from "../../support/programs.ts";
 import { scratchDir } from "../../support/scratch.ts";
@@ -70,7 +71,7 @@ test.each([
   [["/bin/sh"], ""],
   [["awk", "BEGIN {}"], "exact"],
   [["xargs", "id"], "exact"],
-  [["setsid", "id"], ""],
+  ...(LINUX ? [[["setsid", "id"], ""]] : []),
 ])("%j is offered as: %s", async (argv, scopes) => {
   const { request } = await answered(argv, "deny");
   expect(request.offers.map(({ scope }) => scope).join(" ")).toBe(scopes);

@@ -59,12 +59,28 @@ const PACKAGES = {
 
 export type Program = keyof typeof PACKAGES;
 
+/** The programs that tests use on a Mac too. It has all but the last few, which Homebrew has under the same names. */
+const ON_MAC: readonly string[] =
+  "ps zsh /usr/bin/time openssl git ruby shasum perl gcc python3 make npm ssh /usr/sbin/sshd fish shellcheck ffmpeg".split(
+    " ",
+  );
+
+export function belongsHere(program: Program): boolean {
+  return process.platform === "linux" || ON_MAC.includes(program);
+}
+
 /** The packages of those programs that are not here. */
-export function missingPackages(programs = Object.keys(PACKAGES) as Program[]): string[] {
+export function missingPackages(programs = (Object.keys(PACKAGES) as Program[]).filter(belongsHere)): string[] {
   const missing = programs.filter((program) => !(program.startsWith("/") ? existsSync(program) : Bun.which(program)));
   return [...new Set(missing.map((program) => PACKAGES[program]))];
 }
 
 export function installCommand(packages: readonly string[]): string[] {
   return ["apt-get", "install", "-y", "--no-install-recommends", ...packages];
+}
+
+export function installAdvice(packages: readonly string[]): string {
+  return (process.platform === "linux" ? ["sudo", ...installCommand(packages)] : ["brew", "install", ...packages]).join(
+    " ",
+  );
 }

@@ -1,7 +1,7 @@
 // The whole check: installs what the tests need, builds, lints, type-checks and tests. Arguments go to `bun test`.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { installCommand, missingPackages } from "./debian-packages.ts";
+import { installAdvice, installCommand, missingPackages } from "./debian-packages.ts";
 import { setupUpstream } from "./setup-upstream.ts";
 
 const ROOT = join(import.meta.dir, "../../..");
@@ -9,6 +9,11 @@ const ROOT = join(import.meta.dir, "../../..");
 const SHARDS = 2;
 /** Only a bound on hangs. */
 const TEST_TIMEOUT_MS = 120_000;
+
+/** A CLI outside a bundle would start the owner's installed app, so on a Mac the tests get a bundle of their own. */
+const BUNDLED = process.platform === "darwin" ? join(ROOT, "dist/for-tests") : undefined;
+const BUILD_FLAGS = BUNDLED ? [`--target=darwin-${process.arch}`, `--outdir=${BUNDLED}`] : [];
+const TEST_BINARIES = BUNDLED && join(BUNDLED, "OpenClaw.app/Contents/MacOS");
 
 const totals = { passed: 0, failed: 0 };
 
@@ -33,7 +38,7 @@ async function installPackages(): Promise<void> {
     await succeeds(["apt-get", "update", "-qq"], env);
     if (await succeeds([...install, "-qq", "-o", "Dpkg::Use-Pty=0"], env)) return;
   }
-  console.log(`Some tests will be skipped. To run them all: sudo ${install.join(" ")}`);
+  console.log(`Some tests will be skipped. To run them all: ${installAdvice(missing)}`);
 }
 
 async function runTests(): Promise<void> {
@@ -47,7 +52,7 @@ async function runTests(): Promise<void> {
 async function runShard(index: number, args: string[]): Promise<void> {
   const report = join(ROOT, ".cache", `junit-${process.pid}-${index}.xml`);
   const options = [`--timeout=${TEST_TIMEOUT_MS}`, "--reporter=junit", `--reporter-outfile=${report}`, ...args];
-  const clean = await succeeds([process.execPath, "test", ...options]);
+  const clean = await succeeds([process.execPath, "test", ...options], { ...process.env, TEST_BINARIES });
   const summary =
     /<testsuites [^>]*>/.exec(
       await Bun.file(report)
@@ -66,6 +71,6 @@ async function runShard(index: number, args: string[]): Promise<void> {
 
 await Promise.all([installPackages(), setupUpstream()]);
 await step("Biome and tsc", [process.execPath, "run", "check"]);
-if (await step("Build", [process.execPath, "run", "build"])) await runTests();
+if (await step("Build", [process.execPath, "run", "build", ...BUILD_FLAGS])) await runTests();
 console.log(`\n${totals.passed} passed, ${totals.failed} failed`);
 process.exit(totals.failed === 0 ? 0 : 1);

@@ -7,7 +7,8 @@ import { type Profile, resolveProfile } from "../../../src/state/profile.ts";
 import type { RealGateway } from "./upstream/gateway.ts";
 import type { Finished } from "./upstream/process.ts";
 
-export const DIST = join(import.meta.dir, "../../../dist");
+/** Where the binaries are. On a Mac, the whole check names the folder in the bundle that it has built. */
+export const DIST = process.env.TEST_BINARIES ?? join(import.meta.dir, "../../../dist");
 
 /** Longer than the app's own drain, so that a stop is never cut short. */
 const STOP_GRACE_MS = 10_000;
