@@ -1,12 +1,28 @@
-// The whole check: installs what the tests need, builds, lints, type-checks and tests. Arguments go to `bun test`.
+// The whole check: installs what the tests need, builds, lints, type-checks and tests. `--quick` leaves out all that is
+// slow, `--update-timings` records how long each file takes, and any other arguments go to `bun test`.
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { installAdvice, installCommand, missingPackages } from "./debian-packages.ts";
 import { setupUpstream } from "./setup-upstream.ts";
 
 const ROOT = join(import.meta.dir, "../../..");
-/** Much of a test is waiting for another process, so two halves of the suite run side by side, each with its own Gateway. */
-const SHARDS = 2;
+/** Much of a test is waiting for another process, so parts of the suite run side by side, each with its own Gateway. */
+const SHARDS = 3;
+/** By these the parts are made equally long. A file that is not listed still runs. */
+const TIMINGS = join(ROOT, "test/data/timings.json");
+/** The verdict, the sockets, the sandbox's places, undo and the owner's commands. None needs a Gateway or a display. */
+const QUICK = [
+  ...["base/", "shell/", "exec/vectors/", "exec/confinement", "ipc/", "undo/", "layers", "docs"],
+  ...[
+    "policy/rules/matching",
+    "policy/rules/options",
+    "policy/verdicts",
+    "policy/shell-text",
+    "confine/places",
+    "confine/sandbox/work",
+  ],
+  ...["cli/grammar", "cli/owner/exec.", "cli/owner/policy", "cli/owner/rules", "state/audit/audit"],
+].map((start) => `test/${start}`);
 /** Only a bound on hangs. */
 const TEST_TIMEOUT_MS = 120_000;
 
@@ -15,6 +31,8 @@ const BUNDLED = process.platform === "darwin" ? join(ROOT, "dist/for-tests") : u
 const BUILD_FLAGS = BUNDLED ? [`--target=darwin-${process.arch}`, `--outdir=${BUNDLED}`] : [];
 const TEST_BINARIES = BUNDLED && join(BUNDLED, "OpenClaw.app/Contents/MacOS");
 
+const given = process.argv.slice(2);
+const [quick, updateTimings] = [given[0] === "--quick", given[0] === "--update-timings"];
 const totals = { passed: 0, failed: 0 };
 
 async function succeeds(argv: string[], env = process.env): Promise<boolean> {
@@ -44,9 +62,25 @@ async function installPackages(): Promise<void> {
 async function runTests(): Promise<void> {
   console.log("\n== Tests");
   mkdirSync(join(ROOT, ".cache"), { recursive: true });
-  const chosen = process.argv.slice(2);
-  if (chosen.length > 0) return runShard(0, chosen);
-  await Promise.all(Array.from({ length: SHARDS }, (_, index) => runShard(index, [`--shard=${index + 1}/${SHARDS}`])));
+  if (given.length > 0 && !quick && !updateTimings) return runShard(0, given);
+  const measured = (index: number): string => join(ROOT, ".cache", `timings-${index}.json`);
+  const shards = Array.from({ length: SHARDS }, (_, index) => index);
+  await Promise.all(
+    shards.map((index) => {
+      const recording = updateTimings ? ["--update-timings", `--timings=${measured(index)}`] : [];
+      return runShard(index, [
+        `--shard=${index + 1}/${SHARDS}`,
+        ...recording,
+        `--timings=${TIMINGS}`,
+        ...(quick ? QUICK : []),
+      ]);
+    }),
+  );
+  if (!updateTimings) return;
+  const parts = await Promise.all(shards.map((index) => Bun.file(measured(index)).json()));
+  for (const index of shards) rmSync(measured(index));
+  const files = Object.fromEntries(parts.flatMap((part) => Object.entries(part.files)).sort());
+  await Bun.write(TIMINGS, `${JSON.stringify({ version: 1, files }, null, 2)}\n`);
 }
 
 async function runShard(index: number, args: string[]): Promise<void> {
@@ -69,8 +103,10 @@ async function runShard(index: number, args: string[]): Promise<void> {
   if (process.env.CI) totals.failed += skipped;
 }
 
-await Promise.all([installPackages(), setupUpstream()]);
-await step("Biome and tsc", [process.execPath, "run", "check"]);
-if (await step("Build", [process.execPath, "run", "build", ...BUILD_FLAGS])) await runTests();
+if (!quick) await Promise.all([installPackages(), setupUpstream()]);
+const checked = step("Biome and tsc", [process.execPath, "run", "check"]);
+const built = await step("Build", [process.execPath, "build.ts", ...BUILD_FLAGS]);
+await checked;
+if (built) await runTests();
 console.log(`\n${totals.passed} passed, ${totals.failed} failed`);
 process.exit(totals.failed === 0 ? 0 : 1);
