@@ -3,49 +3,106 @@ import { codeOf, messageOf } from "../src/base/failure.ts";
 import type { RunPayload } from "../src/exec/outcome.ts";
 import { APP_UNREACHABLE } from "../src/node/forward.ts";
 import { settlesWithin } from "../src/process/timer.ts";
-import { nodeErrorOf } from "../test/support/harness/upstream/operator.ts";
-import { type Answer, type Call, ROUTES, type Route } from "./invariants.ts";
+import type { NodeRoute, Run } from "./gateways.ts";
+import { type Answer, type Call, type Kind, ROUTES, type Route } from "./invariants.ts";
+import type { Options } from "./options.ts";
 import { Random } from "./random.ts";
-import { MARK, SLEEP, type World } from "./world.ts";
+import { AGENTS, MARK, SLEEP, type World } from "./world.ts";
 
-export const CLIENTS = 64;
-/** These ask the owner, through the exec socket. */
-const ASKERS = 4;
-/** The Gateway spends far more on a call than we do, and most on one for an absent node. It must not be the bottleneck. */
-const MAX_PAUSE_MS = { "exec socket": 2000, "node host": 8000, "app's node": 8000 };
 const COMMAND_TIMEOUT_MS = 2000;
 const PROBE_GAP_MS = 500;
+/** So that a client without a pause does not spin while the app is down. */
+const RETRY_MS = 200;
 /** Longer than any caller's own deadline. */
 const LAST_ANSWER_MS = 60_000;
 
-type Kind = "quick" | "slow" | "endless" | "unlisted" | "asked";
-const MIX: Kind[] = ["quick", "quick", "quick", "quick", "slow", "slow", "endless", "unlisted", "unlisted"];
+const SLOW = 0.5;
+const ENDLESS = 600;
+
+/** A command, and how long it sleeps after its work. */
+type Order = readonly [kind: Kind, seconds?: number];
+const times = (count: number, order: Order): Order[] => Array.from({ length: count }, () => order);
+
+const EVERYDAY: Order[] = [
+  ...times(4, ["listed"]),
+  ...times(2, ["listed", SLOW]),
+  ["listed", ENDLESS],
+  ...times(3, ["unlisted"]),
+  ["confined", SLOW],
+  ["confined", ENDLESS],
+  ...times(2, ["change"]),
+  ["change", SLOW],
+  ["stray"],
+];
+/** A run, with its checkpoints, costs six times as much as a refusal. */
+const BULK: Order[] = [
+  ...times(190, ["unlisted"]),
+  ...times(4, ["listed"]),
+  ...times(3, ["confined"]),
+  ...times(2, ["change"]),
+  ["stray"],
+];
+
+interface Group {
+  clients: number;
+  route: Route;
+  mix: Order[];
+  maxPauseMs: number;
+}
+
+/** The real Gateway spends far more on a call than we do, and most on one for an absent node. It must not be the bottleneck. */
+const PACED: Group[] = [
+  { clients: 4, route: "exec socket", mix: [["asked"]], maxPauseMs: 2000 },
+  { clients: 20, route: "exec socket", mix: EVERYDAY, maxPauseMs: 4000 },
+  { clients: 20, route: "node host", mix: EVERYDAY, maxPauseMs: 8000 },
+  { clients: 20, route: "app's node", mix: EVERYDAY, maxPauseMs: 8000 },
+];
+const IN_BULK: Group[] = [
+  { clients: 2, route: "exec socket", mix: [["asked"]], maxPauseMs: 2000 },
+  ...ROUTES.map((route) => ({ clients: 2, route, mix: EVERYDAY, maxPauseMs: 2000 })),
+  ...ROUTES.map((route) => ({ clients: route === "exec socket" ? 14 : 1, route, mix: BULK, maxPauseMs: 0 })),
+];
 
 /** Callers that keep running commands, and the record of what each was told. */
 export class Clients {
   readonly calls = new Map<string, Call>();
+  count = 0;
+  /** The calls that ran or were forbidden. One that met a fault is not counted. */
+  served = 0;
   private readonly busy = new Set<Promise<unknown>>();
+  /** Most answers are one of a few refusals, which are kept once. */
+  private readonly refusals = new Map<string, Answer>();
+  private readonly random: Random;
   private running = true;
 
   constructor(
     private readonly world: World,
-    seed: number,
+    { seed, requests }: Options,
   ) {
-    for (let index = 0; index < CLIENTS; index++) void this.loop(index, new Random(seed, `client ${index}`));
+    this.random = new Random(seed, "files");
+    for (const group of requests ? IN_BULK : PACED)
+      for (let left = group.clients; left > 0; left--)
+        void this.loop(group, new Random(seed, `client ${this.count++}`));
+  }
+
+  /** So that a fault always meets running commands, of both sorts and on each route. */
+  startEndless(): void {
+    for (const route of ROUTES)
+      for (const kind of ["listed", "confined"] as const) void this.call(route, [kind, ENDLESS]);
   }
 
   /** The time until a command that starts from now on has run through this route, or Infinity. */
   async timeToService(route: Route, patienceMs: number): Promise<number> {
     const started = performance.now();
-    let ms = Infinity;
-    while (ms === Infinity && performance.now() - started < patienceMs) {
+    const back = Promise.withResolvers<number>();
+    while (performance.now() - started < patienceMs) {
       // Not awaited: a call into a dead link would hide the moment when a new link works.
-      void this.call(route, "quick").then(({ claim }) => {
-        if (claim === "ran") ms = Math.min(ms, performance.now() - started);
+      void this.call(route, [route === "exec socket" ? "confined" : "listed"]).then(({ claim }) => {
+        if (claim === "ran") back.resolve(performance.now() - started);
       });
-      await Bun.sleep(PROBE_GAP_MS);
+      if (await settlesWithin(back.promise, PROBE_GAP_MS)) return back.promise;
     }
-    return ms;
+    return Infinity;
   }
 
   async stop(): Promise<void> {
@@ -53,67 +110,80 @@ export class Clients {
     await settlesWithin(Promise.all(this.busy), LAST_ANSWER_MS);
   }
 
-  private async loop(index: number, random: Random): Promise<void> {
-    const route = index < ASKERS ? "exec socket" : (ROUTES[index % ROUTES.length] as Route);
+  private async loop({ route, mix, maxPauseMs }: Group, random: Random): Promise<void> {
     for (;;) {
-      await Bun.sleep(random.below(MAX_PAUSE_MS[route]));
+      if (maxPauseMs > 0) await Bun.sleep(random.below(maxPauseMs));
       if (!this.running) return;
-      await this.call(route, index < ASKERS ? "asked" : (MIX[random.below(MIX.length)] as Kind));
+      if (!isServed(await this.call(route, random.pick(mix)))) await Bun.sleep(RETRY_MS);
     }
   }
 
-  private async call(route: Route, kind: Kind): Promise<Answer> {
-    const call: Call = { id: `call${this.calls.size}`, route, permitted: kind !== "unlisted" && kind !== "asked" };
+  private async call(route: Route, [kind, seconds]: Order): Promise<Answer> {
+    const call: Call = {
+      id: `call${this.calls.size}`,
+      route,
+      kind,
+      permitted: kind !== "unlisted" && kind !== "asked",
+    };
     this.calls.set(call.id, call);
-    const command = this.commandOf(kind, `${this.world.markers}/${call.id}.XXXXXX`);
-    const answer =
-      route === "exec socket"
-        ? this.throughSocket(command, kind === "asked" ? "asker" : "main")
-        : this.throughGateway(command, this.world.nodeIds[route]);
+    const run = this.runOf(call, seconds);
+    const answer = route === "exec socket" ? this.throughSocket(run) : this.throughGateway(route, run);
     this.busy.add(answer);
     call.answer = await answer;
     this.busy.delete(answer);
+    if (isServed(call.answer)) this.served++;
     return call.answer;
   }
 
-  private commandOf(kind: Kind, marker: string): string[] {
-    if (kind === "unlisted" || kind === "asked") return [this.world.unlisted, marker];
-    if (kind === "quick") return [MARK, marker];
-    return ["/bin/sh", "-c", `${MARK} ${marker} && ${SLEEP} ${kind === "slow" ? 0.5 : 600}`];
+  private runOf(call: Call, seconds: number | undefined): Run {
+    const { markers, unlisted, projects } = this.world;
+    const mark = [call.permitted ? MARK : unlisted, `${markers}/${call.id}.XXXXXX`];
+    const change = call.kind === "change" ? projects.change(call, this.random) : undefined;
+    const stray = call.kind === "stray" && projects.stray(call, this.random);
+    const rest = [change?.text, stray, seconds && `${SLEEP} ${seconds}`].filter(Boolean);
+    return {
+      command: rest.length > 0 ? ["/bin/sh", "-c", [mark.join(" "), ...rest].join(" && ")] : mark,
+      agentId: AGENTS[call.kind],
+      cwd: change?.cwd ?? markers,
+      timeoutMs: COMMAND_TIMEOUT_MS,
+    };
   }
 
-  private async throughSocket(command: string[], agentId: string): Promise<Answer> {
-    const { socket, dir } = this.world;
+  private async throughSocket(run: Run): Promise<Answer> {
     try {
-      const fields = { command, agentId, cwd: dir, timeoutMs: COMMAND_TIMEOUT_MS };
-      const outcome = await runInApp(fields, { socket, promptSeconds: 20 });
+      const outcome = await runInApp(run, { socket: this.world.socket, promptSeconds: 20 });
       if (outcome.ok) return resultAnswer(outcome.payload);
       const { reason, message } = outcome.error;
-      return reason === "cancelled" || reason === "failed" ? { claim: "unknown", text: message } : refusal(message);
+      return reason === "cancelled" || reason === "failed"
+        ? { claim: "unknown", text: message }
+        : this.refusal(message);
     } catch (error) {
       return { claim: codeOf(error) === "unreachable" ? "not run" : "unknown", text: messageOf(error) };
     }
   }
 
-  private async throughGateway(command: string[], nodeId: string): Promise<Answer> {
-    const { gateway, dir } = this.world;
+  private async throughGateway(route: NodeRoute, run: Run): Promise<Answer> {
     try {
-      const options = { approval: "never", agentId: "main", cwd: dir, timeoutMs: COMMAND_TIMEOUT_MS } as const;
-      return resultAnswer(await gateway.operator.runOnNode(nodeId, command, options));
-    } catch (error) {
-      const { code, message = messageOf(error) } = nodeErrorOf(error) ?? {};
-      if (code === "SYSTEM_RUN_DENIED" || message.includes(APP_UNREACHABLE)) return refusal(message);
+      const reply = await this.world.gateways.run(route, run);
+      if ("payload" in reply) return resultAnswer(reply.payload);
+      const { code, message = "" } = reply.error;
+      if (code === "SYSTEM_RUN_DENIED" || message.includes(APP_UNREACHABLE)) return this.refusal(message);
       return { claim: "unknown", text: message };
+    } catch (error) {
+      return { claim: "unknown", text: messageOf(error) };
     }
+  }
+
+  private refusal(text: string): Answer {
+    const claim = /allowlist miss|user denied|security=deny/.test(text) ? "forbidden" : "not run";
+    return this.refusals.getOrInsert(text, { claim, text });
   }
 }
 
+const isServed = ({ claim }: Answer): boolean => claim === "ran" || claim === "forbidden";
+
 function resultAnswer({ success, stdout, stderr, error, timedOut }: RunPayload): Answer {
-  if (success || stdout) return { claim: "ran", text: stdout };
+  if (success || stdout) return { claim: "ran", text: stdout, succeeded: success };
   // A command that was stopped at its deadline may not have got as far as its marker.
   return { claim: timedOut ? "unknown" : "not run", text: error ?? stderr };
-}
-
-function refusal(text: string): Answer {
-  return { claim: /allowlist miss|user denied|security=deny/.test(text) ? "forbidden" : "not run", text };
 }

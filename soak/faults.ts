@@ -2,9 +2,12 @@ import { Database } from "bun:sqlite";
 import { rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../src/base/failure.ts";
-import { childrenOf } from "../test/support/processes.ts";
+import { kill } from "../src/process/session.ts";
+import { waitFor } from "../test/support/wait.ts";
 import { setClockOffset } from "./clock.ts";
+import { diskBytes } from "./options.ts";
 import type { Random } from "./random.ts";
+import { undoAll } from "./undo.ts";
 import type { World } from "./world.ts";
 
 export const PARTS = ["app", "node host", "Gateway", "ssh"] as const;
@@ -15,7 +18,6 @@ export type Action = (typeof ACTIONS)[number];
 export const RECOVERY_MS = 5000;
 const HEARTBEAT_MS = 30_000;
 const TMPFS_MAGIC = 0x01021994;
-const MAX_DISK_BYTES = 64 * 1024 * 1024;
 
 export interface Fault {
   name: string;
@@ -59,8 +61,8 @@ async function harm(world: World, action: Action, part: Part): Promise<() => unk
       await world.nodeHost?.stop();
       return () => world.startNodeHost();
     case "Gateway":
-      await world.gateway.stop();
-      return () => world.gateway.start();
+      await world.gateways.real?.stop();
+      return () => world.gateways.real?.start();
     case "ssh":
       await world.sshd.stop();
       if (action === "restart") signal(pidOf(world, part), "SIGTERM");
@@ -69,21 +71,43 @@ async function harm(world: World, action: Action, part: Part): Promise<() => unk
 }
 
 /** Undefined for an ssh that has gone with its app. */
-function pidOf({ app, nodeHost, gateway }: World, part: Part): number | undefined {
-  if (part === "ssh") return app && childrenOf(app.pid).find(({ command }) => command.includes(" -L "))?.pid;
-  if (part === "Gateway") return gateway.pid && -gateway.pid;
-  return (part === "app" ? app : nodeHost)?.pid;
+function pidOf(world: World, part: Part): number | undefined {
+  const ssh = world.appProcesses().find(({ command }) => command.includes(" -L "));
+  const gateway = world.gateways.real?.pid;
+  return { app: world.app?.pid, "node host": world.nodeHost?.pid, Gateway: gateway && -gateway, ssh: ssh?.pid }[part];
 }
 
 function signal(pid: number | undefined, name: NodeJS.Signals): void {
-  try {
-    if (pid) process.kill(pid, name);
-  } catch (error) {
-    if (codeOf(error) !== "ESRCH") throw error;
-  }
+  if (pid) kill(pid, name);
 }
 
 const named = (name: string, inject: Fault["inject"]): Fault => ({ name, group: name, inject });
+
+export function together(...faults: Fault[]): Fault {
+  return named(faults.map(({ name }) => name).join("; "), async (world, random) => {
+    await Promise.all(faults.map(({ inject }) => inject(world, random)));
+  });
+}
+
+/** Harms every process of the sandbox that has this role. The app itself has to replace those that are killed. */
+export function sandboxFault(action: "kill" | "freeze", role: "runner" | "keeper"): Fault {
+  const words = `runner-child ${role === "runner" ? "serve" : "keep"}`;
+  return named(`${action} the ${role}`, async (world) => {
+    const pids = await waitFor(`a ${role}`, () => {
+      const found = world.appProcesses().filter(({ command }) => command.includes(words));
+      return found.length > 0 && found.map(({ pid }) => pid);
+    });
+    for (const pid of pids) signal(pid, action === "kill" ? "SIGKILL" : "SIGSTOP");
+    if (action === "kill") return;
+    await Bun.sleep(2000);
+    for (const pid of pids) signal(pid, "SIGCONT");
+  });
+}
+
+export const undoUnderLoad = named("undo everything", async ({ product, projects }) => {
+  projects.noteForbiddenChanges();
+  await undoAll(product);
+});
 
 export const stalledLink = named("stall the links", async ({ relays }) => {
   for (const relay of Object.values(relays)) relay.silence();
@@ -109,9 +133,10 @@ export const lockedDatabases = ["state/openclaw.sqlite", "host/host.sqlite"].map
   }),
 );
 
-export const fullDisk = named("fill the disk", async ({ product: { home } }) => {
+export const fullDisk = named("fill the disk", async ({ product: { home }, options }) => {
   const { type, blocks, bsize } = statfsSync(home);
-  if (type !== TMPFS_MAGIC || blocks * bsize > MAX_DISK_BYTES) throw new Error(`${home} is not the soak's small disk.`);
+  if (type !== TMPFS_MAGIC || (blocks - 1) * bsize > diskBytes(options))
+    throw new Error(`${home} is not the soak's small disk.`);
   const ballast = join(home, "ballast");
   // Again and again, since closing a database gives back the room of its log.
   for (let turn = 0; turn < 30; turn++) {

@@ -8,26 +8,28 @@ import { binaryPath } from "../test/support/harness/product.ts";
 import { setupUpstream } from "../test/support/harness/setup-upstream.ts";
 import { removeScratch, scratchDir } from "../test/support/scratch.ts";
 import { clockEnvironment } from "./clock.ts";
-import { CAN_MOUNT, PROGRAMS, readOptions } from "./options.ts";
+import { CAN_MOUNT, diskBytes, PROGRAMS, readOptions } from "./options.ts";
 
 /** libfaketime leaves files in /dev/shm when a process is killed. */
 const MOUNT_THEN_RUN =
-  'mount -t tmpfs -o size=48m,mode=0700 soak "$1" && mount -t tmpfs soak /dev/shm && shift && exec env "$@"';
+  'mount -t tmpfs -o size="$2",mode=0700 soak "$1" && mount -t tmpfs soak /dev/shm && shift 2 && exec env "$@"';
 
 async function main(args: string[]): Promise<number> {
-  readOptions(args);
+  const options = readOptions(args);
   if (process.platform !== "linux") throw new Error("The soak needs Linux.");
   const missing = missingPackages(PROGRAMS);
   if (missing.length > 0) throw new Error(`First run: sudo ${installCommand(missing).join(" ")}`);
   binaryPath("OpenClaw");
-  await setupUpstream();
+  if (!options.requests) await setupUpstream();
 
   const dir = scratchDir();
   const home = join(dir, "home");
   mkdirSync(home, { mode: 0o700 });
   writeFileSync(join(dir, "clock"), "+0");
   const clock = Object.entries(clockEnvironment(dir)).map(([name, value]) => `${name}=${value}`);
-  const launcher = CAN_MOUNT ? ["unshare", "--mount", "sh", "-c", MOUNT_THEN_RUN, "soak", home] : ["env"];
+  const launcher = CAN_MOUNT
+    ? ["unshare", "--mount", "sh", "-c", MOUNT_THEN_RUN, "soak", home, String(diskBytes(options))]
+    : ["env"];
   if (!CAN_MOUNT) console.log("The full disk is left out: mounting a small one needs root.");
   const run = [...clock, process.execPath, join(import.meta.dir, "run.ts"), dir, ...args];
   const argv = [...launcher, ...run];

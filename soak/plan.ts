@@ -6,29 +6,48 @@ import {
   fullDisk,
   lockedDatabases,
   PARTS,
+  type Part,
   processFault,
+  sandboxFault,
   stalledLink,
+  together,
+  undoUnderLoad,
 } from "./faults.ts";
 import { CAN_MOUNT, type Options } from "./options.ts";
 import { Random } from "./random.ts";
 
-/** The faults of one run. A Gateway's start and two heartbeats are slow, so the short form has one and none. */
-export function plan({ seed, short }: Pick<Options, "seed" | "short">): Fault[] {
+const WITHOUT_GATEWAY = PARTS.filter((part) => part !== "Gateway");
+
+/** The faults of one run. */
+export function plan({ seed, short, requests }: Pick<Options, "seed" | "short" | "requests">): Fault[] {
   const random = new Random(seed, "plan");
-  const surroundings = [stalledLink, ...lockedDatabases, ...(CAN_MOUNT ? [fullDisk] : []), ...clockSteps];
-  if (short) {
-    const others = PARTS.filter((part) => part !== "Gateway");
+  const surroundings = [...lockedDatabases, ...(CAN_MOUNT ? [fullDisk] : []), ...clockSteps];
+  const killedRunner = sandboxFault("kill", "runner");
+  // A Gateway's start and two heartbeats are slow, so the short form has one and none.
+  if (short)
     return [
-      processFault("kill", random.shuffled(others)),
-      processFault("restart", random.shuffled(others)),
+      processFault("kill", random.shuffled(WITHOUT_GATEWAY)),
+      processFault("restart", random.shuffled(WITHOUT_GATEWAY)),
       processFault("freeze", random.shuffled(PARTS)),
+      together(stalledLink, killedRunner, undoUnderLoad),
       ...surroundings,
       processFault("kill", ["Gateway"]),
     ];
-  }
-  const alone = ACTIONS.flatMap((action) => PARTS.map((part) => processFault(action, [part])));
-  const together = ACTIONS.flatMap((action) => orders(PARTS).map((order) => processFault(action, order)));
-  return [...surroundings, blackhole, ...random.shuffled(alone), ...random.shuffled(together)];
+  // A stand-in is no process, and sends no heartbeats.
+  const parts: readonly Part[] = requests ? WITHOUT_GATEWAY : PARTS;
+  const alone = (action: (typeof ACTIONS)[number]): Fault[] => parts.map((part) => processFault(action, [part]));
+  const several = ACTIONS.flatMap((action) => orders(parts).map((order) => processFault(action, order)));
+  const sandbox = [killedRunner, sandboxFault("freeze", "runner"), sandboxFault("kill", "keeper"), undoUnderLoad];
+  return [
+    // These come first, so that a run of few rounds has them.
+    killedRunner,
+    ...alone("kill"),
+    undoUnderLoad,
+    stalledLink,
+    ...surroundings,
+    ...(requests ? [] : [blackhole]),
+    ...random.shuffled([...sandbox, ...alone("freeze"), ...alone("restart"), ...several]),
+  ];
 }
 
 function orders<T>(items: readonly T[]): T[][] {

@@ -11,6 +11,10 @@ export class Random {
     return Number(BigInt(Bun.hash(`${this.seed}/${this.name}/${this.drawn++}`)) % BigInt(limit));
   }
 
+  pick<T>(items: readonly T[]): T {
+    return items[this.below(items.length)] as T;
+  }
+
   shuffled<T>(items: readonly T[]): T[] {
     const left = [...items];
     return items.flatMap(() => left.splice(this.below(left.length), 1));

@@ -1,30 +1,53 @@
 // One soak, in the surroundings that main.ts made. Its arguments are the scratch directory and main's own.
 import { readdirSync } from "node:fs";
+import { kill } from "../src/process/session.ts";
 import { removeScratch } from "../test/support/scratch.ts";
 import { waitFor } from "../test/support/wait.ts";
-import { CLIENTS, Clients } from "./clients.ts";
+import { Clients } from "./clients.ts";
 import { CROWD, crowdSockets } from "./crowd.ts";
 import { RECOVERY_MS } from "./faults.ts";
-import { callViolations, crowdViolations, type Recovery, ROUTES, recoveryViolations } from "./invariants.ts";
-import { leftovers } from "./leftovers.ts";
+import {
+  broken,
+  callViolations,
+  crowdViolations,
+  type Recovery,
+  ROUTES,
+  recoveryViolations,
+  type Violation,
+} from "./invariants.ts";
+import { leftovers, leftProcesses } from "./leftovers.ts";
 import { type Options, readOptions } from "./options.ts";
 import { Owner } from "./owner.ts";
 import { plan } from "./plan.ts";
 import { Random } from "./random.ts";
-import { callTable, crowdTable, recoveryTable, seconds } from "./report.ts";
+import { callTables, crowdTable, number, recoveryTable, seconds, violationLines } from "./report.ts";
+import { fileViolations } from "./undo.ts";
 import { World } from "./world.ts";
 
 /** How much longer than its limit a recovery is waited for. */
 const PATIENCE_MS = 45_000;
-const SHOWN_VIOLATIONS = 40;
 
-async function injectFaults(world: World, clients: Clients, options: Options): Promise<string[]> {
+/** Goes on for as long as requests are being served. */
+async function untilServed(clients: Clients, count: number): Promise<void> {
+  while (clients.served < count) {
+    const before = clients.served;
+    await waitFor("a request to be served", () => clients.served > before, PATIENCE_MS);
+    await Bun.sleep(100);
+  }
+}
+
+/** With `--requests`, the rounds are spread evenly among them. */
+async function injectFaults(world: World, clients: Clients): Promise<(Recovery & { group: string })[]> {
+  const { options } = world;
+  const { requests = 0 } = options;
   const random = new Random(options.seed, "faults");
-  const faults = plan(options);
+  const faults = plan(options).slice(0, options.rounds);
   const recoveries: (Recovery & { group: string })[] = [];
-  for (const { name, group, limitMs = RECOVERY_MS, inject } of faults) {
+  for (const [index, { name, group, limitMs = RECOVERY_MS, inject }] of faults.entries()) {
     if (performance.now() > options.seconds * 1000) break;
-    await Bun.sleep(500 + random.below(1000));
+    await untilServed(clients, (requests * (index + 1)) / (faults.length + 1));
+    clients.startEndless();
+    await Bun.sleep(500 + random.below(500));
     await inject(world, random);
     const round = await Promise.all(
       ROUTES.map(async (route) => {
@@ -33,41 +56,61 @@ async function injectFaults(world: World, clients: Clients, options: Options): P
       }),
     );
     recoveries.push(...round);
-    console.log(`${seconds(performance.now())}: ${name}; back in ${round.map(({ ms }) => seconds(ms)).join(", ")}`);
+    const back = round.map(({ ms }) => seconds(ms)).join(", ");
+    console.log(`${seconds(performance.now())}, ${number(clients.served)} served: ${name}; back in ${back}`);
     if (recoveryViolations(round, true).length > 0) console.error(world.logs());
-    if (round.some(({ ms }) => ms === Infinity)) break;
+    if (round.some(({ ms }) => ms === Infinity)) return recoveries;
   }
-  console.log(`\n${recoveries.length / ROUTES.length} of ${faults.length} rounds.\n\n${recoveryTable(recoveries)}`);
-  return recoveryViolations(recoveries, !options.short);
+  await untilServed(clients, requests);
+  return recoveries;
 }
 
-async function underFaults(dir: string, options: Options): Promise<string[]> {
-  await using world = new World(dir);
+/** Ends the processes that it finds. */
+async function leftoverViolations({ product: { home }, seen }: World): Promise<Violation[]> {
+  await waitFor("the last process to end", () => leftProcesses(home, seen).length === 0, 5000).catch(() => {});
+  const violations = broken("clean", leftovers(home, seen));
+  for (const { pid } of leftProcesses(home, seen)) kill(pid, "SIGKILL");
+  return violations;
+}
+
+async function underFaults(dir: string, options: Options): Promise<Violation[]> {
+  await using world = new World(dir, options);
   await world.start();
-  console.log(`${seconds(performance.now())}: all connected`);
-  const clients = new Clients(world, options.seed);
-  const owner = new Owner(world, clients.calls, options.seed);
-  const late = await injectFaults(world, clients, options);
-  await clients.stop();
-  await owner.stop();
+  const startedAt = performance.now();
+  console.log(`${seconds(startedAt)}: all connected`);
+  const clients = new Clients(world, options);
+  const owner = new Owner(world, clients.calls);
+  const recoveries = await injectFaults(world, clients);
+  await Promise.all([clients.stop(), owner.stop()]);
+  const stoppedAt = performance.now();
 
   // What was acknowledged has to be on the disk, so it is asked of an app that has just lost its memory.
-  if (world.app) process.kill(world.app.pid, "SIGKILL");
+  world.appProcesses();
+  if (world.app) kill(world.app.pid, "SIGKILL");
   await world.app?.exited;
   await world.startApp();
   const losses = await owner.losses();
-
-  const { home } = world.product;
   await world.product[Symbol.asyncDispose]();
-  await waitFor("the last process to end", () => leftovers(home).length === 0, 5000).catch(() => {});
-  const calls = [...clients.calls.values()];
-  console.log(callTable(calls));
-  const acknowledged = `${owner.grants.size} grants and ${owner.savedCount} saved Gateways acknowledged`;
-  console.log(`${calls.length} calls by ${CLIENTS} clients; ${acknowledged}.\n`);
-  return [...late, ...losses, ...leftovers(home), ...callViolations(calls, readdirSync(world.markers))];
+  const violations = [
+    ...recoveryViolations(recoveries, !options.short),
+    ...losses,
+    ...(await fileViolations(world)),
+    ...(await leftoverViolations(world)),
+    ...callViolations(clients.calls.values(), readdirSync(world.markers)),
+  ];
+
+  const { allowed, refused, revoked } = owner.folders;
+  console.log(`
+${number(clients.calls.size)} calls by ${clients.count} clients in ${seconds(stoppedAt - startedAt)}, with ${recoveries.length / ROUTES.length} rounds of faults. ${number(clients.served)} ran or were forbidden; the rest met a fault.
+${number(world.projects.acknowledged().length)} changes, ${number(owner.grants.count)} grants and ${number(owner.gateways.count)} saved Gateways acknowledged. ${allowed} folders allowed, ${refused} refused and ${revoked} revoked.
+The checks took ${seconds(performance.now() - stoppedAt)}, and the soak itself peaked at ${Math.round(process.resourceUsage().maxRSS / 1024)} MiB.
+
+${callTables([...clients.calls.values()])}
+${recoveryTable(recoveries)}`);
+  return violations;
 }
 
-async function underCrowd({ short }: Options): Promise<string[]> {
+async function underCrowd({ short }: Options): Promise<Violation[]> {
   const { crowdings, peakMiB } = await crowdSockets();
   console.log(`${crowdTable(crowdings)}\nPeak memory with crowds of ${CROWD}: ${peakMiB} MiB.\n`);
   return crowdViolations(crowdings, peakMiB, !short);
@@ -77,10 +120,10 @@ const [dir = "", ...args] = process.argv.slice(2);
 const options = readOptions(args);
 process.on("exit", removeScratch).on("SIGTERM", () => process.exit(1));
 console.log(`Seed ${options.seed}.\n`);
-const crowded = underCrowd(options);
+const crowded = options.only === "faults" ? [] : underCrowd(options);
 // The short form times nothing, so its crowd can share the processor with the Gateway's start.
 if (!options.short) await crowded;
-const violations = (await Promise.all([crowded, underFaults(dir, options)])).flat();
-for (const violation of violations.slice(0, SHOWN_VIOLATIONS)) console.log(violation);
+const violations = (await Promise.all([crowded, options.only === "crowd" ? [] : underFaults(dir, options)])).flat();
+for (const line of violationLines(violations)) console.log(line);
 console.log(`${violations.length} violations in ${seconds(performance.now())}.`);
 process.exit(violations.length === 0 ? 0 : 1);

@@ -1,8 +1,18 @@
 import { describe, expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { callViolations, crowdViolations, lossViolations, recoveryViolations } from "../../soak/invariants.ts";
-import { leftovers } from "../../soak/leftovers.ts";
+import { BREAKS, brokenSource } from "../../soak/breaks/breaks.ts";
+import {
+  callViolations,
+  confinementViolations,
+  crowdViolations,
+  lossViolations,
+  PROMISES,
+  recoveryViolations,
+  undoViolations,
+  unlistedViolations,
+} from "../../soak/invariants.ts";
+import { descendantsOf, leftovers } from "../../soak/leftovers.ts";
 import { PROGRAMS, readOptions } from "../../soak/options.ts";
 import { plan } from "../../soak/plan.ts";
 import { Running } from "../support/harness/product.ts";
@@ -16,7 +26,9 @@ describeWith(PROGRAMS, "the soak", () => {
     });
     const { exitCode } = await soak.finished();
     expect(soak.output()).toMatch(/^0 violations/m);
-    expect(soak.output()).toMatch(/ [1-9]\d* grants and [1-9]\d* saved Gateways acknowledged/);
+    expect(soak.output()).toMatch(/^[1-9]\d* changes, [1-9]\d* grants and [1-9]\d* saved Gateways acknowledged/m);
+    expect(soak.output()).toMatch(/ [1-9]\d* folders allowed, [1-9]\d* refused and [1-9]\d* revoked/);
+    expect(soak.output()).toMatch(/^\| Confined, tries to change another folder \| [1-9]/m);
     expect(exitCode).toBe(0);
   }, 400_000);
 
@@ -35,24 +47,70 @@ describeWith(PROGRAMS, "the soak", () => {
       "A temporary file was left: tmp/a",
     ]);
   });
+
+  test("a process with another home is found if it was seen before", async () => {
+    const home = scratchDir();
+    await using child = Bun.spawn(["sleep", "600"], { env: { HOME: "/" } });
+    const seen = descendantsOf(process.pid).filter(({ pid }) => pid === child.pid);
+    expect(leftovers(home)).toEqual([]);
+    expect(leftovers(home, seen)).toEqual(["A process was left: sleep 600"]);
+    expect(leftovers(home, [{ ...seen[0], startTime: "1" }])).toEqual([]);
+  });
+});
+
+describe("the breaks", () => {
+  test.each(Object.entries(BREAKS))("%s still applies", (name, change) => {
+    expect(() => new Bun.Transpiler({ loader: "ts" }).transformSync(brokenSource(name, change))).not.toThrow();
+  });
+
+  test("one whose anchor is gone names the file to update", () => {
+    const change = { ...BREAKS["send-twice"], anchor: "no such text" };
+    expect(() => brokenSource("gone", change)).toThrow('Update "gone" in soak/breaks/breaks.ts');
+  });
+
+  test("every promise has one", () => {
+    expect(new Set(Object.values(BREAKS).map(({ promise }) => promise))).toEqual(new Set(Object.keys(PROMISES)));
+  });
 });
 
 describe("each check can fail", () => {
-  const ran = { claim: "ran", text: "c.a" };
+  const ran = { claim: "ran", text: "call1.a" };
   test.each([
-    ["ran 2 times", true, ran, ["c.a", "c.b"]],
-    ["without permission", false, ran, ["c.a"]],
+    ["ran 2 times", true, ran, ["call1.a", "call1.b"]],
+    ["without permission", false, ran, ["call1.a"]],
     ["no answer", true, undefined, []],
     ["untrue answer (ran", true, ran, []],
-    ["untrue answer (not run", true, { claim: "not run", text: "" }, ["c.a"]],
+    ["untrue answer (not run", true, { claim: "not run", text: "" }, ["call1.a"]],
     ["untrue answer (forbidden", true, { claim: "forbidden", text: "" }, []],
   ])("%s", (problem, permitted, answer, markers) => {
-    const call = { id: "c", route: "node host", permitted, answer };
-    expect(callViolations([call], markers)).toEqual([expect.stringContaining(problem)]);
+    const call = { id: "call1", route: "node host", permitted, answer };
+    expect(callViolations([call], markers)).toMatchObject([{ text: expect.stringContaining(problem) }]);
   });
 
   test("a lost grant", () => {
-    expect(lossViolations("grant", ["a", "b"], ["b", "c"])).toEqual(["The grant a was lost."]);
+    expect(lossViolations("grant", ["a", "b"], ["b", "c"])).toEqual([
+      { promise: "kept", text: "The grant a was lost." },
+    ]);
+  });
+
+  const [done, cutShort] = [{ succeeded: true }, { claim: "unknown" }].map((answer) => ({ id: "call1", answer }));
+
+  test("a change that no call was entitled to", () => {
+    const differences = [{ path: "/given/f1", call: done }, { path: "/other/f1" }];
+    expect(confinementViolations(differences)).toMatchObject([{ text: expect.stringContaining("/other/f1") }]);
+  });
+
+  test("a change that is not listed with its own command", () => {
+    const count = (command, path) =>
+      unlistedViolations([{ path: "/f1", call: done }], [{ command, paths: [path] }]).length;
+    expect([count("call1", "/f1"), count("call1", "/f1.new"), count("call1", "/f10"), count("call10", "/f1")]).toEqual([
+      0, 0, 1, 1,
+    ]);
+  });
+
+  test("a change that stays counts unless its command was cut short and undo names it", () => {
+    const count = (call, named) => undoViolations([{ path: "/f1", call }], named).length;
+    expect([count(cutShort, ["/f1"]), count(cutShort, []), count(done, ["/f1"])]).toEqual([0, 1, 1]);
   });
 
   test("a late recovery counts only when timed, and none always does", () => {
@@ -78,4 +136,6 @@ test("the seed fixes the plan, and the long form has each action in all 24 order
 test("bad options are refused", () => {
   expect(() => readOptions(["--seconds", "1.5"])).toThrow("whole number");
   expect(() => readOptions(["--short", "--seconds", "5"])).toThrow("not both");
+  expect(() => readOptions(["--short", "--requests", "5"])).toThrow("not both");
+  expect(() => readOptions(["--only", "undo"])).toThrow("faults or crowd");
 });
