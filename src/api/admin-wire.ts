@@ -92,6 +92,13 @@ export const forwardedCall = z.object({
   gateway: z.string(),
   idempotencyKey: z.nullish(z.string()),
 });
+/** What a forwarded command does with its Gateway's stream. The node host answers those with an id by "node.feed". */
+export const streamStep = z.union([
+  z.object({ step: z.enum(["open", "receive"]), id: z.string() }),
+  z.object({ step: z.literal("send"), base64: z.string() }),
+]);
+/** Without bytes, there is no stream. */
+export const streamInput = z.object({ id: z.string(), base64: text });
 export const performed = z.discriminatedUnion("ok", [
   z.object({ ok: z.literal(true), payload: z.optional(z.unknown()) }),
   z.object({

@@ -66,9 +66,15 @@ export const OPERATIONS = {
   "pause.follow": admin("reads", () => ({ result: z.object({ paused: z.boolean() }) })),
   "policy.path": admin("reads", () => ({ result: z.string() })),
   "app.describe": admin("reads", (wire) => ({ result: wire.appDescription })),
+  "primary.reconnect": admin("changes", () => ({ result: primaryStatusSchema })),
   "node.status": admin("reads", () => ({ result: nodeStatusSchema })),
   /** A node host has the app perform a command for its Gateway. */
-  "node.perform": admin("changes", (wire) => ({ request: wire.forwardedCall, result: wire.performed })),
+  "node.perform": admin("changes", (wire) => ({
+    request: wire.forwardedCall,
+    result: wire.performed,
+    stream: wire.streamStep,
+  })),
+  "node.feed": admin("changes", (wire) => ({ request: wire.streamInput, result: z.null() })),
   "permissions.check": admin("reads", (wire) => ({ result: wire.permissionMap })),
   "permissions.request": admin("changes", (wire) => ({ request: wire.permissionName, result: z.boolean() })),
   "selftest.try": admin("changes", (wire) => ({ request: z.object({ ability: z.string() }), result: wire.outcome })),

@@ -8,6 +8,8 @@ import type { Admit, Listener } from "../ipc/listener.ts";
 import type { Profile } from "../state/profile.ts";
 import type { Execution } from "./execution.ts";
 import type { AppNode } from "./node/app-node.ts";
+import { forwardingOperations } from "./perform.ts";
+import type { Primary } from "./primary/primary.ts";
 import { approvalsOperations } from "./prompts/approvals-operations.ts";
 
 export function serveAdmin(profile: Profile, handlers: Record<string, Operation>, admit: Admit): Listener {
@@ -19,6 +21,7 @@ export function adminOperations(
   node: AppNode,
   equipment: Equipment,
   commands: CommandTable,
+  primary: Primary,
 ): Handlers<NameOn<"admin">> {
   const permissions = equipment.desktop?.permissions;
   return {
@@ -38,8 +41,9 @@ export function adminOperations(
       searchPath: judge.searchPath(),
       permissions: await permissions?.check(),
     }),
+    "primary.reconnect": (_request, { signal }) => primary.reconnect({ signal, patienceMs: Number.POSITIVE_INFINITY }),
     "node.status": () => node.status(),
-    "node.perform": async (request, call) => (await import("./perform.ts")).performForNodeHost(commands)(request, call),
+    ...forwardingOperations(commands),
     "permissions.check": () => {
       node.refresh();
       return permissions?.check() ?? {};

@@ -3,7 +3,9 @@ import { type Operation, serveOperations } from "../api/operation-server.ts";
 import { SOCKETS } from "../api/operations.ts";
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { fileCommands } from "../commands/files/files.ts";
 import { hostedCommands } from "../commands/hosted/hosted.ts";
+import { notifyWithoutWindow } from "../commands/system/notify-windowless.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { CommandTable } from "../commands/table.ts";
 import type { Desktop, MenuBar } from "../desktop/desktop.ts";
@@ -56,7 +58,7 @@ export async function runApp(
   running.defer(() => prompts.stop());
   const devices = desktop
     ? (await import("../commands/devices.ts")).deviceCommands({ ...context, desktop, inputQueue })
-    : [];
+    : notifyWithoutWindow(state);
   const oversight = {
     audit: state.audit,
     unlessPaused: pause.guard,
@@ -65,7 +67,8 @@ export async function runApp(
     indicate: desktop && running.use(new ScreenUse(desktop)).begin,
   };
   const hosted = hostedCommands({ state, judge, executor });
-  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...hosted, ...devices], {
+  const files = fileCommands({ state, judge, executor });
+  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...files, ...hosted, ...devices], {
     ...oversight,
     track: (work) => pause.track(work()),
     desktop,
@@ -96,7 +99,7 @@ export async function runApp(
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(control, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { desktop, inputQueue, settings: context.settings };
-  Object.assign(admin, adminOperations(execution, node, equipment, commands));
+  Object.assign(admin, adminOperations(execution, node, equipment, commands, primary));
   running.defer(watchPauseKey(desktop, pause, inputQueue));
   const showMenu = async (bar: MenuBar, { permissions, notifications }: Desktop): Promise<void> => {
     const [{ MenuController }, { Service }] = await Promise.all([

@@ -1,9 +1,11 @@
-import type { Handler } from "../api/operation-server.ts";
+import type { Handlers } from "../api/operation-server.ts";
+import type { ItemOf } from "../api/operations.ts";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
-import type { Client } from "../commands/command.ts";
+import type { ByteStream, Client } from "../commands/command.ts";
 import { CommandFailure, unavailable } from "../commands/failure.ts";
 import { FORWARDABLE } from "../commands/forwardable.ts";
 import type { CommandTable } from "../commands/table.ts";
+import { unlessAborted } from "../process/timer.ts";
 
 /** The node host holds the connection to this Gateway, so nothing can be sent to it or asked of it from here. */
 function farClient(address: string, signal: AbortSignal): Client {
@@ -17,17 +19,46 @@ function farClient(address: string, signal: AbortSignal): Client {
   };
 }
 
-/** Performs a command for a node host, as the app's own node would. */
-export function performForNodeHost(table: CommandTable): Handler<"node.perform"> {
-  return async ({ command, params, gateway, idempotencyKey }, { signal }) => {
-    if (!FORWARDABLE.some(({ name }) => name === command))
-      throw new Failure("invalid_request", "A node host may not forward that command.");
-    try {
-      const call = { signal, idempotencyKey, client: farClient(gateway, signal) };
-      return { ok: true, payload: await table.call(table.find(command), params, call, "node-host") };
-    } catch (error) {
-      const kind = error instanceof CommandFailure ? error.kind : undefined;
-      return { ok: false, kind, code: codeOf(error) ?? "UNAVAILABLE", message: messageOf(error) };
-    }
+/** Performs commands for a node host, as the app's own node would. */
+export function forwardingOperations(table: CommandTable): Handlers<"node.perform" | "node.feed"> {
+  const waiting = new Map<string, (base64: string | undefined) => void>();
+
+  async function openStream(
+    send: (item: ItemOf<"node.perform">) => Promise<void>,
+    signal: AbortSignal,
+  ): Promise<ByteStream | undefined> {
+    const ask = async (step: "open" | "receive"): Promise<string | undefined> => {
+      const id = crypto.randomUUID();
+      const fed = new Promise<string | undefined>((resolve) => waiting.set(id, resolve));
+      using _asked = { [Symbol.dispose]: () => void waiting.delete(id) };
+      await send({ step, id });
+      return await unlessAborted(fed, signal);
+    };
+    if ((await ask("open")) === undefined) return undefined;
+    return {
+      send: (message) => send({ step: "send", base64: message.toBase64() }),
+      receive: async () => Buffer.from((await ask("receive")) ?? "", "base64"),
+      [Symbol.dispose]() {},
+    };
+  }
+
+  return {
+    "node.feed": ({ id, base64 }) => waiting.get(id)?.(base64) ?? null,
+    async "node.perform"({ command, params, gateway, idempotencyKey }, { signal, send }) {
+      if (!FORWARDABLE.some(({ name }) => name === command))
+        throw new Failure("invalid_request", "A node host may not forward that command.");
+      try {
+        const call = {
+          signal,
+          idempotencyKey,
+          client: farClient(gateway, signal),
+          openStream: (until: AbortSignal) => openStream(send, until),
+        };
+        return { ok: true, payload: await table.call(table.find(command), params, call, "node-host") };
+      } catch (error) {
+        const kind = error instanceof CommandFailure ? error.kind : undefined;
+        return { ok: false, kind, code: codeOf(error) ?? "UNAVAILABLE", message: messageOf(error) };
+      }
+    },
   };
 }

@@ -25,7 +25,15 @@ export interface Client {
   hostedPage(path: string, signal: AbortSignal): Promise<CanvasView>;
 }
 
+/** Messages of at most 1 MiB, in both directions. A wait for one ends with the signal that it was opened with. */
+export interface ByteStream extends Disposable {
+  send(message: Uint8Array): Promise<void>;
+  receive(): Promise<Uint8Array>;
+}
+
 export interface Call {
+  /** Tells the caller that we are ready for a stream. Undefined if it has none. */
+  openStream?(signal: AbortSignal): Promise<ByteStream | undefined>;
   readonly signal: AbortSignal;
   readonly client: Client;
   readonly source: Source;

@@ -23,6 +23,7 @@ const TABLE = {
   runs: {},
   "reads-setup": {},
   "changes-policy": {},
+  "uses-files": { device: true, kind: "file" },
   "calls-tool": { device: true, kind: "tool" },
   // The permission depends on the delivery.
   notifies: { device: true },
@@ -48,7 +49,7 @@ export const EFFECTS: Record<Effect, Requirements> = TABLE;
 
 /** The codes that mean "not allowed", where any other means "tried, and failed". */
 const DENIALS: ReadonlySet<string> = new Set([
-  ...["PERMISSION_MISSING", "ACCESSIBILITY_REQUIRED", "NOT_AUTHORIZED", "permissionDenied"],
+  ...["PERMISSION_MISSING", "ACCESSIBILITY_REQUIRED", "NOT_AUTHORIZED", "permissionDenied", "PERMISSION_DENIED"],
   ...["CAMERA_DISABLED", "CANVAS_DISABLED", "COMPUTER_DISABLED", "SCREEN_DISABLED", "paused", "security-deny"],
   ...["COMPUTER_DESKTOP_LOCKED", "COMPUTER_DESKTOP_UNKNOWN"],
   ...["COMPUTER_REFUSED_action_refused", "COMPUTER_EXECUTION_CLOSED", "input_closed"],

@@ -3,7 +3,7 @@ import { Failure, messageOf } from "../base/failure.ts";
 /** The request is at fault. "bad_params" is upstream's failure of `system.which` and the approvals commands. */
 type Invalid =
   | "bad_params"
-  | "INVALID_REQUEST"
+  | ("INVALID_REQUEST" | "PERMISSION_DENIED")
   | `COMPUTER_${"INVALID_REQUEST" | "UNSUPPORTED_ACTION" | "STALE_OBSERVATION"}`
   | "CAMERA_PTZ_AXIS_UNSUPPORTED";
 
@@ -24,6 +24,21 @@ export class CommandFailure extends Failure<Invalid | Unavailable> {
     message: string,
   ) {
     super(code, message);
+  }
+}
+
+/** A failure that is recorded as one, and that the caller gets as a result with `ok: false`. */
+export class Declined extends Failure<string> {
+  constructor(
+    code: string,
+    message: string,
+    private readonly facts: object,
+  ) {
+    super(code, message);
+  }
+
+  reply(): object {
+    return { ok: false, code: this.code, message: this.message, ...this.facts };
   }
 }
 

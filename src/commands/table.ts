@@ -4,6 +4,7 @@ import { isRecord } from "../base/schema.ts";
 import type { Source } from "../state/audit/record.ts";
 import { type Call, type Command, checkedParams, type DeviceContext } from "./command.ts";
 import { EFFECTS, type Oversight, overseen, requirePermission } from "./effects.ts";
+import { Declined } from "./failure.ts";
 import { requireUnlocked } from "./screen/lock.ts";
 
 /** Of a device command's params, only the action's name is sure to hold nothing private. */
@@ -53,7 +54,10 @@ export class CommandTable {
       const event = { kind: kind ?? "device", ...source, command: words } as const;
       const refusalIn = (result: unknown) => declinedSchema.safeParse(result).data?.escalation.reasonCode;
       const work = () => overseen(this.machine, command.effect, event, given.signal, perform, refusalIn);
-      return kind && this.machine.track ? this.machine.track(work) : work();
+      return (kind && this.machine.track ? this.machine.track(work) : work()).catch((error: unknown) => {
+        if (error instanceof Declined) return error.reply();
+        throw error;
+      });
     }
     // The executor pauses and records runs itself, since the exec socket reaches it too.
     return perform(given.signal).catch(async (error: unknown) => {

@@ -57,7 +57,7 @@ type Question = { kind: "question"; prompt: Prompt; snapshot: PolicySnapshot; bi
 
 /** Judges a request, and asks the owner if the verdict says so. */
 export class Authorizer {
-  private readonly folders: FolderQuestions | undefined;
+  readonly folders: FolderQuestions | undefined;
 
   constructor(
     private readonly judge: Judge,

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import { asRefusal } from "../policy/as-refusal.ts";
 import { Refusal } from "../policy/refusal.ts";
 import { type RunRequest, readRunRequest } from "../policy/request.ts";
 import type { OutputStream, RunOptions } from "../process/run.ts";
@@ -9,8 +10,9 @@ import { type Background, endBackground } from "../process/session.ts";
 import type { Audit } from "../state/audit/audit.ts";
 import type { AuditEnd, Source } from "../state/audit/record.ts";
 import { CONFINED } from "../state/audit/table.ts";
+import type { Checkpoint } from "../undo/checkpoints.ts";
 import { type Abilities, type Asker, Authorizer, type Launch } from "./authorizer.ts";
-import { asRefusal, type Judge } from "./judge.ts";
+import type { Judge } from "./judge.ts";
 import { CANCELLED, Launcher } from "./launcher.ts";
 import { aboutRun, launchFailure, type Query, type RunPayload } from "./outcome.ts";
 import { Preparer } from "./prepare.ts";
@@ -61,7 +63,7 @@ export class Executor {
       const launch = await this.authorizer.authorize(
         request,
         { ...caller, signal },
-        await this.preparer.verify(request),
+        await this.preparer.verify(request, signal),
       );
       if (launch.kind === "missing") {
         this.audit.refused(about, `${launch.program} was not found`);
@@ -91,6 +93,18 @@ export class Executor {
         log.info(`Refused ${request.command.words[0]?.value} (${error.code}): ${error.detail}`);
       throw error;
     }
+  }
+
+  /** For a change that no program makes. Resolves when the folder is allowed, or is known to stay read-only. */
+  async askForFolder(folder: string, request: RunRequest, signal: AbortSignal): Promise<void> {
+    const { folders } = this.authorizer;
+    if (this.abilities.canAsk?.() !== false && !folders?.isQuiet(folder))
+      await folders?.settle(folder, request, signal);
+  }
+
+  /** For the same: it is recorded among the commands' changes. */
+  checkpoint(request: RunRequest, cwd: string, signal: AbortSignal): Promise<Checkpoint | undefined> {
+    return this.launcher.checkpoint(request, { cwd }, signal);
   }
 
   /** Ends what commands have left in the background. */

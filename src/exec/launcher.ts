@@ -79,7 +79,11 @@ export class Launcher {
     return { ...result, stderr: result.stderr + added };
   }
 
-  private async checkpoint(request: RunRequest, { cwd }: Launch, signal: AbortSignal): Promise<Recorded | undefined> {
+  async checkpoint(
+    request: RunRequest,
+    { cwd }: Pick<Launch, "cwd">,
+    signal: AbortSignal,
+  ): Promise<Recorded | undefined> {
     const { state, confinement } = this.judge;
     if (request.runAs === "owner" || !state.settings.current()["undo.enabled"]) return undefined;
     const folders = state.folders.allowed();

@@ -12,6 +12,7 @@ const O_CLOEXEC = DARWIN ? 0x1000000 : 0x80000;
 const O_HOLD = DARWIN ? O_RDONLY : 0x200000;
 const AT_SYMLINK_NOFOLLOW = DARWIN ? 0x20 : 0x100;
 const AT_REMOVEDIR = DARWIN ? 0x80 : 0x200;
+const RENAME_NOREPLACE = DARWIN ? 4 : 1;
 const LINUX_AT_EMPTY_PATH = 0x1000;
 const LINUX_STATX_BASIC_STATS = 0x7ff;
 const LINUX_FICLONE = 0x40049409;
@@ -41,6 +42,7 @@ function bind(name: string, args: ("i32" | "u64" | "ptr")[], returns: "i32" | "p
 
 const fdopendir = bind(`fdopendir${INODE64}`, ["i32"], "ptr");
 const readdir = bind(`readdir${INODE64}`, ["ptr"], "ptr");
+const renameWithFlags = bind(DARWIN ? "renameatx_np" : "renameat2", ["i32", "ptr", "i32", "ptr", "i32"], "i32");
 const errno = new Int32Array(
   toArrayBuffer(bind(DARWIN ? "__error" : "__errno_location", [], "ptr")() as Pointer, 0, 4),
 );
@@ -248,6 +250,15 @@ export class Directory {
 
   rename(from: string, to: string): void {
     checked(libc.renameat(this.fd, text(from), this.fd, text(to)), "rename");
+  }
+
+  /** False, with nothing moved, if `to` exists. */
+  moveUnlessTaken(from: string, into: Directory, to: string): boolean {
+    if (renameWithFlags(this.fd, text(from), into.fd, text(to), RENAME_NOREPLACE) === 0) return true;
+    if (into.status(to)) return false;
+    // A network's file system may not know the flag. Any other failure shows again here.
+    checked(libc.renameat(this.fd, text(from), into.fd, text(to)), "rename");
+    return true;
   }
 
   remove(name: string): void {

@@ -94,7 +94,7 @@ export class Dispatcher {
   private async serve(connection: Connection, client: Client, invoke: Invoke, call: AbortController): Promise<void> {
     const expire = (): void => call.abort(new Failure("cancelled", "The Gateway's deadline passed."));
     const stopTimer = invoke.timeoutMs && invoke.timeoutMs > 0 ? startTimer(invoke.timeoutMs, expire) : undefined;
-    const answer = await this.answer(invoke, client, call.signal).catch(failed).finally(stopTimer);
+    const answer = await this.answer(connection, invoke, client, call.signal).catch(failed).finally(stopTimer);
     if (call.signal.aborted) return;
     const send = (result: Answer): Promise<unknown> =>
       connection.request("node.invoke.result", { id: invoke.id, nodeId: invoke.nodeId, ...result });
@@ -104,15 +104,17 @@ export class Dispatcher {
     });
   }
 
-  private async answer(invoke: Invoke, client: Client, call: AbortSignal): Promise<Answer> {
+  private async answer(connection: Connection, invoke: Invoke, client: Client, call: AbortSignal): Promise<Answer> {
     const { paramsJSON, idempotencyKey } = invoke;
     const command = this.table.find(invoke.command);
     const params = paramsJSON ? checkJson(z.unknown(), paramsJSON) : undefined;
     if (params?.ok === false) throw invalid("paramsJSON is not valid JSON");
     const withdrawn = this.offers.get(command.name)?.withdrawn.signal;
     const signal = withdrawn ? AbortSignal.any([call, withdrawn]) : call;
+    const openStream = async (until: AbortSignal) =>
+      (await import("./duplex.ts")).openDuplex(connection, invoke, until);
     const payload = await this.table
-      .call(command, params?.value, { signal, client, idempotencyKey })
+      .call(command, params?.value, { signal, client, idempotencyKey, openStream })
       .catch((error: unknown) => {
         throw withdrawn?.aborted ? withdrawn.reason : error;
       });

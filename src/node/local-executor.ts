@@ -1,6 +1,8 @@
 import type { Command } from "../commands/command.ts";
 import type { Oversight } from "../commands/effects.ts";
+import { fileCommands } from "../commands/files/files.ts";
 import { hostedCommands } from "../commands/hosted/hosted.ts";
+import { notifyWithoutWindow } from "../commands/system/notify-windowless.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { type Caller, Executor } from "../exec/executor.ts";
 import type { Judge } from "../exec/judge.ts";
@@ -29,7 +31,12 @@ export class LocalExecutor extends Executor {
   commands(): Command[] {
     const { judge } = this;
     const context = { state: judge.state, judge, executor: this };
-    return [...systemCommands(judge, inProcess(this)), ...hostedCommands(context)];
+    return [
+      ...systemCommands(judge, inProcess(this)),
+      ...fileCommands(context),
+      ...notifyWithoutWindow(judge.state),
+      ...hostedCommands(context),
+    ];
   }
 
   override run(request: RunRequest, caller: Caller): Promise<RunPayload> {

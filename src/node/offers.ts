@@ -2,6 +2,7 @@ import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { type Command, lazyCommand, type Offer } from "../commands/command.ts";
 import { FORWARDABLE } from "../commands/forwardable.ts";
+import { canNotifyWithoutWindow, NOTIFY } from "../commands/system/notify-windowless.ts";
 import { CommandTable } from "../commands/table.ts";
 import { searchPathOf } from "../state/search-path.ts";
 import type { State } from "../state/state.ts";
@@ -51,6 +52,7 @@ function forwarding(state: State): Command[] {
     ...FORWARDABLE.map((offer) => ({
       ...lazyCommand(offer, async () => [(await import("./perform-in-app.ts")).performedInApp(offer, state)]),
       forwarded: true,
+      unsupported: offer === NOTIFY && process.platform !== "darwin" && !canNotifyWithoutWindow(state),
     })),
   ];
 }
@@ -60,11 +62,16 @@ async function localExecutor(state: State): Promise<LocalExecutor> {
   return new LocalExecutor(new Judge(state));
 }
 
-function selected(all: Command[], only: readonly string[] | undefined): Command[] {
+function selected(known: Command[], only: readonly string[] | undefined): Command[] {
+  const all = known.filter(({ unsupported }) => !unsupported);
   const commands = all.filter((command) => only?.includes(command.name) ?? true);
   const missing = only?.filter((name) => !all.some((command) => command.name === name)) ?? [];
   const offered = `This host offers ${all.map((command) => command.name).join(", ")}.`;
-  if (commands.length === 0) throw new Failure("usage", `--commands names no command. ${offered}`);
+  if (commands.length === 0)
+    throw new Failure(
+      "usage",
+      `--commands, given now or earlier, names no command. ${offered} --all-commands forgets the list.`,
+    );
   if (missing.length > 0) log.warn(`Not available: ${missing.join(", ")}. ${offered}`);
   return commands;
 }

@@ -1,10 +1,16 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isWithin } from "../base/paths.ts";
 import type { Directory } from "../ffi/directory.ts";
+import { realPath } from "../ffi/real-path.ts";
 import type { Profile } from "../state/profile.ts";
 import { nameOf, parentOf, toBytePath } from "./paths.ts";
 
 const PROFILE_DIRECTORY = /^\.(openclaw(-[a-z0-9][a-z0-9_-]*)?|clawdbot)$/;
+/** To open these, macOS asks the owner, for each app in turn. */
+const OTHER_APPS_DATA =
+  process.platform === "darwin"
+    ? ["Library/Containers", "Library/Group Containers", "Music/Music", "Pictures/Photos Library.photoslibrary"]
+    : [];
 const FRESH_MS = 1000;
 const MARKS_OF_REBUILDABLE = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
@@ -15,7 +21,7 @@ export function isRebuildable(name: string, folder: Directory): boolean {
 /** The path as given, and where its symlinks lead. */
 function spellings(path: string): string[] {
   try {
-    return [path, existsSync(path) ? realpathSync(path) : path].map(toBytePath);
+    return [path, existsSync(path) ? realPath(path) : path].map(toBytePath);
   } catch {
     return [toBytePath(path)];
   }
@@ -30,7 +36,8 @@ export class PrivatePaths {
   constructor(profile: Profile, skip: readonly string[]) {
     const { home, openclawHome, stateDir, profileDir, hostDir, configPath } = profile;
     this.homes = new Set([home, openclawHome].flatMap(spellings));
-    this.paths = new Set([stateDir, profileDir, hostDir, configPath, ...skip].flatMap(spellings));
+    const others = OTHER_APPS_DATA.map((name) => `${home}/${name}`);
+    this.paths = new Set([stateDir, profileDir, hostDir, configPath, ...others, ...skip].flatMap(spellings));
   }
 
   /** `skip` is a JSON list. Resolving it costs more than a small checkpoint, so a burst of commands shares the result. */

@@ -106,6 +106,20 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
     expect(browsers()[0]?.command).not.toContain("/cap/");
   });
 
+  test("the agent's canvas tool takes only a Mac, and its nodes tool shows a page here", async () => {
+    writePrivateFile(join(node.product.profile.hostDir, "canvas/agent/index.html"), "<title>By the agent</title>");
+    const invokeParamsJson = JSON.stringify({ url: "openclaw-canvas://agent" });
+    const { results } = await node.model.runTurn(node.operator, [
+      { name: "canvas", arguments: { action: "present", node: node.nodeId } },
+      {
+        name: "nodes",
+        arguments: { action: "invoke", node: node.nodeId, invokeCommand: "canvas.present", invokeParamsJson },
+      },
+    ]);
+    expect(results[0]).toContain("requires a connected macOS node");
+    await display.waitForWindow("^By the agent$");
+  });
+
   test("a local page reads its own folder alone, and stays loaded while hidden", async () => {
     await node.invoke("canvas.navigate", { url: "openclaw-canvas://main" });
     const window = await display.waitForWindow("^Local own 1$");

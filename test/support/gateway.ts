@@ -1,3 +1,4 @@
+import { FILE_TRANSFERS } from "../../src/commands/files/files.ts";
 import { mergeConfig, type RealGateway, startGateway } from "./harness/upstream/gateway.ts";
 import type { Operator } from "./harness/upstream/operator.ts";
 import { ScriptedModel } from "./harness/upstream/scripted-model.ts";
@@ -9,7 +10,10 @@ export interface SharedGateway {
   model: ScriptedModel;
 }
 
-/** Allows the device commands that the Gateway's policy leaves out on Linux. */
+const SCRATCH = ["/tmp/oc-*/**"];
+const SCRATCH_FILES = { allowReadPaths: SCRATCH, allowWritePaths: SCRATCH };
+
+/** Allows the file transfers and the device commands that the Gateway's policy leaves out on Linux. */
 const DEVICES = {
   gateway: {
     nodes: {
@@ -17,11 +21,16 @@ const DEVICES = {
         allow: [
           ...["camera.list", "camera.snap", "camera.clip", "camera.ptz.status", "camera.ptz.control"],
           ...["canvas.present", "canvas.hide", "canvas.navigate", "screen.record"],
+          ...FILE_TRANSFERS,
         ],
       },
     },
   },
-  tools: { alsoAllow: ["computer"] },
+  tools: { alsoAllow: ["computer", "file_fetch", "file_write", "dir_list", "dir_fetch"] },
+  plugins: {
+    allow: ["canvas", "file-transfer"],
+    entries: { "file-transfer": { config: { policyVersion: 2, nodes: { "*": SCRATCH_FILES } } } },
+  },
 };
 
 let shared: Promise<SharedGateway> | undefined;

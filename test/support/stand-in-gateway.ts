@@ -25,8 +25,10 @@ export class StandInGateway {
   readonly token = "stand-in";
   /** Its answers to the node's requests, by method. Any other gets an empty object. */
   readonly replies: Record<string, unknown> = { connect: HELLO, "skills.bins": { bins: [] } };
+  onProgress?: (invokeId: string, chunk: string) => void;
   private readonly pending = new Map<string, PromiseWithResolvers<NodeAnswer>>();
   private events: NodeAnswer["events"] = [];
+  private inputs = 0;
   private node: ServerWebSocket | undefined;
 
   private readonly server = Bun.serve({
@@ -34,6 +36,7 @@ export class StandInGateway {
     port: 0,
     fetch: (request, server) => (server.upgrade(request) ? undefined : new Response(null, { status: 426 })),
     websocket: {
+      maxPayloadLength: HELLO.policy.maxPayload,
       open: (socket) => send(socket, { type: "event", event: "connect.challenge", payload: { nonce: "n", ts: 1 } }),
       message: (socket, text) => this.receive(socket, String(text)),
       close: (socket) => {
@@ -57,6 +60,12 @@ export class StandInGateway {
     return call.promise.finally(() => this.pending.delete(id));
   }
 
+  /** Sends a frame of a call's stream. */
+  input(id: string, payloadJSON: string): void {
+    const payload = { id, nodeId: "node", seq: this.inputs++, payloadJSON };
+    if (this.node) send(this.node, { type: "event", event: "node.invoke.input", payload });
+  }
+
   [Symbol.dispose](): void {
     void this.server.stop(true);
   }
@@ -64,9 +73,10 @@ export class StandInGateway {
   private receive(socket: ServerWebSocket, text: string): void {
     const { id, method, params } = JSON.parse(text);
     send(socket, { type: "res", id, ok: true, payload: this.replies[method] ?? {} });
-    const payload = params?.payloadJSON ? JSON.parse(params.payloadJSON) : undefined;
+    const payload = params?.payloadJSON ? JSON.parse(params.payloadJSON) : params?.payload;
     if (method === "connect" && params.role !== "operator") this.node = socket;
     else if (method === "node.event") this.events.push({ event: params.event, payload });
+    else if (method === "node.invoke.progress") this.onProgress?.(params.invokeId, params.chunk);
     else if (method === "node.invoke.result") {
       this.pending.get(params.id)?.resolve({ ok: params.ok, payload, error: params.error, events: this.events });
     }

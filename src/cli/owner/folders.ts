@@ -5,6 +5,7 @@ import { Places } from "../../confine/places.ts";
 import { allowableFolder, typedFolder } from "../../setup/typed-folder.ts";
 import { realFolder } from "../../state/folders.ts";
 import { State } from "../../state/state.ts";
+import { LIMITS } from "../../undo/limits.ts";
 import { command, type Group } from "../grammar/command.ts";
 import { formatDuration } from "../grammar/duration.ts";
 import { isTerminal, printList, printResult, warn } from "../output.ts";
@@ -17,12 +18,13 @@ async function gapsOfUndo(state: State, places: Places, path: string): Promise<s
     if (!state.settings.current()["undo.enabled"]) return ["Not covered by undo: everything (undo.enabled is false)"];
     if (isTerminal(2)) {
       // Here the owner can watch it, and the agent's first command need not wait for it.
-      const [{ coverFolders }, { Store }] = await Promise.all([
+      const [{ coverFolders }, { describeGaps }, { Store }] = await Promise.all([
         import("./first-checkpoint.ts"),
+        import("../../undo/coverage.ts"),
         import("../../undo/store/store.ts"),
       ]);
       using store = new Store(state.profile);
-      await coverFolders(state, store, [path]);
+      return describeGaps(await coverFolders(state, store, [path]), LIMITS);
     }
     const { describeCoverage } = await import("../../undo/checkpoints.ts");
     return await describeCoverage(path, places.hidden(), state.profile);

@@ -1,7 +1,8 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { CanvasView } from "../../desktop/desktop.ts";
+import { realPath } from "../../ffi/real-path.ts";
 import type { Profile } from "../../state/profile.ts";
 import { invalid } from "../failure.ts";
 
@@ -50,7 +51,7 @@ export function localView(profile: Profile, session: string, { path, suffix }: C
   }
   if (existsSync(file) && statSync(file).isDirectory()) file = join(file, "index.html");
   if (!existsSync(file)) throw invalid(`there is no canvas page at ${file}.`);
-  const [root, real] = [realpathSync(folder), realpathSync(file)];
+  const [root, real] = [realPath(folder), realPath(file)];
   if (!real.startsWith(`${root}/`)) throw invalid(`${file} links to a place outside the session's canvas folder.`);
   return { url: pathToFileURL(real).href + suffix, root };
 }

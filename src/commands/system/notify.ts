@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { escapeForDisplay } from "../../base/display.ts";
+import type { Desktop, Notifications } from "../../desktop/desktop.ts";
 import { type Command, command, type DeviceContext } from "../command.ts";
 import { requirePermission } from "../effects.ts";
 import { invalid, unavailable, unavailableAs } from "../failure.ts";
@@ -8,7 +9,7 @@ const MAX_CHARACTERS = 8192;
 /** Emoji and several scripts need joiners and variation selectors, which cannot reorder or hide text. */
 const ESCAPED_IF_UNSEEN = /[^\n\t\p{Zs}\p{Join_Control}\p{Variation_Selector}]+/gu;
 
-const text = z.string().check(z.trim(), z.maxLength(MAX_CHARACTERS));
+const text = z._default(z.string().check(z.trim(), z.maxLength(MAX_CHARACTERS)), "");
 const schema = z.object({
   title: text,
   body: text,
@@ -21,14 +22,15 @@ function visible(foreign: string): string {
   return foreign.replaceAll("\r\n", "\n").replace(ESCAPED_IF_UNSEEN, escapeForDisplay);
 }
 
-export const notify = ({ desktop }: DeviceContext): Command =>
+export const notify = ({ desktop }: DeviceContext): Command => notifyBy(desktop.notifications, desktop);
+
+export const notifyBy = (notifications: Notifications | undefined, desktop?: Desktop): Command =>
   command({
     name: "system.notify",
     effect: "notifies",
     schema,
-    unsupported: !desktop.notifications,
+    unsupported: !notifications,
     async run(params, { signal }) {
-      const { notifications } = desktop;
       if (!notifications) throw unavailable("NOTIFICATIONS_UNAVAILABLE", "this computer cannot show notifications.");
       if (!params.title && !params.body) throw invalid("empty notification. Give a title or a body.");
       const notice = {
@@ -39,7 +41,7 @@ export const notify = ({ desktop }: DeviceContext): Command =>
       };
       if (params.delivery === "overlay" && notifications.overlay) return notifications.overlay(notice);
       try {
-        await requirePermission(desktop, "notifications", "NOT_AUTHORIZED");
+        if (desktop) await requirePermission(desktop, "notifications", "NOT_AUTHORIZED");
         await notifications.notify(notice, signal).catch(unavailableAs("NOTIFICATIONS_UNAVAILABLE"));
       } catch (error) {
         signal.throwIfAborted();

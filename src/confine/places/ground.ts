@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { isWithin } from "../../base/paths.ts";
+import { realPath } from "../../ffi/real-path.ts";
 import { realFolder } from "../../state/folders.ts";
 import { expandHome, type Profile } from "../../state/profile.ts";
 import type { Settings } from "../../state/settings.ts";
@@ -19,7 +20,7 @@ const inAny = (path: string, folders: readonly string[]): boolean => folders.som
 function ownBinaries(): string[] {
   const bundle = /^.*\.app(?=\/Contents\/)/.exec(process.execPath)?.[0];
   const paths = bundle ? [bundle] : ["OpenClaw", "openclaw-mac"].map((name) => join(dirname(process.execPath), name));
-  return paths.filter(existsSync).map((path) => realpathSync.native(path));
+  return paths.filter(existsSync).map((path) => realPath(path));
 }
 
 /** The places as they were at one moment, from which each agent's limits are drawn. All paths are real. */

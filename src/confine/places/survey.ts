@@ -1,5 +1,7 @@
-import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
+import { lstatSync, readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { realPath } from "../../ffi/real-path.ts";
+import { awaitAccess } from "../../state/files/protected-places.ts";
 
 /** A folder changed this recently could change again without its timestamps showing it. */
 const TIMESTAMP_GRAIN_MS = 20;
@@ -52,6 +54,7 @@ export class Survey {
 
   /** The paths of a folder's entries whose names match. */
   list(folder: string, pattern = /^/): string[] {
+    awaitAccess(folder);
     const { real, stat } = this.find(folder);
     if (!stat?.isDirectory()) return [];
     this.watch(real);
@@ -72,7 +75,7 @@ export class Survey {
     if (!stat) return { real: place, links: parent.links };
     if (!stat.isSymbolicLink()) {
       // A Mac finds a file in any letter case, and its sandbox wants the one on disk.
-      const real = process.platform === "darwin" ? attempt(() => realpathSync.native(place)) : place;
+      const real = process.platform === "darwin" ? attempt(() => realPath(place)) : place;
       return { real: real ?? place, links: parent.links, stat };
     }
     const text = hops < MAX_LINKS ? attempt(() => readlinkSync(place)) : undefined;

@@ -83,7 +83,7 @@ function pairing({ node }: AppStatus): Finding {
 
 function commands({ node }: AppStatus): Finding {
   if (node?.state !== "connected" || node.approveCommand) return skipped("The node is not connected and approved.");
-  if (node.dropped.length === 0) return ok(`The Gateway admits all ${node.commands.length}.`);
+  if (node.dropped.length === 0) return ok("The Gateway admits them. File transfers need its own settings.");
   return warning(`The Gateway drops ${node.dropped.join(", ")}.`, node.advice.join("\n"));
 }
 

@@ -24,7 +24,7 @@ function recordOf(row: Row): AuditRecord {
 
 /** Whether it is the kind of record that gets an end, and has none. */
 export function isOpen({ kind, outcome, verdict }: AuditRecord): boolean {
-  const began = verdict === "allow" && (kind === "run" || kind === "device" || kind === "bridge");
+  const began = verdict === "allow" && ["run", "device", "file", "tool", "bridge"].includes(kind);
   return outcome === undefined && (began || kind === "wait");
 }
 

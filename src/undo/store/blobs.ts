@@ -8,13 +8,13 @@ import {
   readdirSync,
   readFileSync,
   readSync,
-  realpathSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../../base/failure.ts";
 import { Directory } from "../../ffi/directory.ts";
+import { realPath } from "../../ffi/real-path.ts";
 import type { Pace } from "../pace.ts";
 import { toBytePath } from "../paths.ts";
 
@@ -117,7 +117,7 @@ export class Blobs {
     const removeDraft = (): void => rmSync(join(this.path, DRAFT), { force: true });
     removeDraft();
     open.defer(removeDraft);
-    const objects = open.use(Directory.open(toBytePath(realpathSync(this.path))));
+    const objects = open.use(Directory.open(toBytePath(realPath(this.path))));
     const { fd, ...content } = await this.copy(source, size, objects, DRAFT, open);
     fchmodSync(fd, 0o600);
     await flush(fd);

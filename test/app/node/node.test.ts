@@ -33,9 +33,10 @@ describe("the app without a desktop, as a node of the real Gateway", () => {
     expect(node.app.output().match(/nodes approve/g)).toHaveLength(1);
   });
 
-  test("offers only system commands, and runs them in-process", async () => {
+  test("offers no device, and runs commands in-process", async () => {
     const { caps, commands } = await node.paired();
-    expect(caps).toEqual(["system"]);
+    expect(caps).toEqual(expect.arrayContaining(["system", "file"]));
+    expect(caps.filter((cap) => !["system", "file", "dir", "fs", "mcp"].includes(cap))).toEqual([]);
     expect(commands).toContain("system.run");
     // An approved command is not confined, so no runner stands between.
     const { stdout } = await node.operator.runOnNode(node.nodeId, ["/bin/sh", "-c", "echo $PPID"], {
