@@ -117,7 +117,7 @@ describe.each([
   );
 
   test.concurrent("a filter that never ends is left running, at the latest when the time is up", async () => {
-    const result = await inBash("true > >(echo $BASHPID; sleep 4; echo late; exec sleep 10)", { timeoutMs: 1000 });
+    const result = await inBash("true > >(sh -c 'echo $PPID'; sleep 4; echo late; exec sleep 10)", { timeoutMs: 1000 });
     expect(result).toMatchObject({ exitCode: 0, timedOut: false, stdout: expect.stringMatching(/^\d+\n$/) });
     expect(isRunning(Number(result.stdout))).toBe(true);
   });

@@ -6,6 +6,7 @@ import { macSessions } from "../../src/process/macos-processes.ts";
 import { Recorder } from "../desktop/macos/recorder.ts";
 import { askApp } from "../support/exec.ts";
 import { binaryPath, Running } from "../support/harness/product.ts";
+import { LINUX, linuxTest } from "../support/platform.ts";
 import { firstLine, isRunning } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
@@ -24,7 +25,7 @@ function server() {
 }
 
 const ended = (pid) => waitFor(`process ${pid} to end`, () => !isRunning(pid), 10_000);
-const OTHER_GROUPS = [(line) => `timeout 60 ${line}; true`, (line) => `set -m; ${line} & wait`];
+const OTHER_GROUPS = [...(LINUX ? [(line) => `timeout 60 ${line}; true`] : []), (line) => `set -m; ${line} & wait`];
 
 test("a cancel, a timeout and a closed socket each end the other groups of the session", async () => {
   await using product = newProduct();
@@ -55,7 +56,7 @@ test.concurrent("a killed app leaves nothing in any group, of a running command 
   const app = await product.startApp();
   const [running, background] = [server(), server()];
   await askApp(product, ["bash", "-c", `set -m; ${background.line} &`]);
-  const reply = askApp(product, ["sh", "-c", `timeout 60 ${running.line}; true`]).catch(() => {});
+  const reply = askApp(product, ["sh", "-c", OTHER_GROUPS[0](running.line)]).catch(() => {});
   const pids = [await running.pid(), await background.pid()];
   expect(pids.map(isRunning)).toEqual([true, true]);
   process.kill(app.pid, "SIGKILL");
@@ -120,7 +121,9 @@ test.concurrent("`exec` prints what a slow filter held", async () => {
 test.concurrent("every signal has a name, and `exec` exits with 128 plus its number", async () => {
   await using product = newProduct();
   await product.startApp();
-  const names = { 16: "SIGSTKFLT", 30: "SIGPWR", 34: "SIGRTMIN", 40: "SIGRTMIN+6", 64: "SIGRTMIN+30" };
+  const names = LINUX
+    ? { 16: "SIGSTKFLT", 30: "SIGPWR", 34: "SIGRTMIN", 40: "SIGRTMIN+6", 64: "SIGRTMIN+30" }
+    : { 30: "SIGUSR1", 31: "SIGUSR2" };
   for (const [number, signal] of Object.entries(names)) {
     const argv = ["sh", "-c", `kill -${number} $$`];
     expect(await askApp(product, argv)).toMatchObject({ payload: { signal, success: false } });
@@ -128,7 +131,7 @@ test.concurrent("every signal has a name, and `exec` exits with 128 plus its num
   }
 });
 
-test("an id is in use for as long as its session has a member", async () => {
+linuxTest("an id is in use for as long as its session has a member", async () => {
   const leader = Bun.spawn(["bash", "-c", "set -m; sleep 100 & echo $!"], { detached: true });
   const member = Number(await firstLine(leader.stdout));
   const alone = Bun.spawn(["true"], { detached: true });
