@@ -67,6 +67,7 @@ test("the app obeys a file that it finds at its start, and doctor before it chan
   await product.startApp();
   expect(await askApp(product, ["uname"])).toMatchObject({ ok: true });
   expect(await askApp(product, ["true"])).toMatchObject({ error: { reason: "allowlist-miss" } });
+  expect((await product.cli(["audit", "--json"])).stdout).toContain("agents.main.allowlist: uname");
 });
 
 test.each([

@@ -158,12 +158,13 @@ export class ApprovalsStore {
         if (!legacy) return undefined;
         const [stored, merged] = this.withLegacy(db, legacy);
         if (merged !== stored) this.store(db, stored ?? EMPTY_DOCUMENT, merged);
-        return legacy;
+        return { legacy, merged };
       },
       signal,
     );
     if (!imported) return;
-    this.legacy.retire(imported);
+    this.changes?.approvalsRead(imported.merged);
+    this.legacy.retire(imported.legacy);
     if (this.legacy.exists()) await this.importLegacy(signal);
   }
 
