@@ -1,22 +1,34 @@
 import { Device } from "../gateway/identity.ts";
 import { openSecretStore, type SecretStore, type SecretStoreKind } from "../state/secrets.ts";
 import type { State } from "../state/state.ts";
+import { AutomaticSecrets } from "./automatic-secrets.ts";
 
 /** The app's secrets and its device key. Neither is touched before a connection needs it: that may raise a dialog. */
 export class Identity {
   private readonly stores = new Map<SecretStoreKind, SecretStore>();
   private loading: Promise<Device> | undefined;
 
-  constructor(private readonly state: State) {}
+  private readonly automatic: AutomaticSecrets;
+
+  constructor(private readonly state: State) {
+    this.automatic = new AutomaticSecrets(state.profile);
+  }
 
   /** The store that `secrets.store` names now. */
   get secrets(): SecretStore {
-    return this.store(this.state.settings.current()["secrets.store"]);
+    const setting = this.state.settings.current()["secrets.store"];
+    return setting === "auto" ? this.automatic.store : this.store(setting);
+  }
+
+  /** Where a new secret goes. */
+  async storeKind(): Promise<SecretStoreKind> {
+    const setting = this.state.settings.current()["secrets.store"];
+    return setting === "auto" ? this.automatic.kind() : setting;
   }
 
   /** Lets every store ask the keychain again after a refusal. */
   allowRetry(): void {
-    for (const store of this.stores.values()) store.allowRetry();
+    for (const store of [this.automatic.store, ...this.stores.values()]) store.allowRetry();
   }
 
   store(kind: SecretStoreKind): SecretStore {

@@ -57,7 +57,7 @@ const settingsSchema = z.strictObject({
   "sandbox.network": z._default(z.boolean(), true),
   "sandbox.visible": z._default(z.array(path), []),
   "screen.enabled": z._default(z.boolean(), true),
-  "secrets.store": z._default(z.enum(["keychain", "file"]), MAC ? "keychain" : "file"),
+  "secrets.store": z._default(z.enum(["auto", "keychain", "file"]), MAC ? "auto" : "file"),
   "undo.enabled": z._default(z.boolean(), true),
 });
 

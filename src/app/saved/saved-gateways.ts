@@ -37,7 +37,7 @@ export class SavedGateways {
     this.state = state;
     this.identity = identity;
     this.table = new SavedGatewayTable(state.database);
-    this.vault = new Vault(state, identity, this.table);
+    this.vault = new Vault(identity, this.table);
     this.signInDir = join(state.profile.hostDir, "sign-in");
   }
 

@@ -5,7 +5,6 @@ import { checkJson } from "../../base/schema.ts";
 import { Device } from "../../gateway/identity.ts";
 import type { Revision, SavedEntry, SavedGatewayTable } from "../../state/saved-gateway-table.ts";
 import { SecretStore } from "../../state/secrets.ts";
-import type { State } from "../../state/state.ts";
 import type { Identity } from "../identity.ts";
 
 const text = z.optional(z.string());
@@ -18,14 +17,13 @@ const deviceTokenName = ({ revision }: Revision): string => `saved.${revision}.d
 /** The secrets of saved Gateways. They stay in the store that they were written to, even if `secrets.store` changes. */
 export class Vault {
   constructor(
-    private readonly state: State,
     private readonly identity: Identity,
     private readonly table: SavedGatewayTable,
   ) {}
 
   /** Until an entry names the returned revision, `sweep` deletes its secrets. */
   async write(credentials: Credentials | undefined): Promise<Revision> {
-    const revision = { store: this.state.settings.current()["secrets.store"], revision: crypto.randomUUID() };
+    const revision = { store: await this.identity.storeKind(), revision: crypto.randomUUID() };
     await this.table.record(revision);
     if (credentials)
       await this.identity.store(revision.store).set(credentialsName(revision), JSON.stringify(credentials));
