@@ -49,12 +49,6 @@ export interface ResolverOptions extends Omit<SecretSources, "providers"> {
   withholds?(credential: "secret" | "service token", address: string): boolean;
 }
 
-/** Cloudflare Access's service token, each half a text or a reference as in openclaw.json. */
-export interface ServiceToken {
-  clientId?: unknown;
-  clientSecret?: unknown;
-}
-
 /** Says where a Gateway is and what to show it. What openclaw.json holds goes only to the address that it gives. */
 export class GatewayResolver {
   readonly config: GatewayConfig;
@@ -117,16 +111,14 @@ export class GatewayResolver {
   }
 
   /** For the node host. A secret that cannot be resolved is left out, since a paired node does without it. */
-  forNode(url: URL, pin: string | undefined, given: SharedSecret | undefined, saved?: ServiceToken): Destination {
+  forNode(url: URL, pin: string | undefined, given: SharedSecret | undefined): Destination {
     const isRemote = isSameAddress(url.href, this.config.remote?.url);
     const isLocal = this.isLocal(addressOf(url));
     const storedPin = (): string | undefined =>
       (isRemote ? this.remotePin : undefined) ?? (isLocal ? certificateFingerprint(this.certificatePath) : undefined);
     const chosen = pin ?? (url.protocol === "wss:" ? storedPin() : undefined);
     const tlsFingerprint = chosen === undefined ? undefined : normalizeFingerprint(chosen);
-    const headers = this.sharesRemoteOrigin(url.href)
-      ? this.remoteHeaders(url.href, saved)
-      : this.serviceHeaders(url.href, saved);
+    const headers = this.sharesRemoteOrigin(url.href) ? this.remoteHeaders(url.href) : this.serviceHeaders(url.href);
     const proxy = this.proxyTo(url.href);
     const endpoint = { url: url.href, trustPlainText: this.trustPlainText, tlsFingerprint, headers, proxy };
     try {
@@ -166,24 +158,22 @@ export class GatewayResolver {
   }
 
   /** For a proxy in front of the configured remote Gateway. */
-  private remoteHeaders(url: string, saved?: ServiceToken): Record<string, Secret> {
+  private remoteHeaders(url: string): Record<string, Secret> {
     const entries = Object.entries((url.startsWith("wss:") && this.config.remote?.edgeAuth) || {});
     const headers = entries.map(([name, value]) => [
       name,
       resolveSecret(`gateway.remote.edgeAuth.${name}`, value, this.sources) ?? "",
     ]);
     const namesAccess = entries.some(([name]) => /^cf-access-/i.test(name));
-    return { ...(!namesAccess && this.serviceHeaders(url, saved)), ...Object.fromEntries(headers) };
+    return { ...(!namesAccess && this.serviceHeaders(url)), ...Object.fromEntries(headers) };
   }
 
-  /** The service token never travels without TLS. */
-  private serviceHeaders(url: string, saved?: ServiceToken): Record<string, Secret> {
+  /** Cloudflare Access's service token, which never travels without TLS. */
+  private serviceHeaders(url: string): Record<string, Secret> {
     if (!url.startsWith("wss:") || this.sources.withholds?.("service token", new URL(url).origin)) return {};
-    const half = (key: keyof ServiceToken, variable: string): Secret | undefined =>
-      saved
-        ? resolveSecret(`cloudflareAccess.${key}`, saved[key], this.sources)
-        : cleanSecret(variable, variableOf(variable, this.sources));
-    const [id, secret] = [half("clientId", "CF_ACCESS_CLIENT_ID"), half("clientSecret", "CF_ACCESS_CLIENT_SECRET")];
+    const [id, secret] = ["CF_ACCESS_CLIENT_ID", "CF_ACCESS_CLIENT_SECRET"].map((name) =>
+      cleanSecret(name, variableOf(name, this.sources)),
+    );
     if (id && secret) return { "CF-Access-Client-Id": id, "CF-Access-Client-Secret": secret };
     if (!id && !secret) return {};
     throw new Failure("invalid_secret", "Set both CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET, or neither.");

@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test } from "bun:test";
 import { chmodSync, readFileSync } from "node:fs";
-import { Tunnel, type TunnelOptions } from "../../src/gateway/ssh/tunnel.ts";
+import { Backoff } from "../../src/gateway/retry.ts";
+import { REFUSED_PAUSES_MS, Tunnel, type TunnelOptions } from "../../src/gateway/ssh/tunnel.ts";
 import { freePort } from "../support/harness/upstream/environment.ts";
 import { childrenOf } from "../support/processes.ts";
 import { describeWith } from "../support/programs.ts";
@@ -94,6 +95,43 @@ describeWith(SSH_PROGRAMS, "a tunnel through a real sshd", () => {
   test("an alias that forwards the same port itself does not get in the way", async () => {
     sshd.configureClient(`LocalForward ${preferred} 127.0.0.1:${remote.port}`);
     expect(await answerAt(await newTunnel().ensure(signal))).toBe("remote");
+  });
+
+  test("the user's own forwards may be busy, here and there", async () => {
+    const busy = remote.port;
+    sshd.configureClient(`ExitOnForwardFailure yes
+      RemoteForward 127.0.0.1:${busy} 127.0.0.1:${busy}
+      LocalForward 127.0.0.1:${busy} 127.0.0.1:${busy}
+      DynamicForward 127.0.0.1:${busy}`);
+    const tunnel = newTunnel();
+    expect(await tunnel.ensure(signal)).toBe(preferred);
+    await waitFor("the server to refuse", () => sshd.output().includes(`cannot listen to port: ${busy}`));
+    expect(await answerAt(preferred)).toBe("remote");
+    expect(clients()).toHaveLength(1);
+  });
+
+  test("a refused key is not offered again for a while, whoever asks", async () => {
+    const tunnel = newTunnel({ identityPath: sshd.newKey("other") });
+    const refusal = await tunnel.ensure(signal).catch((error) => error);
+    expect(refusal.message).toContain("openclaw-mac primary reconnect");
+    expect(await tunnel.ensure(signal).catch((error) => error)).toBe(refusal);
+    const logins = () => sshd.output().match(/closed by authenticating user/g);
+    expect(await waitFor("the server's log", logins)).toHaveLength(1);
+    expect(new Backoff().after(refusal)).toBeGreaterThan(REFUSED_PAUSES_MS[0] / 2);
+    // No three logins fall into fail2ban's ten minutes.
+    const pauses = [...REFUSED_PAUSES_MS, REFUSED_PAUSES_MS.at(-1)];
+    expect(Math.min(...pauses.slice(1).map((pause, index) => pause + pauses[index]))).toBeGreaterThan(600_000);
+  });
+
+  test("a login that stalls at the key's agent counts as refused, and a silent server does not", async () => {
+    using agent = Bun.listen({ unix: `${sshd.dir}/agent`, socket: { data() {} } });
+    using silent = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
+    sshd.configureClient(`IdentityAgent ${agent.unix}`);
+    const targets = [sshd.target, `127.0.0.1:${silent.port}`];
+    expect(await Promise.all(targets.map((target) => failureOf({ target, readyTimeoutMs: 3000 })))).toEqual([
+      expect.stringMatching(/^ssh_auth: ssh did not log in/),
+      expect.stringMatching(/^ssh_unreachable: ssh did not log in/),
+    ]);
   });
 
   test("strict refuses an unknown host key that the user's configuration would accept", async () => {

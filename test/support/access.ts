@@ -1,9 +1,8 @@
-// Cloudflare cannot be reached from a test, so its edge and its cloudflared are stand-ins. The Gateway is real.
-import { X509Certificate } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RealGateway } from "./harness/upstream/gateway.ts";
 import { Operator } from "./harness/upstream/operator.ts";
+import { loopbackCertificate } from "./proxy.ts";
 import { scratchDir } from "./scratch.ts";
 
 const TEAM = "team.cloudflareaccess.com";
@@ -51,9 +50,9 @@ export async function stopProxiedGateway(): Promise<void> {
 export class StandInCloudflared {
   readonly dir = scratchDir();
 
-  constructor() {
+  constructor(version = "2026.1.2") {
     const script = `#!/bin/sh
-      [ "$1" = --version ] && exec echo "cloudflared version 2026.1.2 (stand-in)"
+      [ "$1" = --version ] && exec echo "cloudflared version ${version} (stand-in)"
       echo "$$ $HOME $*" > ${this.dir}/draft && env > ${this.dir}/env && mv ${this.dir}/draft ${this.dir}/login
       printf 'Open this:\\n\\n%scdn-cgi/access/cli?token=public-key\\n' "\${3#--app=}" >&2
       [ -e ${this.dir}/token ] || exec sleep 600
@@ -102,15 +101,11 @@ export class StandInAccess {
   private readonly server: Bun.Server<Relay>;
 
   constructor(gatewayUrl: string) {
-    const cwd = scratchDir();
-    const request = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -keyout key -out cert
-      -subj /CN=access -addext subjectAltName=IP:127.0.0.1`;
-    Bun.spawnSync(request.split(/\s+/), { cwd });
-    const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(cwd, name), "utf8"));
+    const { tls, path, pin } = loopbackCertificate();
     this.server = Bun.serve<Relay>({
       hostname: "127.0.0.1",
       port: 0,
-      tls: { key, cert },
+      tls,
       fetch: (request) => this.respond(request),
       websocket: {
         open(client) {
@@ -124,8 +119,8 @@ export class StandInAccess {
       },
     });
     this.url = `https://127.0.0.1:${this.server.port}`;
-    this.fingerprint = new X509Certificate(cert).fingerprint256;
-    this.env = { NODE_EXTRA_CA_CERTS: join(cwd, "cert"), PATH: `${this.cloudflared.dir}:/usr/bin:/bin` };
+    this.fingerprint = pin;
+    this.env = { NODE_EXTRA_CA_CERTS: path, PATH: `${this.cloudflared.dir}:/usr/bin:/bin` };
     this.issue();
   }
 

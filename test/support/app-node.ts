@@ -12,6 +12,8 @@ export interface AppNodeOptions {
   /** Such as `{ "camera.enabled": true }`. */
   settings?: object;
   args?: string[];
+  /** Its openclaw.json, if it is not to reach the Gateway directly. */
+  config?: object;
   /** False leaves its commands waiting for approval. */
   pair?: boolean;
 }
@@ -19,14 +21,20 @@ export interface AppNodeOptions {
 export const nodeStatus = (product: Product) => callApp(product, "node.status", {});
 
 /** The compiled app as a paired node of the shared Gateway. Hold it with `await using`, or call `stop`. */
-export async function startAppNode({ env, settings = {}, args = ["--attach-only"], pair = true }: AppNodeOptions = {}) {
+export async function startAppNode({
+  env,
+  config,
+  settings = {},
+  args = ["--attach-only"],
+  pair = true,
+}: AppNodeOptions = {}) {
   const shared = await sharedGateway();
   const { gateway, operator } = shared;
   const product = newProduct(env);
   const stop = () => product[Symbol.asyncDispose]();
   try {
     const remote = { transport: "direct", url: gateway.url, token: gateway.token };
-    writePrivateFile(product.profile.configPath, JSON.stringify({ gateway: { mode: "remote", remote } }));
+    writePrivateFile(product.profile.configPath, JSON.stringify(config ?? { gateway: { mode: "remote", remote } }));
     writePrivateFile(new SettingsFile(product.profile).path, JSON.stringify(settings));
     const app = await product.startApp(args);
     const waiting = () => `the app's node:\n${app.output()}`;

@@ -11,7 +11,7 @@ import type { Route } from "../primary/session.ts";
 const PROBE_DELAYS_MS = [0, 100, 400, 1500, 3000];
 
 /** We offer these unasked, and a Gateway admits them only when its owner lists them, so their absence is no news. */
-const OPT_IN = new RegExp(`^(file|dir|fs|screen\\.record${process.platform === "linux" ? "|canvas" : ""})\\b`);
+const OPT_IN = ["file.", "dir.", "fs.", "screen.record", ...(process.platform === "linux" ? ["canvas."] : [])];
 
 const rowSchema = z.object({
   approvalState: z.string(),
@@ -37,7 +37,9 @@ export async function pairingOf(operator: Connection, nodeId: string, declared: 
     admitted: !waits || approvalState === "pending-reapproval",
     approveCommand: waits ? approve : undefined,
     // A reader is not shown a waiting request's commands, so until then dropped and waiting look the same.
-    dropped: waits ? [] : declared.filter((name) => !commands.includes(name) && !OPT_IN.test(name)),
+    dropped: waits
+      ? []
+      : declared.filter((name) => !commands.includes(name) && !OPT_IN.some((start) => name.startsWith(start))),
   };
 }
 

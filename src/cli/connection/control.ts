@@ -15,7 +15,7 @@ export const CONTROL_FLAGS = {
 
 export type ControlContext = Context<typeof CONTROL_FLAGS>;
 
-export function control<Name extends NameOn<"control">>(
+export function control<Name extends NameOn<"control"> | "primary.reconnect">(
   context: ControlContext,
   name: Name,
   request: RequestOf<Name>,

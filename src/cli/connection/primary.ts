@@ -75,6 +75,13 @@ const set = command({
   run: async (context) => printPrimary(context, await control(context, "primary.set", primaryRequest(context))),
 });
 
+const reconnect = command({
+  description: "Connect again now, without waiting out the pause after a failure",
+  examples: ["primary reconnect"],
+  args: CONTROL_FLAGS,
+  run: async (context) => printPrimary(context, await control(context, "primary.reconnect", {})),
+});
+
 const clear = command({
   description: "Disconnect, and forget the primary Gateway with its secrets",
   examples: ["primary clear"],
@@ -82,4 +89,7 @@ const clear = command({
   run: async (context) => printPrimary(context, await control(context, "primary.clear", {})),
 });
 
-export default { description: "The Gateway that this computer serves", commands: { show, set, clear } } satisfies Group;
+export default {
+  description: "The Gateway that this computer serves",
+  commands: { show, set, reconnect, clear },
+} satisfies Group;

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { nodeStatus } from "../../support/app-node.ts";
+import { binaryPath } from "../../support/harness/product.ts";
 import { setupUpstream } from "../../support/harness/setup-upstream.ts";
 import { freePort, offlineEnvironment } from "../../support/harness/upstream/environment.ts";
 import { OFFLINE_CONFIG } from "../../support/harness/upstream/gateway.ts";
@@ -61,7 +62,23 @@ test("on a real Gateway that it hosts, the app approves itself and nobody else, 
     await operator.request("device.pair.approve", { requestId: pending[0].requestId });
     const [, requestId] = await guestApp.waitForOutput(/Node: Waiting for pairing.* approve (\S+)/);
     await operator.request("device.pair.approve", { requestId });
-    await guestApp.waitForOutput(/openclaw nodes approve/);
+    const [, commandsRequest] = await guestApp.waitForOutput(/openclaw nodes approve (\S+)/);
+    await operator.request("node.pair.approve", { requestId: commandsRequest });
+
+    // Started where it can ask its owner, its operator wants more scopes. The node serves meanwhile.
+    await guestApp.stop();
+    const inTerminal = { env: guest.env, cwd: guest.home, terminal: {} };
+    await using _again = Bun.spawn([binaryPath("OpenClaw"), "--headless", "--attach-only"], inTerminal);
+    const { id: guestId, approveCommand } = await waitFor("the node to serve while a request waits", async () => {
+      const status = await nodeStatus(guest).catch(() => undefined);
+      return status?.state === "connected" && status.approveCommand && status;
+    });
+    const upgrade = approveCommand.replace("openclaw devices approve ", "");
+    const ran = () => operator.runOnNode(guestId, ["/bin/echo", "online"], { approval: "allow-once" }).catch(() => {});
+    expect(await waitFor("a command to run", ran)).toMatchObject({ stdout: "online\n" });
+    expect((await operator.request("device.pair.list")).pending).toMatchObject([
+      { requestId: upgrade, role: "operator" },
+    ]);
   } finally {
     operator.close();
   }

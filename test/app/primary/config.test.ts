@@ -1,9 +1,12 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { changesToSet } from "../../../src/gateway/config-edits.ts";
+import { GatewayResolver } from "../../../src/gateway/resolver.ts";
 import { directUrl } from "../../../src/gateway/url.ts";
 import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { FileWatcher } from "../../../src/state/files/watcher.ts";
+import { resolveProfile } from "../../../src/state/profile.ts";
 import { freePort } from "../../support/harness/upstream/environment.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { waitFor } from "../../support/wait.ts";
@@ -44,6 +47,18 @@ test("an address is stored as typed, with the Gateway's port for a bare ws://", 
   for (const url of ["ws://[::1]:80", "wss://a.example", "wss://a.example:443/", "wss://a.example/b:1"])
     expect(directUrl(url)).toBe(url);
   expect(() => directUrl("ws://a.example")).toThrow(/unencrypted/);
+});
+
+test("an SSH host's port is that of the near end unless it is named, and stays when the near one moves", () => {
+  const config = (remote) =>
+    ({ mode: "remote", remote: { transport: "ssh", sshTarget: "studio", ...remote } }) as const;
+  const sources = { profile: resolveProfile(undefined, { HOME: scratchDir() }), env: {} };
+  const portOf = (remote) =>
+    new GatewayResolver({ gateway: config(remote) }, sources).configured("remote", () => undefined).ssh.remotePort;
+  const url = "ws://127.0.0.1:19000";
+  expect([{ url, remotePort: 7 }, { url }, {}].map(portOf)).toEqual([7, 19000, 18789]);
+  const edits = changesToSet({ transport: "ssh", sshTarget: "studio", localPort: 19001 }, config({ url }), 19000);
+  expect(edits).toContainEqual({ path: ["gateway", "remote", "remotePort"], value: 19000 });
 });
 
 test("no credential follows a change of host", async () => {

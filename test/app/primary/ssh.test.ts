@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, expect, test } from "bun:test";
+import { copyFileSync } from "node:fs";
 import { sharedGateway } from "../../support/gateway.ts";
 import type { Product, Running } from "../../support/harness/product.ts";
 import { freePort } from "../../support/harness/upstream/environment.ts";
@@ -66,6 +67,16 @@ describeWith(SSH_PROGRAMS, "the real Gateway as primary, through a real sshd", (
 
     await primary("clear");
     expect(isRunning(ssh.pid)).toBe(false);
+  });
+
+  test("a refused key costs one login, and reconnect tries again at once", async () => {
+    const key = sshd.newKey("later");
+    expect(await setPrimary("--identity", key)).toMatchObject(degraded("openclaw-mac primary reconnect"));
+    copyFileSync(`${key}.pub`, `${sshd.dir}/authorized_keys`);
+    expect((await primary("show")).connection.state).toBe("degraded");
+    await primary("reconnect");
+    await untilConnected();
+    expect(sshd.output().match(/closed by authenticating user/g)).toHaveLength(1);
   });
 
   test("a dead ssh is replaced, and whoever holds the local port hears nothing", async () => {

@@ -2,6 +2,7 @@ import { beforeAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { Cloudflared } from "../../../src/gateway/access/cloudflared.ts";
+import { signIn as signInAt } from "../../../src/gateway/access/sign-in.ts";
 import { nowSeconds, StandInAccess, StandInCloudflared, sharedProxiedGateway } from "../../support/access.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { isRunning } from "../../support/processes.ts";
@@ -175,6 +176,15 @@ describeWith(["openssl", "ps"], "browser sign-in, through stand-ins for Cloudfla
     if (victim === "app") await app.exited.then(() => product.startApp());
     await waitFor("the slot", async () => (await gateway(product, ["remove", "work", "--yes"])).code === "not_found");
     expect(existsSync(home)).toBe(false);
+  });
+
+  test("a cloudflared that is too old is named, and opens no browser", async () => {
+    using access = new StandInAccess(proxied.url);
+    const cloudflared = new StandInCloudflared("2025.8.0");
+    const endpoint = { url: access.url.replace("https", "wss"), tlsFingerprint: access.fingerprint };
+    const options = { searchPath: cloudflared.dir, env: {}, home: scratchDir() };
+    await expect(signInAt(endpoint, options, PATIENT.signal)).rejects.toThrow(/2025\.8\.0.*needs 2025\.8\.1 or later/);
+    expect(cloudflared.login()).toBeUndefined();
   });
 
   test("a sign-in that nobody finishes has a time limit", async () => {

@@ -52,6 +52,7 @@ const PACKAGES = {
   "qemu-aarch64": "qemu-user",
   ssh: "openssh-client",
   "/usr/sbin/sshd": "openssh-server",
+  tinyproxy: "tinyproxy-bin",
   "dbus-run-session": "dbus",
   "gnome-keyring-daemon": "gnome-keyring",
   "/usr/share/doc/libsecret-1-0": "libsecret-1-0",

@@ -4,6 +4,7 @@ import { Failure } from "../../../../src/base/failure.ts";
 import { isRecord } from "../../../../src/base/schema.ts";
 import { normalizeFingerprint } from "../../../../src/gateway/pin.ts";
 import { readText, writePrivateFile } from "../../../../src/state/files/text.ts";
+import { TESTED_VERSION } from "../setup-upstream.ts";
 import { freePort } from "./environment.ts";
 import { Operator } from "./operator.ts";
 import { type Finished, runOpenClaw, startOpenClaw, type UpstreamProcess } from "./process.ts";
@@ -28,6 +29,13 @@ export const OFFLINE_CONFIG: Config = {
   discovery: { mdns: { mode: "off" } },
   // The canvas plugin puts canvas.* on the list of commands that a Mac may offer.
   plugins: { allow: ["canvas"], slots: { memory: "none" } },
+};
+
+/** The releases of 2026.7 refuse these keys, and have another switch for what they fetch. */
+const FOR_OLDER: Config = {
+  telemetry: null,
+  models: { catalogRefresh: null, pricing: { enabled: false } },
+  gateway: { nodes: null },
 };
 
 export function mergeConfig(base: Config, patch: Config): Config {
@@ -68,7 +76,8 @@ export class RealGateway {
       tls: tls ? { enabled: true, autoGenerate: true } : undefined,
     };
     const base = { ...OFFLINE_CONFIG, gateway, logging: { file: join(stateDir, "gateway.log") } };
-    writePrivateFile(join(stateDir, "openclaw.json"), JSON.stringify(mergeConfig(base, config), null, 2));
+    const whole = mergeConfig(mergeConfig(base, config), TESTED_VERSION.startsWith("2026.7.") ? FOR_OLDER : {});
+    writePrivateFile(join(stateDir, "openclaw.json"), JSON.stringify(whole, null, 2));
   }
 
   /** An administrator's connection. A restart replaces it. */

@@ -1,0 +1,54 @@
+// `TEST_OPENCLAW_VERSION=2026.7.35 npm test -- test/gateway/versions.test.ts` runs these against another release.
+import { expect, test } from "bun:test";
+import { connectGateway } from "../../src/gateway/connection.ts";
+import { operatorParams } from "../../src/gateway/protocol.ts";
+import { nodeStatus, startAppNode } from "../support/app-node.ts";
+import { TESTED_VERSION } from "../support/harness/setup-upstream.ts";
+import { newProduct, setPolicy } from "../support/product.ts";
+import { greet, loadDevice, nodeParams, send, standIn } from "./support.ts";
+
+/** As Gateway 2026.7.35 does. */
+function refuseNewerNames(socket, frame) {
+  const { computerUse, client } = frame.params;
+  const problem = computerUse
+    ? "at root: unexpected property 'computerUse'"
+    : "at /client/id: must be equal to one of the allowed values";
+  if (!computerUse && ["gateway-client", "node-host", "openclaw-macos"].includes(client.id))
+    return greet(socket, frame);
+  const error = { code: "INVALID_REQUEST", message: `invalid connect params: ${problem}` };
+  send(socket, { type: "res", id: frame.id, ok: false, error });
+}
+
+test("an older Gateway is asked again without the names that it does not know, and an even older one is told of", async () => {
+  using older = standIn({ onConnect: refuseNewerNames });
+  const connect = (params) => connectGateway({ endpoint: { url: older.url }, params });
+  (await connect({ ...nodeParams(), computerUse: {} })).close();
+  expect(older.frames.at(-1).params).toMatchObject(nodeParams());
+  (await connect(operatorParams({ scopes: ["operator.read"] }))).close();
+  expect(older.frames.at(-1).params).toMatchObject({ client: { mode: "ui" }, scopes: ["operator.read"] });
+  const unknown = { ...nodeParams(), client: { ...nodeParams().client, id: "openclaw-probe" } };
+  await expect(connect(unknown)).rejects.toThrow("works with OpenClaw 2026.7.35 to ");
+});
+
+test(`the app and the node host pair with Gateway ${TESTED_VERSION} and run a command`, async () => {
+  await using node = await startAppNode();
+  const { gateway, operator } = node;
+  await using other = newProduct();
+  const host = other.startNodeHost({ gateway, displayName: "versioned", execHost: "local" });
+  await host.waitForOutput(new RegExp(`Connected to Gateway ${TESTED_VERSION}`));
+  const { nodeId } = await operator.waitForNode("versioned");
+  for (const [product, id] of [
+    [node.product, node.nodeId],
+    [other, nodeId],
+  ]) {
+    await setPolicy(product, { defaults: { security: "allowlist", ask: "on-miss" } });
+    expect(await operator.runOnNode(id, ["/bin/uname"], { approval: "allow-once" })).toMatchObject({ exitCode: 0 });
+  }
+  expect(await nodeStatus(node.product)).toMatchObject({ state: "connected", advice: [] });
+  expect((await node.product.cli(["connect"])).stdout).toContain(`Server: ${TESTED_VERSION}`);
+
+  // A node with a desktop declares more. What the schema of the field asks for does not matter here.
+  const params = { ...nodeParams(), computerUse: {}, permissions: { camera: false } };
+  const target = { endpoint: { url: gateway.url }, auth: { token: gateway.token }, device: await loadDevice() };
+  (await connectGateway({ ...target, params })).close();
+});
