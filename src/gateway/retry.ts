@@ -54,6 +54,6 @@ export class Backoff {
   }
 }
 
-function step(delays: readonly number[], index: number): number {
+export function step(delays: readonly number[], index: number): number {
   return delays[Math.min(index, delays.length - 1)] ?? 0;
 }

@@ -1,3 +1,5 @@
+import { UPSTREAM_VERSION } from "../../base/version.ts";
+import { RETRY_DELAYS, step } from "../../gateway/retry.ts";
 import { EventEmitter, once } from "node:events";
 import type { NodeStatus } from "../../api/admin-wire.ts";
 import { messageOf } from "../../base/failure.ts";
@@ -36,6 +38,7 @@ export class NodeSession {
   private yielding = false;
   private pairing: Pairing | undefined;
   private readonly reviews = new Queue();
+  private recheck: { timer: Timer; count: number } | undefined;
   private logged: string[] = [];
 
   constructor(private readonly options: NodeSessionOptions) {
@@ -102,6 +105,7 @@ export class NodeSession {
 
   async stop(): Promise<void> {
     this.retiring.abort();
+    clearTimeout(this.recheck?.timer);
     await this.link.done;
     await this.dispatcher.drain();
   }
@@ -198,11 +202,25 @@ export class NodeSession {
       ? pairingOf(primary.connection, id, params.commands ?? [])
       : pairingWithoutOperator(connection));
     if (connection !== link.connection) return;
+    this.recheckIf(pairing.approveCommand !== undefined && !announcesApprovals(connection));
     // The Gateway announces the approval, which brings on the next review.
     if (pairing.approveCommand && primary.hostsGateway && (await approveOwn("node", id, route, retiring.signal)))
       return;
     this.pairing = pairing;
   }
+
+  private recheckIf(needed: boolean): void {
+    const { timer, count = 0 } = this.recheck ?? {};
+    clearTimeout(timer);
+    this.recheck = needed
+      ? { timer: setTimeout(() => this.review(), step(RETRY_DELAYS.pairingMs, count)), count: count + 1 }
+      : undefined;
+  }
+}
+
+/** 2026.7.35 tells only an administrator. */
+function announcesApprovals({ hello }: Connection): boolean {
+  return !Bun.semver.satisfies(hello.server.version, `<${UPSTREAM_VERSION}`);
 }
 
 function adviceOn({ admitted, approveCommand, dropped }: Pairing): string[] {
