@@ -1,5 +1,6 @@
 import { codeOf, messageOf } from "../base/failure.ts";
 import { GatewayError } from "./errors.ts";
+import { OLDEST_TO_APPROVE } from "./protocol.ts";
 
 interface Setback {
   error: { code: string; message: string };
@@ -31,13 +32,18 @@ export function stateAfter(error: unknown, nextAttemptAt: number): LinkState {
   return { kind, error: { code, message: messageOf(error) }, nextAttemptAt };
 }
 
+export function adviceOnVersion(version: string): string | undefined {
+  if (!Bun.semver.satisfies(version.replace(/-.*/, ""), `<${OLDEST_TO_APPROVE}`)) return undefined;
+  return `A command that needs approval at the Gateway cannot run until you update OpenClaw to ${OLDEST_TO_APPROVE} or later.`;
+}
+
 /** One line, the same for each repeat of one failure, so that a log can leave the repeats out. */
 export function describeLinkState(state: LinkState): string {
   switch (state.kind) {
     case "connecting":
       return "Connecting to the Gateway.";
     case "connected":
-      return `Connected to Gateway ${state.version}.`;
+      return [`Connected to Gateway ${state.version}.`, adviceOnVersion(state.version)].filter(Boolean).join(" ");
     case "pairing":
       return `Waiting for pairing. On the Gateway's machine, run: ${state.approveCommand}`;
     case "stopped":

@@ -6,6 +6,9 @@ export const PROTOCOL_VERSION = 4;
 
 export const OLDEST_GATEWAY = "2026.7.35";
 
+/** An older one drops from an approved plan the policy under which it was made, without which we do not run it. */
+export const OLDEST_TO_APPROVE = "2026.8.1";
+
 export const PLATFORM =
   process.platform === "darwin"
     ? { platform: "macos", deviceFamily: "Mac" }

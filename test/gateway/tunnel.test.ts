@@ -87,7 +87,7 @@ describeWith(SSH_PROGRAMS, "a tunnel through a real sshd", () => {
       ForkAfterAuthentication yes
       PermitLocalCommand no
       LocalCommand true`);
-    const env = { ...sshd.env, SHELL: "/bin/false" };
+    const env = { ...sshd.env, SHELL: "/usr/bin/false" };
     const tunnel = newTunnel({ target: "studio", identityPath: undefined, env });
     expect(await answerAt(await tunnel.ensure(signal))).toBe("remote");
   });

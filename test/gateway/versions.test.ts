@@ -1,11 +1,23 @@
 // `TEST_OPENCLAW_VERSION=2026.7.35 npm test -- test/gateway/versions.test.ts` runs these against another release.
+
 import { expect, test } from "bun:test";
 import { connectGateway } from "../../src/gateway/connection.ts";
+import { adviceOnVersion } from "../../src/gateway/link-state.ts";
 import { operatorParams } from "../../src/gateway/protocol.ts";
 import { nodeStatus, startAppNode } from "../support/app-node.ts";
 import { TESTED_VERSION } from "../support/harness/setup-upstream.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { greet, loadDevice, nodeParams, send, standIn } from "./support.ts";
+
+const COMPUTER_USE = {
+  contractVersion: 2,
+  provider: { id: "test", label: "Test", generation: "1" },
+  actions: ["screenshot"],
+  targets: ["screen"],
+  deliveryModes: ["foreground"],
+  observations: ["image"],
+  features: { recording: false, agentCursor: false, multiDisplay: false },
+};
 
 /** As Gateway 2026.7.35 does. */
 function refuseNewerNames(socket, frame) {
@@ -30,6 +42,11 @@ test("an older Gateway is asked again without the names that it does not know, a
   await expect(connect(unknown)).rejects.toThrow("works with OpenClaw 2026.7.35 to ");
 });
 
+test("only a Gateway that cannot pass on an approval is told to update", () => {
+  const versions = ["2026.7.35", "2026.7.1-2", "2026.8.1", "2026.10.1", "2027.1.1-beta.1", "stand-in"];
+  expect(versions.filter(adviceOnVersion)).toEqual(["2026.7.35", "2026.7.1-2"]);
+});
+
 test(`the app and the node host pair with Gateway ${TESTED_VERSION} and run a command`, async () => {
   await using node = await startAppNode();
   const { gateway, operator } = node;
@@ -41,14 +58,16 @@ test(`the app and the node host pair with Gateway ${TESTED_VERSION} and run a co
     [node.product, node.nodeId],
     [other, nodeId],
   ]) {
-    await setPolicy(product, { defaults: { security: "allowlist", ask: "on-miss" } });
-    expect(await operator.runOnNode(id, ["/bin/uname"], { approval: "allow-once" })).toMatchObject({ exitCode: 0 });
+    await setPolicy(product, { defaults: { security: "full", ask: "off" } });
+    expect(await operator.runOnNode(id, ["uname"], { approval: "never" })).toMatchObject({ exitCode: 0 });
+    if (!host.output().includes("cannot run until you update"))
+      expect(await operator.runOnNode(id, ["uname"], { approval: "allow-once" })).toMatchObject({ exitCode: 0 });
   }
   expect(await nodeStatus(node.product)).toMatchObject({ state: "connected", advice: [] });
   expect((await node.product.cli(["connect"])).stdout).toContain(`Server: ${TESTED_VERSION}`);
 
-  // A node with a desktop declares more. What the schema of the field asks for does not matter here.
-  const params = { ...nodeParams(), computerUse: {}, permissions: { camera: false } };
+  // A node with a desktop declares more.
+  const params = { ...nodeParams(), computerUse: COMPUTER_USE, permissions: { camera: false } };
   const target = { endpoint: { url: gateway.url }, auth: { token: gateway.token }, device: await loadDevice() };
   (await connectGateway({ ...target, params })).close();
 });

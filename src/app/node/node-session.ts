@@ -1,17 +1,17 @@
-import { UPSTREAM_VERSION } from "../../base/version.ts";
-import { RETRY_DELAYS, step } from "../../gateway/retry.ts";
 import { EventEmitter, once } from "node:events";
 import type { NodeStatus } from "../../api/admin-wire.ts";
 import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
 import { isRecord } from "../../base/schema.ts";
+import { UPSTREAM_VERSION } from "../../base/version.ts";
 import type { CommandTable } from "../../commands/table.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import type { Device } from "../../gateway/identity.ts";
 import { GatewayLink, type LinkTarget } from "../../gateway/link.ts";
 import { describeLinkState } from "../../gateway/link-state.ts";
 import type { ConnectParams } from "../../gateway/protocol.ts";
+import { RETRY_DELAYS, step } from "../../gateway/retry.ts";
 import { Dispatcher } from "../../node/dispatcher.ts";
 import type { Primary } from "../primary/primary.ts";
 import type { Route } from "../primary/session.ts";
@@ -220,7 +220,7 @@ export class NodeSession {
 
 /** 2026.7.35 tells only an administrator. */
 function announcesApprovals({ hello }: Connection): boolean {
-  return !Bun.semver.satisfies(hello.server.version, `<${UPSTREAM_VERSION}`);
+  return !Bun.semver.satisfies(hello.server.version.replace(/-.*/, ""), `<${UPSTREAM_VERSION}`);
 }
 
 function adviceOn({ admitted, approveCommand, dropped }: Pairing): string[] {
