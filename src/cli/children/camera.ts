@@ -1,5 +1,5 @@
 import { Failure } from "../../base/failure.ts";
-import { serveCamera } from "../../desktop/macos/camera/child.ts";
+import { serveCamera } from "../../desktop/macos/media/child.ts";
 import { NativeRuntime } from "../../ffi/objc/native.ts";
 import { useRuntime } from "../../ffi/objc/runtime.ts";
 import { command } from "../grammar/command.ts";

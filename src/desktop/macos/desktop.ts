@@ -6,7 +6,7 @@ import { macosInput } from "./input.ts";
 import { notify } from "./notifications.ts";
 import { macosPermissions } from "./permissions.ts";
 import { applePrograms } from "./programs.ts";
-import { macosScreen } from "./screen.ts";
+import { macosScreen } from "./screen/screen.ts";
 import type { MainThread } from "./threads/main-thread.ts";
 import { macosCanvas, macosDialogs, macosHotkeys, macosMenuBar, macosOverlay } from "./ui/parts.ts";
 

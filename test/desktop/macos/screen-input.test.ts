@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { InputQueue } from "../../../src/desktop/input-queue.ts";
 import { macosInput } from "../../../src/desktop/macos/input.ts";
 import { macosPermissions } from "../../../src/desktop/macos/permissions.ts";
-import { macosScreen } from "../../../src/desktop/macos/screen.ts";
+import { macosScreen } from "../../../src/desktop/macos/screen/screen.ts";
 import { deviceTable, failureOf } from "../../commands/recording-desktop.ts";
 import { waitFor } from "../../support/wait.ts";
 import { standInMac } from "./stand-in-mac.ts";

@@ -2,9 +2,9 @@
 import { expect } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { listDisplays } from "../../../src/desktop/macos/displays.ts";
 import { findStroke } from "../../../src/desktop/macos/keyboard.ts";
 import { applePrograms } from "../../../src/desktop/macos/programs.ts";
+import { listDisplays } from "../../../src/desktop/macos/screen/displays.ts";
 import { withPool } from "../../../src/ffi/objc/objects.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { type Answers, Recorder } from "./recorder.ts";

@@ -7,7 +7,7 @@ import { Capture } from "../../../process/capture.ts";
 import { type Supervised, spawnSupervised } from "../../../process/supervisor.ts";
 import type { Camera, Cameras, DesktopContext } from "../../desktop.ts";
 import { linuxCameras } from "../../linux/camera/cameras.ts";
-import { CAMERA_CHILD, type CameraRequest, RESULTS, replySchema } from "./wire.ts";
+import { CAMERA_CHILD, type CameraRequest, RESULTS, replySchema } from "../media/wire.ts";
 
 const DEFAULTS = {
   argv: [process.execPath, CAMERA_CHILD],

@@ -1,5 +1,5 @@
-import { listDisplays } from "../displays.ts";
 import { findStroke } from "../keyboard.ts";
+import { listDisplays } from "../screen/displays.ts";
 import { canvasJobs } from "../ui/canvas-window.ts";
 import type { Emit, MainEvents } from "../ui/events.ts";
 import { hotkeyJobs } from "../ui/hotkeys.ts";

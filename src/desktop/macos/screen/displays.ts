@@ -1,7 +1,7 @@
-import { AppKit } from "../../ffi/frameworks/appkit.ts";
-import { Foundation } from "../../ffi/frameworks/foundation.ts";
-import { itemsOf, nsString, textOf } from "../../ffi/objc/objects.ts";
-import type { Display } from "../desktop.ts";
+import { AppKit } from "../../../ffi/frameworks/appkit.ts";
+import { Foundation } from "../../../ffi/frameworks/foundation.ts";
+import { itemsOf, nsString, textOf } from "../../../ffi/objc/objects.ts";
+import type { Display } from "../../desktop.ts";
 
 const { NSScreen } = AppKit;
 const { NSDictionary, NSNumber } = Foundation;

@@ -1,13 +1,13 @@
 import { mkdtempDisposable } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Failure } from "../../base/failure.ts";
-import { CoreGraphics } from "../../ffi/frameworks/core-graphics.ts";
-import { withPool } from "../../ffi/objc/objects.ts";
-import type { Rect, Screen } from "../desktop.ts";
+import { Failure } from "../../../base/failure.ts";
+import { CoreGraphics } from "../../../ffi/frameworks/core-graphics.ts";
+import { withPool } from "../../../ffi/objc/objects.ts";
+import type { Rect, Screen } from "../../desktop.ts";
+import type { RunProgram } from "../programs.ts";
+import type { MainThread } from "../threads/main-thread.ts";
 import { screenLock } from "./lock.ts";
-import type { RunProgram } from "./programs.ts";
-import type { MainThread } from "./threads/main-thread.ts";
 
 /** Beyond the recording's own length. */
 const FINISH_TIMEOUT_MS = 30_000;

@@ -1,9 +1,9 @@
-import { CoreGraphics } from "../../ffi/frameworks/core-graphics.ts";
-import { Foundation } from "../../ffi/frameworks/foundation.ts";
-import { nsString, pooled, withPool } from "../../ffi/objc/objects.ts";
-import { NIL } from "../../ffi/objc/types.ts";
-import type { LockState, Screen } from "../desktop.ts";
-import { systemChanges } from "./system-changes.ts";
+import { CoreGraphics } from "../../../ffi/frameworks/core-graphics.ts";
+import { Foundation } from "../../../ffi/frameworks/foundation.ts";
+import { nsString, pooled, withPool } from "../../../ffi/objc/objects.ts";
+import { NIL } from "../../../ffi/objc/types.ts";
+import type { LockState, Screen } from "../../desktop.ts";
+import { systemChanges } from "../system-changes.ts";
 
 function readLock(): LockState {
   const session = pooled(CoreGraphics.CGSessionCopyCurrentDictionary());

@@ -1,9 +1,9 @@
 import { realpathSync } from "node:fs";
 import { codeOf, Failure, messageOf } from "../../../base/failure.ts";
 import { System } from "../../../ffi/frameworks/system.ts";
-import { listCameras, recordClip, startStream, takePicture } from "./capture.ts";
-import { readAxes, writeAxes } from "./uvc.ts";
-import { usbAddressOf, withVideoControl } from "./uvc-usb.ts";
+import { listCameras, recordClip, startStream, takePicture } from "../camera/capture.ts";
+import { readAxes, writeAxes } from "../camera/uvc.ts";
+import { usbAddressOf, withVideoControl } from "../camera/uvc-usb.ts";
 import { type CameraRequest, requestSchema } from "./wire.ts";
 
 const MAX_PATH_BYTES = 4096;
