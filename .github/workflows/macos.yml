@@ -51,5 +51,5 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      # With CI set, a test that is skipped for a missing program would fail.
-      - run: env -u CI npm test
+      - run: brew install actionlint ffmpeg fish shellcheck
+      - run: .ci/run

@@ -98,7 +98,7 @@ export async function runApp(
   const saved = new SavedGateways({ state, identity });
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(control, controlOperations(state.profile.name, primary, saved, node));
-  const equipment = { desktop, inputQueue, settings: context.settings };
+  const equipment = { ...context, desktop, inputQueue };
   Object.assign(admin, adminOperations(execution, node, equipment, commands, primary));
   running.defer(watchPauseKey(desktop, pause, inputQueue));
   const showMenu = async (bar: MenuBar, { permissions, notifications }: Desktop): Promise<void> => {

@@ -31,7 +31,7 @@ export interface Execution {
 
 export function setUpExecution(state: State, desktop: Desktop | undefined, inputQueue: InputQueue): Execution {
   const prompters = [new TerminalPrompter(), ...(desktop?.dialogs ? [new DialogPrompter(desktop.dialogs)] : [])];
-  const prompts = new PromptQueue(prompters, syntheticInput(inputQueue, state), state);
+  const prompts = new PromptQueue(prompters, syntheticInput(inputQueue, state), state, desktop?.authenticate);
   const [judge, answered, jobs, pause] = [new Judge(state), new AnsweredHere(), new Jobs(), new Pause(state)];
   const ask: AskOwner = async (prompt, request) => pause.track(prompts.ask(prompt, pause.guard(request)));
   const abilities: Abilities = {

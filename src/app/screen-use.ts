@@ -9,15 +9,18 @@ import type { Pause } from "../state/pause.ts";
 
 /** Long enough to be read, and to bridge the gaps between an agent's actions. */
 const LINGER_MS = 3000;
+/** Well within the shortest time after which a display can be set to sleep. */
+const WAKE_EVERY_MS = 20_000;
 
-/** Keeps the indicator up while any call uses the screen, and a little longer. */
+/** Keeps the indicator up and the displays awake while any call uses the screen, and a little longer. */
 export class ScreenUse implements AsyncDisposable {
   private readonly changes = new Queue();
   private users = 0;
   private shown = false;
   private lingering: Timer | undefined;
+  private waking: Timer | undefined;
 
-  constructor(private readonly desktop: Pick<Desktop, "indicator" | "hotkeys">) {}
+  constructor(private readonly desktop: Pick<Desktop, "indicator" | "hotkeys" | "screen">) {}
 
   readonly begin = (): Disposable => {
     clearTimeout(this.lingering);
@@ -35,9 +38,24 @@ export class ScreenUse implements AsyncDisposable {
     return this.show(false);
   }
 
+  /** A locked screen refuses the agent, so it may sleep. */
+  private readonly keepAwake = async (): Promise<void> => {
+    const { screen } = this.desktop;
+    try {
+      if ((await screen?.lockState()) !== "locked") await screen?.keepAwake();
+    } catch (error) {
+      log.debug(`The display was not kept awake: ${messageOf(error)}`);
+    }
+  };
+
   private async show(wanted: boolean): Promise<void> {
     if (wanted === this.shown) return;
     this.shown = wanted;
+    clearInterval(this.waking);
+    if (wanted) {
+      this.waking = setInterval(this.keepAwake, WAKE_EVERY_MS).unref();
+      void this.keepAwake();
+    }
     const { indicator, hotkeys } = this.desktop;
     const text = `OpenClaw is using this screen.${hotkeys ? ` ${hotkeys.nameOf("pause")} pauses it.` : ""}`;
     await this.changes

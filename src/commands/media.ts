@@ -1,6 +1,6 @@
-import { mkdtempDisposable } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { captureFolder } from "../desktop/scratch.ts";
+import type { Profile } from "../state/profile.ts";
 import { unavailable } from "./failure.ts";
 
 /** As base64, with its envelope, this just fits the Gateway's frame of 25 MiB. */
@@ -16,10 +16,11 @@ export function clampDuration(durationMs: number): number {
 }
 
 /** Has `record` write an MP4 file in a private directory, which is gone when this settles. */
-export async function recordVideo<Facts extends { hasAudio: boolean }>(
-  record: (path: string) => Promise<Facts>,
-): Promise<{ format: "mp4"; base64: string } & Facts> {
-  await using directory = await mkdtempDisposable(join(tmpdir(), "openclaw-video-"));
+export async function recordVideo(
+  profile: Profile,
+  record: (path: string) => Promise<{ hasAudio: boolean }>,
+): Promise<{ format: "mp4"; base64: string; hasAudio: boolean }> {
+  await using directory = await captureFolder(profile);
   const path = join(directory.path, "video.mp4");
   const facts = await record(path);
   const file = Bun.file(path);

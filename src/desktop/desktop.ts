@@ -78,6 +78,8 @@ export interface Notice {
 }
 
 export interface Notifications {
+  /** `notify` asks for the permission if the owner has not decided, and fails without it. */
+  readonly asksPermission?: boolean;
   notify(notice: Notice, signal: AbortSignal): Promise<void>;
   /** A toast of our own, which needs no permission. */
   overlay?(notice: Notice): Promise<void>;
@@ -107,8 +109,9 @@ export interface Screen {
   displays(): Promise<Display[]>;
   /** An area or one window at its native resolution, in any format that `Bun.Image` decodes. */
   capture(target: { area: Rect } | { windowId: number }, signal: AbortSignal): Promise<Uint8Array>;
-  /** Gives no `fps` where the system chooses the frame rate. */
-  record?(recording: Recording, signal: AbortSignal): Promise<{ hasAudio: boolean; fps?: number }>;
+  record?(recording: Recording, signal: AbortSignal): Promise<{ hasAudio: boolean }>;
+  /** Wakes the displays, and starts their idle time afresh, as a touch of the mouse would. */
+  keepAwake(): Promise<void>;
   lockState(): Promise<LockState>;
   /** Returns the function that stops it. */
   watchLock(changed: (state: LockState) => void): () => void;
@@ -333,6 +336,8 @@ export interface Desktop {
   onMenuBar?(appeared: (bar: MenuBar) => void): void;
   indicator?: Indicator;
   hotkeys?: Hotkeys;
+  /** Has the system recognise the owner, in a way that no click can. `reason` completes "OpenClaw is trying to". */
+  authenticate?: (reason: string, signal: AbortSignal) => Promise<boolean>;
   close(): Promise<void>;
 }
 

@@ -11,8 +11,7 @@ export interface ToolOptions {
   signal: AbortSignal;
   timeoutMs: number;
   cwd?: string;
-  /** Null leaves the input open and silent. */
-  stdin?: string | null;
+  stdin?: string;
 }
 
 export class ToolFailure extends Failure {
@@ -32,7 +31,7 @@ export function findTool(name: string, env: Environment): string | undefined {
 /** Runs a program to its end and gives its output. A failure quotes its last words. */
 export async function runTool(argv: [string, ...string[]], { env, signal, timeoutMs, cwd, stdin = "" }: ToolOptions) {
   const deadline = AbortSignal.timeout(timeoutMs);
-  const streams = { stdin: stdin === null ? "pipe" : new Blob([stdin]), stdout: "pipe", stderr: "pipe" } as const;
+  const streams = { stdin: new Blob([stdin]), stdout: "pipe", stderr: "pipe" } as const;
   const child = spawnSupervised(argv, { env, cwd, signal: AbortSignal.any([signal, deadline]), ...streams });
   const complaints = new Capture();
   const [output, { exitCode }] = await Promise.all([

@@ -8,6 +8,7 @@ import { inheritedEnvironment, keptVariables, type Variables } from "../policy/e
 import type { RunRequest } from "../policy/request.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
 import type { RuleHit } from "../policy/rules/rule-set.ts";
+import { underTouchId } from "../policy/touch-id.ts";
 import { callsOf } from "../shell/calls/calls.ts";
 import { type ParsedCommand, parseCommand } from "../shell/command.ts";
 import { valuesOf } from "../shell/word.ts";
@@ -93,7 +94,10 @@ export class Judge {
   judge(request: RunRequest, document: ApprovalsDocument): Judgement {
     const judgement = this.judgeByPolicy(request, document);
     const hit = this.ruleFor(judgement.command, request.agentId);
-    const verdict = underRule(judgement.verdict, hit, request.answeredHere);
+    const ruled = underRule(judgement.verdict, hit, request.answeredHere);
+    const verdict = this.state.settings.current()["approvals.touchId"]
+      ? underTouchId(ruled, request, (other) => this.judge(other, document).verdict)
+      : ruled;
     return { ...judgement, ...underSandbox(verdict, request, this.confinement.facts()) };
   }
 

@@ -19,7 +19,9 @@ export type Reason =
   | { kind: "inline-code" | "not-found"; program: string }
   | { kind: "no-sandbox"; why: string }
   | { kind: "approved"; how: string }
-  | { kind: "denial" | "escape" | "person-only" | "audit-suppression" | "exact-command" | "pattern-budget" };
+  | {
+      kind: "denial" | "touch-id" | "escape" | "person-only" | "audit-suppression" | "exact-command" | "pattern-budget";
+    };
 
 function describeUncovered({ step, found, listed }: Reason & { kind: "uncovered" }): string {
   const { value } = shellScriptOf(step)[0] ?? step.program;
@@ -62,6 +64,8 @@ function describeReason(reason: Reason): string {
       return "the agent asks to run it outside the sandbox";
     case "no-sandbox":
       return `it cannot be confined here (${reason.why}); "openclaw-mac settings set sandbox.mode off" runs such commands unconfined`;
+    case "touch-id":
+      return "it was approved elsewhere, and approvals.touchId takes only an answer on this Mac";
     case "denial":
       return "the request carries a denial";
     case "audit-suppression":

@@ -35,6 +35,7 @@ const cameraInput = z.union(
 const settingsSchema = z.strictObject({
   "approvals.terminal": z._default(z.boolean(), false),
   "approvals.timeoutSeconds": z._default(z.number().check(z.positive(), z.lte(MAX_PROMPT_SECONDS)), 120),
+  "approvals.touchId": z._default(z.boolean(), false),
   "bridge.allowOwnCli": z._default(z.boolean(), false),
   "bridge.clients": z._default(z.array(path), []),
   "bridge.enabled": z._default(z.boolean(), false),

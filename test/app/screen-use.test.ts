@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import { mkdirSync, readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { XServer } from "../../src/desktop/linux/x11/server.ts";
 import { type AppNode, startAppNode } from "../support/app-node.ts";
@@ -10,6 +11,7 @@ import { waitFor } from "../support/wait.ts";
 
 const INDICATOR = "OpenClaw is using this screen. Ctrl.Alt.Shift.P pauses it";
 const QUERY_POINTER = 38;
+const [FORCE_SCREEN_SAVER, ACTIVATE, QUERY_INFO] = [115, 1, 1];
 
 describeWith([...DISPLAY_PROGRAMS, "zenity"], "an agent at the screen", () => {
   let display: TestDisplay;
@@ -35,6 +37,32 @@ describeWith([...DISPLAY_PROGRAMS, "zenity"], "an agent at the screen", () => {
       await display.waitForWindow(INDICATOR);
       await indicatorGone();
     }
+  });
+
+  test("a screenshot starts the display's idle time afresh", async () => {
+    const server = new XServer(display.env.DISPLAY);
+    using _server = { [Symbol.dispose]: () => server.close() };
+    const x = await server.connection();
+    const isBlanked = async () => (await x.ask(await x.extension("MIT-SCREEN-SAVER"), QUERY_INFO, [x.root]))[1] === 1;
+    await x.tell(FORCE_SCREEN_SAVER, ACTIVATE, []);
+    expect(await isBlanked()).toBe(true);
+    await node.invoke("screen.snapshot");
+    await waitFor("the display to wake", async () => !(await isBlanked()));
+  });
+
+  test("a confined command can neither read nor change a recording that is under way, and one that a crash left goes", async () => {
+    const captures = join(node.product.profile.hostDir, "captures");
+    mkdirSync(join(captures, "left"), { recursive: true });
+    utimesSync(join(captures, "left"), 0, 0);
+    const recording = node.invoke("screen.record", { durationMs: 4000, fps: 10 });
+    const video = await waitFor(
+      "its file",
+      () => [...new Bun.Glob("*/*.mp4").scanSync({ cwd: captures, absolute: true })][0],
+    );
+    const reply = await askApp(node.product, ["sh", "-c", `cat ${video}; rm -f ${video}`]);
+    expect(reply.payload.stderr).toMatch(/^cat: .*Permission denied\nrm: .*Permission denied\n/);
+    await recording;
+    expect(readdirSync(captures)).toEqual([]);
   });
 
   test("the indicator takes neither the focus nor a click", async () => {

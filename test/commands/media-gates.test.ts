@@ -5,12 +5,12 @@ import { SettingsFile } from "../../src/state/settings.ts";
 import { newProduct } from "../support/product.ts";
 import { deviceTable } from "./recording-desktop.ts";
 
-function device(permissions: PermissionMap, enabled = true) {
+function device(permissions: PermissionMap, enabled = true, asksPermission = false) {
   const used: string[] = [];
   const use = (name: string) => async () => void used.push(name);
   const desktop = {
     permissions: { check: async () => permissions },
-    notifications: { notify: use("notify"), overlay: use("overlay") },
+    notifications: { notify: use("notify"), overlay: use("overlay"), asksPermission },
     cameras: { list: async () => [{ id: "one" }], snap: use("snap"), clip: use("clip"), ptz: { read: use("read") } },
     canvas: { show: use("show"), hide: use("hide") },
   };
@@ -48,4 +48,10 @@ test("automatic delivery falls back to the overlay", async () => {
   const { used, run } = device({ notifications: false });
   await run("system.notify", { title: "a", body: "b", delivery: "auto" });
   expect(used).toEqual(["overlay"]);
+});
+
+test("a first notification reaches a back end that asks for the permission itself", async () => {
+  const { used, run } = device({ notifications: false }, true, true);
+  await run("system.notify", { title: "T", body: "B" });
+  expect(used).toEqual(["notify"]);
 });

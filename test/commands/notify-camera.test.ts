@@ -1,6 +1,6 @@
 // There is no camera here: ffmpeg generates the pictures, and a script stands in for v4l2-ctl and its device.
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type AppNode, startAppNode } from "../support/app-node.ts";
 import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../support/display.ts";
@@ -34,7 +34,6 @@ describeWith([...DISPLAY_PROGRAMS, "ffprobe", "dunst", "notify-send", "ps"], "no
   let node: AppNode;
   let server: Bun.Server<undefined>;
   let bin: string;
-  let temporary: string;
   let argvWhileServing = "";
 
   const ffmpegs = () => childrenOf(node.app.pid).filter(({ command }) => command.includes("ffmpeg"));
@@ -57,7 +56,7 @@ describeWith([...DISPLAY_PROGRAMS, "ffprobe", "dunst", "notify-send", "ps"], "no
   }
 
   beforeAll(async () => {
-    [bin, temporary, display] = [scratchDir(), scratchDir(), await startDisplay()];
+    [bin, display] = [scratchDir(), await startDisplay()];
     display.start(["dunst"]);
     writeFileSync(join(bin, "v4l2-ctl"), V4L2_CTL, { mode: 0o755 });
     writeFileSync(join(bin, "pan_absolute"), "0");
@@ -87,7 +86,7 @@ describeWith([...DISPLAY_PROGRAMS, "ffprobe", "dunst", "notify-send", "ps"], "no
       { name: "Noise", input: "color=s=2400x2400:r=1,format=yuv444p,noise=alls=100:allf=u", format: "lavfi" },
       { name: "Gimbal", input: join(bin, "video0"), format: "v4l2" },
     ];
-    const env = { ...display.env, PATH: `${bin}:/usr/bin:/bin`, TMPDIR: temporary };
+    const env = { ...display.env, PATH: `${bin}:/usr/bin:/bin` };
     node = await startAppNode({ env, settings: { "camera.enabled": true, "camera.inputs": inputs } });
   });
   afterAll(async () => {
@@ -147,6 +146,8 @@ describeWith([...DISPLAY_PROGRAMS, "ffprobe", "dunst", "notify-send", "ps"], "no
   });
 
   test("a call that the Gateway gives up leaves no child and no file", async () => {
+    const temporary = join(node.product.profile.hostDir, "captures");
+    mkdirSync(temporary, { recursive: true });
     const before = readdirSync(temporary);
     const call = node
       .invoke("camera.clip", { deviceId: "Slow", durationMs: 60_000 }, { timeoutMs: 1500 })

@@ -1,4 +1,5 @@
 // A stand-in for the desktop, to see each event and to inject faults. screen-computer.test.ts uses the real one.
+
 import { once } from "node:events";
 import type { DeviceContext } from "../../src/commands/command.ts";
 import { deviceCommands } from "../../src/commands/devices.ts";
@@ -10,6 +11,7 @@ import { InputQueue } from "../../src/desktop/input-queue.ts";
 import type { Connection } from "../../src/gateway/connection.ts";
 import { clientOf } from "../../src/node/client.ts";
 import { wireErrorOf } from "../../src/node/dispatcher.ts";
+import { scratchDir } from "../support/scratch.ts";
 
 function describeEvent(event: InputEvent): string {
   if (event.kind === "text") return `text ${event.grapheme}`;
@@ -77,7 +79,12 @@ export function recordingDesktop(idleReleaseMs?: number, moreParts: object = {},
     ...moreParts,
   } as unknown as Desktop;
   const inputQueue = new InputQueue(desktop.input, idleReleaseMs);
-  const context = { desktop, inputQueue, settings: () => world.settings } as DeviceContext;
+  const context = {
+    desktop,
+    inputQueue,
+    profile: { hostDir: scratchDir() },
+    settings: () => world.settings,
+  } as DeviceContext;
   const link = new AbortController();
   const sent: unknown[] = [];
   const listeners: ((event: string) => void)[] = [];

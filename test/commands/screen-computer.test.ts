@@ -15,14 +15,15 @@ type Listed = { windowRef: string; title: string; bounds: Rect };
 type Acted = { details: { windows: Listed[]; apps: { app: string; pid: number }[] } };
 
 describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.act", () => {
-  const [tmp, dataDir] = [scratchDir(), scratchDir()];
+  const dataDir = scratchDir();
+  const captures = () => readdirSync(join(node.product.profile.hostDir, "captures"));
   let display: TestDisplay;
   let node: AppNode;
 
   beforeAll(async () => {
     const monitors = [0, 1600].map((x) => ({ x, y: 0, width: x ? 400 : 1600, height: 800 }));
     display = await startDisplay({ size: { width: 2000, height: 800 }, monitors });
-    node = await startAppNode({ env: { ...display.env, TMPDIR: tmp, XDG_DATA_HOME: dataDir } });
+    node = await startAppNode({ env: { ...display.env, XDG_DATA_HOME: dataDir } });
   });
   afterAll(async () => {
     await node?.stop();
@@ -114,7 +115,7 @@ describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.ac
     const { streams, format } = JSON.parse(await display.run(probe));
     expect(streams).toEqual([{ width: 400, height: 800 }]);
     expect(Number(format.duration)).toBeCloseTo(1, 0);
-    expect(readdirSync(tmp)).toEqual([]);
+    expect(captures()).toEqual([]);
   });
 
   test("a recording that a reconnection cuts short leaves no file and no child", async () => {
@@ -122,12 +123,12 @@ describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.ac
       (await display.run(["ps", "-o", "comm=", "-p", "1", "--ppid", `${node.app.pid}`])).includes("ffmpeg");
     const call = node.invoke("screen.record", { screenIndex: 1, durationMs: 60_000 }).catch(() => {});
     await waitFor("the recorder", recorders);
-    expect(readdirSync(tmp)).toHaveLength(1);
+    expect(captures()).toHaveLength(1);
     await node.product.cli(["pause"]);
     await call;
     await node.product.cli(["resume"]);
     await node.paired();
-    await waitFor("the clean-up", async () => readdirSync(tmp).length === 0 && !(await recorders()));
+    await waitFor("the clean-up", async () => captures().length === 0 && !(await recorders()));
   });
 
   test.each([

@@ -35,6 +35,13 @@ describeWith(GNUSTEP_PROGRAMS, "the bridge on GNUstep", () => {
       toNil: expect.stringContaining("sent to nil"),
     });
   });
+
+  test("an object that another thread has let go of is whole in its handler, and is freed afterwards", async () => {
+    expect(await printedBy([process.execPath, join(FIXTURES, "late-freeing.ts")])).toEqual({
+      inHandler: { code: 42, holders: 2 },
+      holdersAfterwards: 1,
+    });
+  });
 });
 
 async function callC(compiler: string, bun: string[]) {
@@ -54,6 +61,7 @@ async function callC(compiler: string, bun: string[]) {
     window: [11, 22, 1.5, 2.5, 3.5, 4.5, 33, 44, 1],
     mouse: [11, 5, 100.25, -7, 2],
     mixed: [0.5, 1, 2, 3, 4, 9, 10],
+    time: [11, 22, 33, 2 ** 60, 1e9, 1, 0],
     tagged: "18446744073709551613",
     throughTable: 42,
     tooMany: expect.stringContaining("do not fit in the registers"),

@@ -2,7 +2,7 @@ import type { Table } from "../../src/ffi/objc/table.ts";
 import type { NativeType, Signature } from "../../src/ffi/objc/types.ts";
 import { methodOf, type SdkSignature, type SdkType, sdk } from "./sdk.ts";
 
-const STRUCTS = { point: "CGPoint", size: "CGSize", rect: "CGRect" };
+const STRUCTS = { point: "CGPoint", size: "CGSize", rect: "CGRect", time: "CMTime" };
 
 /** Structs of integers, which are passed by value in this many registers. */
 const IN_REGISTERS = { CFUUIDBytes: 2, EventHotKeyID: 1 };

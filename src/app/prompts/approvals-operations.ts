@@ -15,9 +15,9 @@ export function approvalsOperations(
   return {
     /** What was missed is listed whatever the setting, since nothing else may show it. */
     "approvals.pending": () => (prompts.missed().length > 0 ? onWire(prompts.list()) : pending()),
-    "approvals.answer": async ({ id, ...answer }, { peer }) => {
+    "approvals.answer": async ({ id, ...answer }, { peer, signal }) => {
       const { folder } = prompts.list().find((request) => request.id === id) ?? {};
-      const grant = await prompts.answer(id, answer, { origin: "cli", peer: `pid ${peer.pid}`, by: "the CLI" });
+      const grant = await prompts.answer(id, answer, { origin: "cli", peer: `pid ${peer.pid}`, by: "the CLI" }, signal);
       return { id, decision: answer.decision, grant, folder };
     },
     /** Sends the whole list, and again after each change. A slow reader gets only the latest. */

@@ -2,12 +2,14 @@ import { EventEmitter } from "node:events";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
+import type { Desktop } from "../../desktop/desktop.ts";
 import type { Prompt } from "../../exec/prompt.ts";
 import { Refusal } from "../../policy/refusal.ts";
 import type { Decision } from "../../policy/request.ts";
 import type { ListedGrant } from "../../state/grants/grants.ts";
 import type { State } from "../../state/state.ts";
 import { type Answer, type Answerer, applyAnswer, checkNote, offerTaken } from "./answer.ts";
+import { OwnerCheck } from "./owner-check.ts";
 import { SETTLE_MS } from "./prompt-text.ts";
 
 /** One way of reaching the owner. */
@@ -65,13 +67,16 @@ export class PromptQueue {
   readonly changes = new EventEmitter().setMaxListeners(0);
   private readonly waiting = new Set<Waiting>();
   private readonly turns = new Queue();
+  private readonly owner: OwnerCheck;
   readonly stop: () => void;
 
   constructor(
     private readonly prompters: readonly Prompter[],
     private readonly input: SyntheticInput,
     private readonly state: State,
+    authenticate?: Desktop["authenticate"],
   ) {
+    this.owner = new OwnerCheck(state.settings.current, authenticate);
     this.stop = state.settings.onChange(() => this.followSettings());
   }
 
@@ -118,14 +123,18 @@ export class PromptQueue {
   }
 
   /** An answer from the CLI. One that is refused leaves the request waiting. */
-  async answer(id: string, answer: Answer, answerer: Answerer): Promise<ListedGrant | undefined> {
+  async answer(id: string, answer: Answer, answerer: Answerer, signal: AbortSignal): Promise<ListedGrant | undefined> {
     this.checkCliMayAnswer();
     const request = this.find(id);
     if (!request) {
       const why = "It may have been answered, withdrawn or timed out";
       throw new Failure("not_found", `No request "${id}" is waiting. ${why}. See "openclaw-mac approvals pending".`);
     }
-    if (request.round || !this.input.usedSince(request.askedAtMs)) return this.accept(request, answer, answerer);
+    if (request.round || !this.input.usedSince(request.askedAtMs)) {
+      const confirmed = await this.confirm(request, answer, answerer, signal);
+      if (confirmed) return this.accept(request, answer, confirmed);
+      throw new Failure("refused", "Touch ID was cancelled or failed. The request still waits.");
+    }
     await this.openRound(request);
     const why = "An agent has had the keyboard since this request was missed, so this answer does not count";
     throw new Failure("not_found", `${why}. It is asked again as ${request.id}: answer that.`);
@@ -149,6 +158,8 @@ export class PromptQueue {
   private async openRound(request: Waiting): Promise<void> {
     try {
       if (!this.canAsk()) throw nobodyToAsk();
+      const obstacle = this.owner.obstacle();
+      if (obstacle) throw new Refusal("approval-required", obstacle);
       const seconds = this.state.settings.current()["approvals.timeoutSeconds"];
       const gate = await this.input.close().catch((error: unknown) => {
         throw promptFailed(error);
@@ -177,9 +188,26 @@ export class PromptQueue {
     request.gone = Promise.resolve(round.shown).finally(() => round.gate[Symbol.dispose]());
   }
 
+  /** Every answer passes here. Gives who answered, or nothing if Touch ID was needed and did not find the owner. */
+  private async confirm(
+    { prompt, over }: Waiting,
+    answer: Answer,
+    answerer: Answerer,
+    signal: AbortSignal,
+  ): Promise<Answerer | undefined> {
+    checkNote(prompt, answer);
+    offerTaken(prompt, answer);
+    if (!this.owner.isNeededFor(answer)) return answerer;
+    const isOwner = await this.owner
+      .confirms(prompt, answer, AbortSignal.any([signal, over.signal]))
+      .catch((error: unknown) => {
+        throw over.signal.aborted ? endedMeanwhile() : error;
+      });
+    return isOwner ? { ...answerer, by: `${answerer.by}, with Touch ID or the password` } : undefined;
+  }
+
   private accept(request: Waiting, answer: Answer, answerer: Answerer): Promise<ListedGrant | undefined> {
-    checkNote(request.prompt, answer);
-    offerTaken(request.prompt, answer);
+    if (request.over.signal.aborted) throw endedMeanwhile();
     this.end(request);
     const applied = applyAnswer(this.state, request.prompt, answer, answerer);
     applied.then(() => request.outcome.resolve(answer), request.outcome.reject);
@@ -216,10 +244,17 @@ export class PromptQueue {
 
     let answeredHere = false;
     const prompts = prompters.map(async (prompter) => {
-      const answer = await prompter.ask(request.prompt, round.closesAtMs, signal);
-      if (signal.aborted) return;
-      answeredHere = true;
-      await this.accept(request, answer, { origin: "app", by: prompter.name });
+      // An answer that Touch ID does not confirm brings the prompt back.
+      for (;;) {
+        const answer = await prompter.ask(request.prompt, round.closesAtMs, signal);
+        const answerer = signal.aborted
+          ? undefined
+          : await this.confirm(request, answer, { origin: "app", by: prompter.name }, signal);
+        if (signal.aborted) return;
+        if (!answerer) continue;
+        answeredHere = true;
+        return void (await this.accept(request, answer, answerer));
+      }
     });
     round.shown = Promise.allSettled(prompts).then((results) => {
       if (signal.aborted) return;
@@ -255,6 +290,10 @@ export class PromptQueue {
 
 function promptFailed(...causes: unknown[]): Refusal {
   return new Refusal("prompt-failed", causes.map(messageOf).join("; "));
+}
+
+function endedMeanwhile(): Failure {
+  return new Failure("not_found", "The request was answered, withdrawn or timed out meanwhile.");
 }
 
 function nobodyToAsk(): Refusal {

@@ -14,10 +14,18 @@ const OUTCOMES = { "allow-once": "Allowed once.", "allow-always": "Always allowe
 
 const MISSED = "Its prompt was missed. The agent still waits.";
 
+/** The app may wait for Touch ID. */
+const ANSWER_TIMEOUT_MS = 120_000;
+
 type Answer = Omit<RequestOf<"approvals.answer">, "id">;
 
 async function send(context: Omit<Context, "args">, id: string, answer: Answer): Promise<void> {
-  const result = await callApp(context, "approvals.answer", { id: id.trim().toLowerCase(), ...answer });
+  const result = await callApp(
+    context,
+    "approvals.answer",
+    { id: id.trim().toLowerCase(), ...answer },
+    { timeoutMs: ANSWER_TIMEOUT_MS },
+  );
   const { grant, folder } = result;
   const durationMs = answer.grant?.durationMs;
   const lifetime = durationMs ? `for ${formatDuration(durationMs)}` : "until revoked";

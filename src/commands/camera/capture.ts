@@ -22,7 +22,7 @@ const clipSchema = z.extend(choiceSchema, {
   format: z.nullish(z.literal("mp4")),
 });
 
-export function cameraCapture({ desktop }: DeviceContext): Command[] {
+export function cameraCapture({ desktop, profile }: DeviceContext): Command[] {
   const list = async (_params: object, { signal }: Call) => ({ devices: await camerasOf(desktop).list(signal) });
 
   const snap = (params: z.infer<typeof snapSchema>, { signal }: Call) =>
@@ -39,7 +39,9 @@ export function cameraCapture({ desktop }: DeviceContext): Command[] {
       const includeAudio = params.includeAudio ?? true;
       // A camera from the settings has its own sound track, and does not use the microphone.
       if (includeAudio && camera.deviceType !== "ffmpeg") await requirePermission(desktop, "microphone");
-      const video = await recordVideo((path) => cameras.clip({ camera, durationMs, includeAudio, path }, signal));
+      const video = await recordVideo(profile, (path) =>
+        cameras.clip({ camera, durationMs, includeAudio, path }, signal),
+      );
       return { ...video, durationMs };
     });
 

@@ -12,7 +12,7 @@ const schema = z.object({
   includeAudio: z._default(z.boolean(), false),
 });
 
-export function screenRecord({ desktop: { screen } }: DeviceContext): Command | undefined {
+export function screenRecord({ desktop: { screen }, profile }: DeviceContext): Command | undefined {
   const record = screen?.record?.bind(screen);
   if (!screen || !record) return undefined;
   return command({
@@ -24,10 +24,10 @@ export function screenRecord({ desktop: { screen } }: DeviceContext): Command | 
         const signal = AbortSignal.any([call.signal, locked]);
         const display = await displayAt(screen, screenIndex);
         const timing = { durationMs: clampDuration(asked.durationMs), fps: clamp(asked.fps, 1, 60) };
-        const video = await recordVideo((path) => record({ display, ...timing, includeAudio, path }, signal))
+        const video = await recordVideo(profile, (path) => record({ display, ...timing, includeAudio, path }, signal))
           // The reason for the abort says more than the killed recorder's own error.
           .finally(() => signal.throwIfAborted());
-        return { ...video, durationMs: timing.durationMs, screenIndex };
+        return { ...video, ...timing, screenIndex };
       }),
   });
 }

@@ -41,7 +41,8 @@ export const notifyBy = (notifications: Notifications | undefined, desktop?: Des
       };
       if (params.delivery === "overlay" && notifications.overlay) return notifications.overlay(notice);
       try {
-        if (desktop) await requirePermission(desktop, "notifications", "NOT_AUTHORIZED");
+        if (desktop && !notifications.asksPermission)
+          await requirePermission(desktop, "notifications", "NOT_AUTHORIZED");
         await notifications.notify(notice, signal).catch(unavailableAs("NOTIFICATIONS_UNAVAILABLE"));
       } catch (error) {
         signal.throwIfAborted();

@@ -1,4 +1,5 @@
 import { Failure } from "../../base/failure.ts";
+import { newBitmap } from "../bitmap.ts";
 import type { Rect } from "../desktop.ts";
 import { overlap } from "../geometry.ts";
 import { type Connection, pair } from "./x11/connection.ts";
@@ -9,14 +10,13 @@ const Z_PIXMAP = 2;
 const ALL_PLANES = 0xffff_ffff;
 const XFIXES_QUERY_VERSION = 0;
 const XFIXES_GET_CURSOR_IMAGE = 4;
-const BMP_HEADER_BYTES = 54;
 
 /** A BMP, with the pointer drawn in. */
 export async function captureArea(x: Connection, area: Rect): Promise<Uint8Array> {
   const visible = intersection(area, await boundsOf(x, x.root));
   if (!visible) throw new Failure("capture_failed", "That area is off the screen. List the displays again.");
-  const bitmap = await readBitmap(x, x.root, visible);
-  await drawPointer(x, bitmap.subarray(BMP_HEADER_BYTES), visible);
+  const { bitmap, pixels } = await readBitmap(x, x.root, visible);
+  await drawPointer(x, pixels, visible);
   return bitmap;
 }
 
@@ -26,25 +26,21 @@ export async function captureWindow(x: Connection, window: number): Promise<Uint
   const visible = bounds && (await isViewable(x, window)) && intersection(bounds, await boundsOf(x, x.root));
   if (!visible)
     throw new Failure("capture_failed", "That window is closed or not on the screen. List the windows again.");
-  return readBitmap(x, window, { ...visible, x: visible.x - bounds.x, y: visible.y - bounds.y });
+  return (await readBitmap(x, window, { ...visible, x: visible.x - bounds.x, y: visible.y - bounds.y })).bitmap;
 }
 
 const intersection = (a: Rect, b: Rect): Rect | undefined => overlap(a, b, Math.round);
 
 /** X's pixels are already a BMP's: blue, green, red and a spare byte. */
-function readBitmap(x: Connection, drawable: number, area: Rect): Promise<Buffer> {
+function readBitmap(x: Connection, drawable: number, area: Rect): Promise<ReturnType<typeof newBitmap>> {
   const body = [drawable, pair(area.x, area.y), pair(area.width, area.height), ALL_PLANES];
   return x.read(GET_IMAGE, Z_PIXMAP, body, (reply) => {
     const [depth, pixels] = [reply.readUInt8(1), reply.subarray(32)];
     if ((depth !== 24 && depth !== 32) || pixels.length !== 4 * area.width * area.height)
       throw new Failure("capture_failed", `The screen has ${depth}-bit colour. Run the X server at depth 24.`);
-    const bitmap = Buffer.allocUnsafe(BMP_HEADER_BYTES + pixels.length);
-    // A negative height puts the top row first.
-    const header = [bitmap.length, 0, BMP_HEADER_BYTES, 40, area.width, -area.height, pair(1, 32), 0, 0, 0, 0, 0, 0];
-    bitmap.write("BM");
-    bitmap.set(new Uint8Array(new Int32Array(header).buffer), 2);
-    bitmap.set(pixels, BMP_HEADER_BYTES);
-    return bitmap;
+    const made = newBitmap(area);
+    made.pixels.set(pixels);
+    return made;
   });
 }
 

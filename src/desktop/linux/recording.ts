@@ -19,7 +19,7 @@ export async function recordScreen(
   env: Environment,
   { display, durationMs, fps, includeAudio, path }: Recording,
   signal: AbortSignal,
-): Promise<{ hasAudio: boolean; fps: number }> {
+): Promise<{ hasAudio: boolean }> {
   const run = (args: string[], timeoutMs: number) =>
     runCommand({ argv: [ffmpeg, ...QUIET, ...args], cwd: "/", env, timeoutMs, signal });
   const hasAudio =
@@ -35,7 +35,7 @@ export async function recordScreen(
   const file = ["-t", `${Math.max(durationMs / 1000, 1 / fps)}`, ...MP4, `file:${path}`];
   const args = [...picture, ...sound, ...H264, ...file];
   const { exitCode, stderr, timedOut } = await run(args, durationMs + FINISH_TIMEOUT_MS);
-  if (exitCode === 0) return { hasAudio, fps };
+  if (exitCode === 0) return { hasAudio };
   const cause = timedOut ? "it did not finish in time" : stderr.trim().split("\n").slice(-3).join(" ");
   throw new Failure("record_failed", `ffmpeg could not record the screen: ${cause}`);
 }

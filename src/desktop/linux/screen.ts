@@ -9,11 +9,14 @@ import { boundsOf, unlessGone } from "./x11/windows.ts";
 
 const RANDR_GET_MONITORS = 42;
 const ACTIVE_ONLY = 1;
+const FORCE_SCREEN_SAVER = 115;
+const RESET = 0;
 
 export function x11Screen(server: XServer, env: Environment): Screen {
   const ffmpeg = Bun.which("ffmpeg", { PATH: env.PATH ?? "" });
   return {
     displays: async () => listDisplays(await server.connection()),
+    keepAwake: async () => (await server.connection()).tell(FORCE_SCREEN_SAVER, RESET, []),
     async capture(target, signal) {
       signal.throwIfAborted();
       const x = await server.connection();

@@ -8,6 +8,7 @@ import { macosPermissions } from "./permissions.ts";
 import { applePrograms } from "./programs.ts";
 import { macosScreen } from "./screen/screen.ts";
 import type { MainThread } from "./threads/main-thread.ts";
+import { authenticate } from "./touch-id.ts";
 import { macosCanvas, macosDialogs, macosHotkeys, macosMenuBar, macosOverlay } from "./ui/parts.ts";
 
 /** The Mac's desktop, on the service's thread, whose Objective-C runtime is in use. A part defers its release to `held`. */
@@ -16,13 +17,14 @@ export function macosDesktop(context: DesktopContext, main: MainThread): Desktop
   const parts: Omit<Desktop, "permissions" | "close"> = {};
   parts.cameras = macCameras(context);
   const run = applePrograms(context.env);
-  parts.notifications = { notify, overlay: macosOverlay(main, held) };
+  parts.notifications = { notify, asksPermission: true, overlay: macosOverlay(main, held) };
   parts.hotkeys = macosHotkeys(main);
   parts.indicator = { show: (text) => main.run("showIndicator", text), hide: () => main.run("hideIndicator") };
   parts.dialogs = macosDialogs(main);
+  parts.authenticate = authenticate;
   parts.canvas = macosCanvas(main, held);
   parts.menuBar = macosMenuBar(main, held);
-  parts.screen = macosScreen(main, run);
+  parts.screen = macosScreen(context, main, run);
   parts.input = macosInput(main);
   parts.apps = macosApps(run);
   parts.elements = held.use(macosElements());

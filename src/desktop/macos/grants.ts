@@ -1,18 +1,21 @@
 // How each permission is read and asked for.
+
 import { ApplicationServices } from "../../ffi/frameworks/application-services.ts";
 import { AVFoundation } from "../../ffi/frameworks/avfoundation.ts";
 import { CoreGraphics } from "../../ffi/frameworks/core-graphics.ts";
 import { Foundation } from "../../ffi/frameworks/foundation.ts";
 import { Speech } from "../../ffi/frameworks/speech.ts";
 import { nsDictionary, withPool } from "../../ffi/objc/objects.ts";
+import { settlesWithin } from "../../process/timer.ts";
 import type { Permission } from "../desktop.ts";
 import { askForAutomation, readAutomation } from "./automation.ts";
 import { completion } from "./completion.ts";
-import { authorizeNotifications } from "./notifications.ts";
+import { authorizeNotifications, readNotifications } from "./notifications.ts";
 import { isBundledApp } from "./own-bundle.ts";
 import type { RunProgram } from "./programs.ts";
 
 const PRIVACY = "com.apple.preference.security?Privacy_";
+const READ_TIMEOUT_MS = 2000;
 
 export interface Grant {
   /** Its place in System Settings. */
@@ -75,12 +78,24 @@ const speechRecognition: Grant = {
     ),
 };
 
-/** The app's own state comes only as an object on another thread, where it is freed before we can read it. */
-const notifications: Grant = {
-  pane: "com.apple.Notifications-Settings.extension",
-  read: () => (isBundledApp() ? undefined : false),
-  ask: authorizeNotifications,
-};
+function notifications(): Grant {
+  let known: boolean | undefined;
+  // Shared until it is answered, so that a service which hangs delays only one check.
+  let reading: Promise<boolean> | undefined;
+  const readAfresh = async (): Promise<void> => {
+    known = await readNotifications();
+    reading = undefined;
+  };
+  return {
+    pane: "com.apple.Notifications-Settings.extension",
+    async learn() {
+      if (isBundledApp()) reading ??= settlesWithin(readAfresh(), READ_TIMEOUT_MS);
+      await reading;
+    },
+    read: () => isBundledApp() && known,
+    ask: authorizeNotifications,
+  };
+}
 
 function automation(run: RunProgram): Grant {
   let known: boolean | undefined;
@@ -107,6 +122,6 @@ export function macosGrants(run: RunProgram): Record<Permission, Grant> {
     speechRecognition,
     appleScript: automation(run),
     accessibility,
-    notifications,
+    notifications: notifications(),
   };
 }

@@ -1,6 +1,7 @@
 import { Failure } from "../../base/failure.ts";
 import { UserNotifications } from "../../ffi/frameworks/user-notifications.ts";
-import { nsString, pooled } from "../../ffi/objc/objects.ts";
+import { freeAfterHandlers } from "../../ffi/objc/late-freeing.ts";
+import { nsString, pooled, withPool } from "../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../ffi/objc/types.ts";
 import type { Notice } from "../desktop.ts";
 import { completion } from "./completion.ts";
@@ -16,6 +17,18 @@ function center(): Id {
   // Anywhere else, asking for the centre ends the process.
   if (isBundledApp()) return Center["+currentNotificationCenter"]();
   throw new Failure("not_the_app", "Only OpenClaw.app can show notifications. Open the app.");
+}
+
+/** Never prompts. */
+export function readNotifications(): Promise<boolean> {
+  const { UNAuthorizationStatus: Status, UNNotificationSettings: Settings } = UserNotifications;
+  const allowing: number[] = [Status.Authorized, Status.Provisional];
+  freeAfterHandlers(Settings);
+  return completion(new AbortController().signal, (done) =>
+    Center["-getNotificationSettingsWithCompletionHandler:"](center(), (settings) =>
+      done(withPool(() => allowing.includes(Settings["-authorizationStatus"](settings)))),
+    ),
+  );
 }
 
 /** Prompts only while the user has not decided. */

@@ -3,7 +3,6 @@ import type { Environment } from "../../state/profile.ts";
 import { runTool } from "../tool.ts";
 
 const PATHS = {
-  avconvert: "usr/bin/avconvert",
   open: "usr/bin/open",
   osascript: "usr/bin/osascript",
   screencapture: "usr/sbin/screencapture",
@@ -24,7 +23,6 @@ export function applePrograms(env: Environment, root = "/"): RunProgram {
   return async (name, args, signal, timeoutMs = DEFAULT_TIMEOUT_MS) => {
     // In an empty directory, `open` cannot take an app's name for a relative path.
     const cwd = join(root, "var/empty");
-    // A recording stops at a key, so its input stays open and silent.
-    await runTool([join(root, PATHS[name]), ...args], { cwd, env, signal, timeoutMs, stdin: null });
+    await runTool([join(root, PATHS[name]), ...args], { cwd, env, signal, timeoutMs });
   };
 }

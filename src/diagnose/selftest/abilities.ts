@@ -1,20 +1,20 @@
 // Tries each desktop ability in the app. It leaves things as they were, raises no permission prompt, obeys the owner's
 // switches, and reports only counts and sizes: any process of the user can ask for it.
 
-import { mkdtempDisposableSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { Outcome } from "../../api/admin-wire.ts";
 import type { Camera, Cameras, Desktop, DesktopContext, Display, Permission, Screen } from "../../desktop/desktop.ts";
 import type { InputQueue } from "../../desktop/input-queue.ts";
+import { captureFolder } from "../../desktop/scratch.ts";
 import { ensure, outcomeOf, skip } from "./outcome.ts";
 
 export const ABILITY_TIMEOUT_MS = 60_000;
 const VIDEO_MS = 1000;
 const TITLE = "OpenClaw self-test";
 
-export interface Equipment extends Pick<DesktopContext, "settings"> {
+export interface Equipment extends Pick<DesktopContext, "profile" | "settings"> {
   desktop: Desktop | undefined;
   inputQueue: InputQueue;
 }
@@ -61,9 +61,9 @@ async function describePicture(picture: Uint8Array): Promise<string> {
   return `${width} x ${height} pixels`;
 }
 
-async function describeVideo(path: string): Promise<string> {
+async function describeVideo(path: string, { hasAudio }: { hasAudio: boolean }): Promise<string> {
   ensure((await Bun.file(path).slice(4, 8).text()) === "ftyp", "The video is not an MP4 file.");
-  return `an MP4 of ${statSync(path).size} bytes`;
+  return `an MP4 of ${statSync(path).size} bytes, ${hasAudio ? "with" : "without"} sound`;
 }
 
 export const ABILITIES = {
@@ -78,15 +78,26 @@ export const ABILITIES = {
   },
 
   async screenshot(trial) {
-    const [screen, { bounds }] = await firstDisplay(trial);
-    return describePicture(await screen.capture({ area: bounds }, trial.signal));
+    const [screen] = await firstDisplay(trial);
+    const seen: string[] = [];
+    for (const { bounds, scale } of await screen.displays()) {
+      const part = { ...bounds, width: bounds.width >> 1, height: bounds.height >> 1 };
+      for (const area of [bounds, part]) {
+        const size = await describePicture(await screen.capture({ area }, trial.signal));
+        // Another size would be another display's picture.
+        const expected = `${area.width * scale} x ${area.height * scale} pixels`;
+        ensure(size === expected, `A picture has ${size}, and should have ${expected}.`);
+        if (area === bounds) seen.push(size);
+      }
+    }
+    return seen.join(", ");
   },
 
   async recording(trial) {
     const [screen, display] = await firstDisplay(trial);
     const path = join(trial.directory, "screen.mp4");
-    await present(screen.record?.({ display, durationMs: VIDEO_MS, fps: 5, includeAudio: false, path }, trial.signal));
-    return describeVideo(path);
+    const recording = { display, durationMs: VIDEO_MS, fps: 5, includeAudio: true, path };
+    return describeVideo(path, await present(screen.record?.(recording, trial.signal)));
   },
 
   async apps({ desktop }) {
@@ -137,8 +148,7 @@ export const ABILITIES = {
     const [cameras, [camera]] = await allCameras(trial);
     const includeAudio = (await trial.desktop.permissions.check()).microphone === true;
     const path = join(trial.directory, "clip.mp4");
-    const { hasAudio } = await cameras.clip({ camera, durationMs: VIDEO_MS, includeAudio, path }, trial.signal);
-    return `${await describeVideo(path)}, ${hasAudio ? "with" : "without"} sound`;
+    return describeVideo(path, await cameras.clip({ camera, durationMs: VIDEO_MS, includeAudio, path }, trial.signal));
   },
 
   async ptz(trial) {
@@ -148,6 +158,13 @@ export const ABILITIES = {
       if (axes.length > 0) return `read ${axes.join(", ")}`;
     }
     return skip("No camera can pan, tilt or zoom.");
+  },
+
+  async "touch-id"({ desktop, settings, signal }) {
+    const authenticate = present(desktop.authenticate);
+    if (!settings()["approvals.touchId"]) skip("Switched off. Run: openclaw-mac settings set approvals.touchId true");
+    ensure(await authenticate("test Touch ID. This approves nothing", signal), "It was cancelled, or failed.");
+    return "the system recognised the owner";
   },
 
   async dialog({ desktop, signal }) {
@@ -163,7 +180,7 @@ export function tryAbility(name: string, { desktop, ...equipment }: Equipment, c
     ensure(Object.hasOwn(ABILITIES, name), "The app has no such check. Restart the app.");
     ensure(desktop, "The app has no desktop. Start it in a graphical session, without --headless.");
     const signal = AbortSignal.any([caller, AbortSignal.timeout(ABILITY_TIMEOUT_MS)]);
-    using scratch = mkdtempDisposableSync(join(tmpdir(), "openclaw-selftest-"));
+    await using scratch = await captureFolder(equipment.profile);
     return await ABILITIES[name as keyof typeof ABILITIES]({ ...equipment, desktop, signal, directory: scratch.path });
   });
 }

@@ -10,7 +10,9 @@ import { CoreServices } from "./core-services.ts";
 import { CoreVideo } from "./core-video.ts";
 import { Foundation } from "./foundation.ts";
 import { IOKit } from "./iokit.ts";
+import { LocalAuthentication } from "./local-authentication.ts";
 import { ObjC } from "./objc.ts";
+import { ScreenCaptureKit } from "./screen-capture-kit.ts";
 import { Security } from "./security.ts";
 import { Speech } from "./speech.ts";
 import { System } from "./system.ts";
@@ -32,7 +34,9 @@ export const FRAMEWORKS: readonly { framework: string; table: Table }[] = [
   CoreVideo,
   IOKit,
   Foundation,
+  LocalAuthentication,
   ObjC,
+  ScreenCaptureKit,
   Security,
   System,
   WebKit,

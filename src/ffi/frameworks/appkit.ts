@@ -8,6 +8,7 @@ export const AppKit = framework("AppKit", {
       "-run": [[], "void"],
       "-setActivationPolicy:": [["i64"], "bool"],
       "-setDelegate:": [["id"], "void"],
+      "-setMainMenu:": [["id"], "void"],
       "-stop:": [["id"], "void"],
     },
     NSButton: {
@@ -49,6 +50,7 @@ export const AppKit = framework("AppKit", {
     NSMenu: {
       "+new": [[], "id"],
       "-addItem:": [["id"], "void"],
+      "-addItemWithTitle:action:keyEquivalent:": [["id", "sel", "id"], "id"],
       "-cancelTracking": [[], "void"],
       "-removeAllItems": [[], "void"],
       "-setAutoenablesItems:": [["bool"], "void"],

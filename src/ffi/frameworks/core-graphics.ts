@@ -10,6 +10,7 @@ export const CoreGraphics = framework("CoreGraphics", {
     CGEventPost: [["u32", "id"], "void"],
     CGEventSetFlags: [["id", "u64"], "void"],
     CGEventSetIntegerValueField: [["id", "u32", "i64"], "void"],
+    CGGetActiveDisplayList: [["u32", "ptr", "ptr"], "i32"],
     CGMainDisplayID: [[], "u32"],
     CGPreflightPostEventAccess: [[], "bool"],
     CGPreflightScreenCaptureAccess: [[], "bool"],

@@ -5,11 +5,13 @@ export const IOKit = framework("IOKit", {
     IOCreatePlugInInterfaceForService: [["u32", "id", "id", "ptr", "ptr"], "i32"],
     IOIteratorNext: [["u32"], "u32"],
     IOObjectRelease: [["u32"], "i32"],
+    IOPMAssertionDeclareUserActivity: [["id", "u32", "ptr"], "i32"],
     IORegistryEntryCreateCFProperty: [["u32", "id", "id", "u32"], "id"],
     // It consumes the dictionary that IOServiceMatching makes.
     IOServiceGetMatchingServices: [["u32", "id", "ptr"], "i32"],
     IOServiceMatching: [["cstring"], "id"],
   },
+  enums: { IOPMUserActiveType: { Local: 0 } },
   numbers: { kIOUSBFindInterfaceDontCare: 0xffff },
   structs: {
     IOUSBDevRequest: {

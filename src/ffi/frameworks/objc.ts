@@ -5,6 +5,8 @@ export const ObjC = framework("objc", {
     class_addMethod: [["id", "sel", "ptr", "cstring"], "bool"],
     class_getClassMethod: [["id", "sel"], "ptr"],
     class_getInstanceMethod: [["id", "sel"], "ptr"],
+    class_getMethodImplementation: [["id", "sel"], "ptr"],
+    class_replaceMethod: [["id", "sel", "ptr", "cstring"], "ptr"],
     method_getTypeEncoding: [["ptr"], "cstring"],
     objc_allocateClassPair: [["id", "cstring", "u64"], "id"],
     objc_getClass: [["cstring"], "id"],

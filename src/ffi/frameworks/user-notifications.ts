@@ -12,6 +12,9 @@ export const UserNotifications = framework("UserNotifications", {
     UNNotificationRequest: {
       "+requestWithIdentifier:content:trigger:": [["id", "id", "id"], "id"],
     },
+    UNNotificationSettings: {
+      "-authorizationStatus": [[], "i64"],
+    },
     UNNotificationSound: {
       "+defaultSound": [[], "id"],
       "+soundNamed:": [["id"], "id"],
@@ -19,6 +22,7 @@ export const UserNotifications = framework("UserNotifications", {
     UNUserNotificationCenter: {
       "+currentNotificationCenter": [[], "id"],
       "-addNotificationRequest:withCompletionHandler:": [["id", { block: ["id"], foreignThread: true }], "void"],
+      "-getNotificationSettingsWithCompletionHandler:": [[{ block: ["id"], foreignThread: true }], "void"],
       "-requestAuthorizationWithOptions:completionHandler:": [
         ["u64", { block: ["bool", "id"], foreignThread: true }],
         "void",
@@ -30,6 +34,7 @@ export const UserNotifications = framework("UserNotifications", {
       Sound: 2,
       Alert: 4,
     },
+    UNAuthorizationStatus: { Authorized: 2, Provisional: 3 },
     UNNotificationInterruptionLevel: {
       Passive: 0,
       Active: 1,

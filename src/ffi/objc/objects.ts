@@ -4,7 +4,7 @@ import { Foundation } from "../frameworks/foundation.ts";
 import { runtime } from "./runtime.ts";
 import { type Id, NIL } from "./types.ts";
 
-const { NSArray, NSAutoreleasePool, NSData, NSDictionary, NSObject, NSString } = Foundation;
+const { NSArray, NSAutoreleasePool, NSData, NSDictionary, NSError, NSObject, NSString, NSURL } = Foundation;
 
 /** Every native call belongs inside one. A pool is its thread's, so `work` cannot be async. */
 export function withPool<T>(work: () => T extends Promise<unknown> ? never : T): T {
@@ -46,6 +46,15 @@ export function nsString(text: string): Id {
 /** Empty for nil. */
 export function textOf(string: Id): string {
   return string === NIL ? "" : NSString["-UTF8String"](string);
+}
+
+/** Our sentence, followed by the system's if there is an NSError. */
+export function withReason(sentence: string, error: Id = NIL): string {
+  return error === NIL ? sentence : `${sentence} ${textOf(NSError["-localizedDescription"](error))}`;
+}
+
+export function fileUrl(path: string): Id {
+  return NSURL["+fileURLWithPath:isDirectory:"](nsString(path), false);
 }
 
 export function nsArray(items: readonly Id[]): Id {

@@ -14,7 +14,13 @@ export interface CGSize {
 
 export interface CGRect extends CGPoint, CGSize {}
 
-/** The fields of each struct that is passed by value, all of them doubles, in their order in memory. */
+/** `value / timescale` seconds. It can only be an argument. */
+export interface CMTime {
+  value: bigint;
+  timescale: number;
+}
+
+/** The fields of each struct of doubles that is passed by value, in their order in memory. */
 export const STRUCT_FIELDS = {
   point: ["x", "y"],
   size: ["width", "height"],
@@ -43,6 +49,7 @@ interface Results {
   point: CGPoint;
   size: CGSize;
   rect: CGRect;
+  time: CMTime;
 }
 
 interface Arguments extends Omit<Results, "i64" | "u64" | "ptr" | "sel"> {
@@ -58,7 +65,7 @@ export type PlainType = keyof Results;
 /** A completion handler, which is called once. */
 export interface BlockType {
   readonly block: readonly PlainType[];
-  /** It then runs after its caller has moved on: an object that it gets may be compared with NIL, and no more. */
+  /** It then runs after its caller has moved on: an object that it gets may be compared with NIL, and no more, without `freeAfterHandlers`. */
   readonly foreignThread?: true;
 }
 

@@ -11,7 +11,7 @@ const ENCODINGS: Record<PlainType, RegExp> = {
   ...{ void: /^v$/, bool: /^[BcC]$/, f32: /^f$/, f64: /^d$/, sel: /^:$/, cstring: /^\*$/ },
   ...{ i8: /^c$/i, u8: /^c$/i, i16: /^s$/i, u16: /^s$/i, i32: /^i$/i, u32: /^i$/i, i64: /^q$/i, u64: /^q$/i },
   ...{ id: /^(@(?!\?)|#|\^[{v])/, ptr: /^[*^[]/ },
-  ...{ point: /^\{\w+Point=dd\}$/, size: /^\{\w+Size=dd\}$/, rect: /^\{\w+Rect=/ },
+  ...{ point: /^\{\w+Point=dd\}$/, size: /^\{\w+Size=dd\}$/, rect: /^\{\w+Rect=/, time: /^\{[^=]*=qiIq\}$/ },
 };
 const BLOCK = /^(@\?|\^\{)/;
 const METHOD_DESCRIPTION_BYTES = 16;

@@ -47,7 +47,7 @@ function macShowing(...AXChildren) {
     AXUIElementSetAttributeValue: alive((element, name, value) => void Object.assign(element, { [name]: value })),
     AXUIElementPerformAction: alive(({ AXRole }) => (AXRole === "AXButton" ? 0 : UNSUPPORTED)),
   });
-  return { ...mac, elements: macosElements() };
+  return { ...mac, elements: macosElements(5) };
 }
 
 test("a window's elements are described, a password is never asked for, and odd answers are passed over", async () => {
@@ -138,4 +138,16 @@ test("our own window, an unknown one and a missing grant give no tree", async ()
     );
   mac.recorder.answers.AXIsProcessTrusted = false;
   expect(await failureOf(mac.elements.root(WINDOW, signal))).toContain("permissions request accessibility");
+});
+
+test("an Electron app is asked for its elements, once, before they are read", async () => {
+  using mac = macShowing();
+  const app = mac.recorder.answers.AXUIElementCreateApplication;
+  const [window] = app.AXWindows;
+  mac.recorder.answers.AXUIElementSetAttributeValue = () => void setTimeout(() => window.AXChildren.push(ax("AXLink")));
+  for (const _ of [1, 2]) {
+    await using tree = await readTree(mac.elements, WINDOW, {}, signal);
+    expect(tree.elements.map(({ role }) => role)).toEqual(["dialog", "link"]);
+  }
+  expect(mac.recorder.argumentsOf("AXUIElementSetAttributeValue")).toEqual([[app, "AXManualAccessibility", true]]);
 });

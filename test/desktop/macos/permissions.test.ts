@@ -27,7 +27,7 @@ test("check asks for nothing, and accessibility needs event posting too", async 
   });
   const { check } = macosPermissions(mac.run, 1);
   await check();
-  const missing = { microphone: false, speechRecognition: false, accessibility: false };
+  const missing = { microphone: false, speechRecognition: false, accessibility: false, notifications: false };
   expect(await check()).toEqual({ screenRecording: true, camera: true, appleScript: true, ...missing });
   expect(mac.recorder.calls.filter(({ name }) => /request|WithOptions/i.test(name))).toEqual([]);
   expect(mac.ranSelf()).toEqual([expect.stringContaining("automation-child")]);
@@ -74,6 +74,17 @@ test("nothing is asked where asking would end the process", async () => {
   expect(await failureOf(notify(notice, signal))).toStartWith("not_the_app");
   expect((await macosPermissions(mac.run).check()).notifications).toBe(false);
   expect(mac.recorder.calls.filter(({ name }) => /request|^UN/i.test(name))).toEqual([]);
+});
+
+test("the state of notifications is read afresh each time", async () => {
+  using mac = standInMac();
+  const { check } = macosPermissions(mac.run, 1);
+  const states = [];
+  for (const status of [0, 2, 1, 3]) {
+    mac.recorder.answers["UNNotificationSettings -authorizationStatus"] = status;
+    states.push((await check()).notifications);
+  }
+  expect(states).toEqual([false, true, false, true]);
 });
 
 test("an unanswered prompt can be abandoned", async () => {

@@ -9,6 +9,7 @@ export type Answers = Record<string, unknown | ((...args) => unknown)>;
 function isValid(type: NativeType, value: unknown): boolean {
   if (typeof type !== "string") return typeof value === "function";
   if (isStruct(type)) return STRUCT_FIELDS[type].every((field) => Number.isFinite(value?.[field]));
+  if (type === "time") return typeof value?.value === "bigint" && value.timescale > 0;
   if (type === "id") return typeof value === "bigint";
   if (type === "ptr") return typeof value === "bigint" || ArrayBuffer.isView(value);
   if (type === "sel" || type === "cstring") return typeof value === "string";

@@ -1,11 +1,13 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { InputQueue } from "../../../src/desktop/input-queue.ts";
 import { macosInput } from "../../../src/desktop/macos/input.ts";
 import { macosPermissions } from "../../../src/desktop/macos/permissions.ts";
 import { macosScreen } from "../../../src/desktop/macos/screen/screen.ts";
 import { deviceTable, failureOf } from "../../commands/recording-desktop.ts";
+import { describeWith } from "../../support/programs.ts";
+import { scratchDir } from "../../support/scratch.ts";
 import { waitFor } from "../../support/wait.ts";
 import { standInMac } from "./stand-in-mac.ts";
 
@@ -16,6 +18,7 @@ const world = {
   CGPreflightPostEventAccess: true,
   CGPreflightScreenCaptureAccess: true,
   CGSessionCopyCurrentDictionary: session,
+  CGGetActiveDisplayList: (_, ids, count) => void [ids.set([7, 3]), count.set([2])],
   CGDisplayPixelsHigh: 100,
   "NSEvent +mouseLocation": { x: 5, y: 90 },
   "NSScreen +screens": [
@@ -41,7 +44,7 @@ const world = {
 function commandsOn(mac) {
   const desktop = {
     permissions: macosPermissions(mac.run),
-    screen: macosScreen(mac.main, mac.run),
+    screen: macosScreen(mac.context, mac.main, mac.run),
     input: macosInput(mac.main),
   };
   const context = {
@@ -63,7 +66,7 @@ test("a snapshot of a display above the main one, and a double click in it", asy
   using mac = standInMac(world);
   const invoke = commandsOn(mac);
   const { displayFrameId, width } = await invoke("screen.snapshot", { maxWidth: 80 });
-  expect(mac.ran()[0]).toStartWith("screencapture -x -tpng -C -R-50,-60,80,60 /");
+  expect(mac.ran()[0]).toStartWith(`screencapture -x -tpng -C -D2 ${mac.context.profile.hostDir}/captures/`);
   expect([width, leftFiles(mac)]).toEqual([80, false]);
   await invoke("computer.act", { action: "double_click", x: 10, y: 20, refWidth: 80, displayFrameId });
   expect(posted(mac).replaceAll(" -40,-40", "@")).toBe("mouse 5@; mouse 1@ x1; mouse 2@ x1; mouse 1@ x2; mouse 2@ x2");
@@ -92,13 +95,32 @@ test("the cursor, a drag, and a key that the layout lacks", async () => {
   expect(posted(mac)).toBe("mouse 27 1,2 x1");
 });
 
-test("a recording is cut to its length, and never takes the microphone", async () => {
+describeWith(["ffmpeg"], "an area", () => {
+  test("is cut from each display that it touches, at the finer scale", async () => {
+    const dir = scratchDir();
+    // ffmpeg writes the bottom row first, with 3 or 4 bytes for a pixel.
+    const draw = (flag, source, format) =>
+      Bun.$`ffmpeg -v error -f lavfi -i ${source} -frames:v 1 -pix_fmt ${format} ${join(dir, `${flag}.bmp`)}`;
+    await draw("-D1", "color=s=400x200,format=gbrp,geq=r=X:g=Y:b=1", "bgra");
+    await draw("-D2", "color=s=80x60,format=gbrp,geq=r=X:g=Y:b=2", "bgr24");
+    const scales = { "NSScreen -backingScaleFactor": (screen) => (screen.NSScreenNumber === 7 ? 2 : 1) };
+    using mac = standInMac({ ...world, ...scales }, { "sbin/screencapture": `cp ${dir}/$4.bmp "$5"` });
+    const area = { x: 29, y: -1, width: 2, height: 2 };
+    const picture = await macosScreen(mac.context, mac.main, mac.run).capture({ area }, signal);
+    const png = await new Bun.Image(picture).png().bytes();
+    const rgb = await Bun.$`ffmpeg -v error -i - -f rawvideo -pix_fmt rgb24 - < ${png}`.bytes();
+    expect(rgb.toHex().match(/.{24}/g)).toEqual([
+      ...Array(2).fill("4f3b024f3b02000000000000"),
+      "3a00013b00013c00013d0001",
+      "3a01013b01013c01013d0101",
+    ]);
+  });
+});
+
+test("the displays are woken as by the user", async () => {
   using mac = standInMac(world);
-  const result = await commandsOn(mac)("screen.record", { durationMs: 1500, fps: 5, includeAudio: true });
-  expect(result).toMatchObject({ hasAudio: false, durationMs: 1500 });
-  expect(result).not.toHaveProperty("fps");
-  expect(mac.ran().join("\n")).toMatch(/^screencapture -x -v -V2 -R-50,-60,80,60 \/\S+\navconvert .* --duration 1.5$/);
-  expect(leftFiles(mac)).toBe(false);
+  await macosScreen(mac.context, mac.main, mac.run).keepAwake();
+  expect(mac.recorder.argumentsOf("IOPMAssertionDeclareUserActivity")).toMatchObject([[expect.any(String), 0, {}]]);
 });
 
 test.each([
@@ -108,7 +130,7 @@ test.each([
 ])("a capture that ends by %s leaves no file", async (script, error) => {
   using mac = standInMac(world, { "sbin/screencapture": script });
   const leaving = new AbortController();
-  const outcome = failureOf(macosScreen(mac.main, mac.run).capture({ windowId: 9 }, leaving.signal));
+  const outcome = failureOf(macosScreen(mac.context, mac.main, mac.run).capture({ windowId: 9 }, leaving.signal));
   if (error === "left") await waitFor("the capture", () => mac.ran()[0]).then(() => leaving.abort(new Error("left")));
   expect(await outcome).toContain(error);
   expect(mac.ran()[0]).toContain("-o -l9");
@@ -117,7 +139,7 @@ test.each([
 
 test("nothing is captured without the permission", async () => {
   using mac = standInMac();
-  expect(await failureOf(macosScreen(mac.main, mac.run).capture({ windowId: 9 }, signal))).toStartWith(
+  expect(await failureOf(macosScreen(mac.context, mac.main, mac.run).capture({ windowId: 9 }, signal))).toStartWith(
     "permission_missing",
   );
   expect(mac.ran()).toEqual([]);
@@ -126,7 +148,7 @@ test("nothing is captured without the permission", async () => {
 test("each change of the lock is told once", () => {
   using mac = standInMac(world);
   const states = [];
-  const stop = macosScreen(mac.main, mac.run).watchLock((state) => states.push(state));
+  const stop = macosScreen(mac.context, mac.main, mac.run).watchLock((state) => states.push(state));
   for (const now of [
     { ...session, CGSSessionScreenIsLocked: true },
     session,

@@ -15,7 +15,6 @@ export const SELF = `..${process.execPath}`;
 const SCRIPTS = {
   [SELF]: "",
   "sbin/screencapture": `for last; do :; done; echo ${PNG} | base64 -d >"$last"`,
-  "bin/avconvert": 'cp "$4" "$6"',
   "bin/open": "",
   "bin/osascript": "",
 };
@@ -33,6 +32,8 @@ export function standInMac(answers: Answers = {}, scripts: Partial<typeof SCRIPT
     "NSBundle -bundlePath": "/Applications/OpenClaw.app",
     "NSBundle -objectForInfoDictionaryKey:": (_, key) =>
       key === "CFBundleExecutable" ? basename(process.execPath) : "set",
+    "UNUserNotificationCenter -getNotificationSettingsWithCompletionHandler:": (_, done) =>
+      void queueMicrotask(() => done(recorder.wrap({}))),
     ...answers,
   });
   const runs = () => (existsSync(log) ? readFileSync(log, "utf8").trim().split("\n") : []);
@@ -40,6 +41,7 @@ export function standInMac(answers: Answers = {}, scripts: Partial<typeof SCRIPT
   const jobs = { findStroke, listDisplays };
   return {
     recorder,
+    context: { profile: { hostDir: join(root, "host") }, env: { PATH: process.env.PATH } },
     run: applePrograms({ PATH: process.env.PATH }, root),
     main: { run: async (name, ...args) => withPool(() => jobs[name](...args)) },
     ran: () => runs().filter((line) => !isOwn(line)),

@@ -60,6 +60,14 @@ function setUp() {
   return world;
 }
 
+function expectEditKeys(recorder: Recorder): void {
+  const items = recorder.argumentsOf("NSMenu -addItemWithTitle:action:keyEquivalent:");
+  expect(items.map(([, , action, key]) => action + key).join(" ")).toBe(
+    "undo:z redo:Z cut:x copy:c paste:v selectAll:a",
+  );
+  expect(recorder.argumentsOf("NSApplication -setMainMenu:")).toHaveLength(1);
+}
+
 test("the canvas loads a folder, is placed from the top left, hides, and knows when its page is lost", async () => {
   await using world = setUp();
   const { recorder, call } = world;
@@ -72,6 +80,7 @@ test("the canvas loads a folder, is placed from the top left, hides, and knows w
   await canvas.hide();
   await canvas.show({}, signal);
   expect(recorder.argumentsOf("NSWindow -orderFrontRegardless")).toHaveLength(2);
+  expectEditKeys(recorder);
   call("-windowShouldClose:", 1n);
   await expect(canvas.show({}, signal)).rejects.toMatchObject({ code: "page_lost" });
 });
@@ -149,6 +158,7 @@ test("a note's window has the keyboard at once, and Return in its field sends wh
   const dialog = { title: "OpenClaw", heading: "Deny with a note", body: "Why?", buttons: ["Deny", "Back"] };
   const typed = macosDialogs(world.main).askText(dialog, signal);
   expect(recorder.argumentsOf("NSWindow -makeKeyAndOrderFront:")).toHaveLength(1);
+  expectEditKeys(recorder);
   const [[, focused]] = recorder.argumentsOf("NSWindow -setInitialFirstResponder:");
   world.call(
     "-perform:",

@@ -55,15 +55,25 @@ export function elementOf({ bounds, title }: AppWindow, elements: WindowElement[
   return guesses.find((matches) => matches.length === 1)?.[0]?.element;
 }
 
-export function isMinimized(window: Id): boolean {
-  const value = attribute(window, "AXMinimized");
+function isSet(element: Id, name: string): boolean {
+  const value = attribute(element, name);
   return isKindOf(value, NSNumber) && NSNumber["-boolValue"](value);
+}
+
+export function isMinimized(window: Id): boolean {
+  return isSet(window, "AXMinimized");
 }
 
 export function raiseElement(window: Id): boolean {
   if (isMinimized(window)) setFlag(window, "AXMinimized", false);
   setFlag(window, "AXMain", true);
   return AX.AXUIElementPerformAction(window, nsString("AXRaise")) === SUCCESS;
+}
+
+/** Electron builds a page's elements only once it is asked to. False for any other app, and for one that was asked before. */
+export function askForElements(pid: number): boolean {
+  const app = application(pid);
+  return !isSet(app, "AXManualAccessibility") && setFlag(app, "AXManualAccessibility", true);
 }
 
 export function makeFrontmost(pid: number): boolean {

@@ -4,13 +4,16 @@ import { ApplicationServices as AX } from "../../../ffi/frameworks/application-s
 import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { nsString, release, retain, withPool } from "../../../ffi/objc/objects.ts";
 import type { Id } from "../../../ffi/objc/types.ts";
+import { unlessAborted } from "../../../process/timer.ts";
 import type { ElementHandle, Elements, UiElement } from "../../desktop.ts";
-import { elementOf, windowElements } from "./accessibility.ts";
+import { askForElements, elementOf, windowElements } from "./accessibility.ts";
 import { childrenOf, describe, elementGone, notTrusted, succeeded } from "./element-attributes.ts";
 
 const { NSNumber } = Foundation;
 /** A message holds our thread. A browser may need this long to build a page's tree. */
 const ANSWER_TIMEOUT_SECONDS = 1;
+/** Electron begins 2 s after it was last asked. */
+const ELECTRON_DELAY_MS = 2500;
 
 function refusal(why: string): Failure {
   return new Failure("element_unsupported", why);
@@ -33,9 +36,11 @@ function setValue(element: Id, value: string): void {
 }
 
 /** Disposing of it releases every handle. */
-export function macosElements(): Elements & Disposable {
+export function macosElements(electronDelayMs = ELECTRON_DELAY_MS): Elements & Disposable {
   const held = new Map<ElementHandle, Id>();
   let lastHandle = 0;
+  /** By pid, the Electron apps that we have asked. Each settles when its elements should be there. */
+  const asked = new Map<number, Promise<void>>();
 
   function hold(element: Id): ElementHandle {
     AX.AXUIElementSetMessagingTimeout(element, ANSWER_TIMEOUT_SECONDS);
@@ -72,9 +77,13 @@ export function macosElements(): Elements & Disposable {
     read,
     async root(window, signal) {
       signal.throwIfAborted();
+      const { pid } = window;
+      if (!AX.AXIsProcessTrusted()) throw notTrusted();
+      if (pid !== process.pid && !asked.has(pid) && withPool(() => askForElements(pid)))
+        asked.set(pid, Bun.sleep(electronDelayMs));
+      await unlessAborted(asked.get(pid) ?? Promise.resolve(), signal);
       const handle = withPool(() => {
-        if (!AX.AXIsProcessTrusted()) throw notTrusted();
-        const element = window.pid === process.pid ? undefined : elementOf(window, windowElements(window.pid));
+        const element = pid === process.pid ? undefined : elementOf(window, windowElements(pid));
         if (element !== undefined) return hold(element);
         const causes = "It may have closed, be on another Space or look just like another, or its app may hang.";
         throw new Failure("accessibility_unavailable", `That window's elements cannot be read. ${causes}`);

@@ -1,14 +1,15 @@
-// Runs in the camera child, on its main thread. The parent's deadline ends any wait that is too long.
+// Runs in the media child, on its main thread. The parent's deadline ends any wait that is too long.
+
 import { rmSync } from "node:fs";
 import { Failure } from "../../../base/failure.ts";
 import { AVFoundation } from "../../../ffi/frameworks/avfoundation.ts";
-import { CoreFoundation } from "../../../ffi/frameworks/core-foundation.ts";
 import { CoreMedia } from "../../../ffi/frameworks/core-media.ts";
 import { CoreVideo } from "../../../ffi/frameworks/core-video.ts";
 import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { System } from "../../../ffi/frameworks/system.ts";
 import {
   bytesAt,
+  fileUrl,
   itemsOf,
   nsArray,
   nsDictionary,
@@ -18,30 +19,22 @@ import {
   retain,
   textOf,
   withPool,
+  withReason,
 } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
+import { newBitmap } from "../../bitmap.ts";
 import type { Camera, Clip } from "../../desktop.ts";
+import { runUntil } from "../media/run-loop.ts";
 
 const { AVAssetExportSession, AVCaptureDevice, AVCaptureMovieFileOutput, AVCaptureSession } = AVFoundation;
 const { AVCaptureDeviceDiscoverySession, AVCaptureDevicePosition, AVCaptureVideoDataOutput, AVURLAsset } = AVFoundation;
-const { NSError, NSNumber, NSURL } = Foundation;
+const { NSNumber } = Foundation;
 
 /** A camera's first frames are dark, while its exposure settles. */
 const WARM_UP_FRAMES = 10;
-const TURN_SECONDS = 0.02;
-const BMP_HEADER_BYTES = 54;
 
 function failed(what: string, error: Id = NIL): Failure {
-  const reason = error === NIL ? "" : ` ${textOf(NSError["-localizedDescription"](error))}`;
-  return new Failure("camera_failed", what + reason);
-}
-
-/** The main queue is served only while the run loop turns, and calls from other threads only between its turns. */
-async function runUntil(done: () => boolean): Promise<void> {
-  while (!done()) {
-    withPool(() => CoreFoundation.CFRunLoopRunInMode(CoreFoundation.kCFRunLoopDefaultMode, TURN_SECONDS, false));
-    await Bun.sleep(1);
-  }
+  return new Failure("camera_failed", withReason(what, error));
 }
 
 function describe(device: Id): Camera {
@@ -121,13 +114,8 @@ function bitmapOf(pixels: Id): Buffer {
   CoreVideo.CVPixelBufferUnlockBaseAddress(pixels, readOnly);
 
   const rowBytes = width * 4;
-  const bitmap = Buffer.alloc(BMP_HEADER_BYTES + rowBytes * height);
-  bitmap.write("BM");
-  // One plane of 32 bits. A negative height puts the top row first.
-  const header = [bitmap.length, 0, BMP_HEADER_BYTES, 40, width, -height, 1 | (32 << 16)];
-  for (const [at, value] of header.entries()) bitmap.writeInt32LE(value, 2 + 4 * at);
-  for (let row = 0; row < height; row++)
-    bitmap.set(rows.subarray(row * stride, row * stride + rowBytes), BMP_HEADER_BYTES + row * rowBytes);
+  const { bitmap, pixels: into } = newBitmap({ width, height });
+  for (let row = 0; row < height; row++) into.set(rows.subarray(row * stride, row * stride + rowBytes), row * rowBytes);
   return bitmap;
 }
 
@@ -156,8 +144,6 @@ export async function takePicture(id: string, delayMs: number): Promise<Buffer> 
 }
 
 type ClipRequest = Omit<Clip, "camera"> & { id: string };
-
-const fileUrl = (path: string): Id => NSURL["+fileURLWithPath:isDirectory:"](nsString(path), false);
 
 async function recordMovie({ id, includeAudio, durationMs, path }: ClipRequest): Promise<void> {
   using session = startSession(id, includeAudio, AVCaptureMovieFileOutput["+new"]);

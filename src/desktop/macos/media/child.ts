@@ -1,15 +1,16 @@
-import { realpathSync } from "node:fs";
 import { codeOf, Failure, messageOf } from "../../../base/failure.ts";
 import { System } from "../../../ffi/frameworks/system.ts";
+import { realPath } from "../../../ffi/real-path.ts";
 import { listCameras, recordClip, startStream, takePicture } from "../camera/capture.ts";
 import { readAxes, writeAxes } from "../camera/uvc.ts";
 import { usbAddressOf, withVideoControl } from "../camera/uvc-usb.ts";
-import { type CameraRequest, requestSchema } from "./wire.ts";
+import { recordScreen } from "../screen/recording.ts";
+import { type MediaRequest, requestSchema } from "./wire.ts";
 
 const MAX_PATH_BYTES = 4096;
 
 /**
- * macOS charges a use of the camera to the responsible process. Anybody can start this binary as its own responsible
+ * macOS charges a use of the camera or the screen to the responsible process. Anybody can start this binary as its own responsible
  * process, with `open` or launchd, and it then has the app's grant. Otherwise it has only what its starter has already.
  * The parent's path alone would not do: a parent can turn into the app, with exec, after it has started us.
  */
@@ -17,7 +18,7 @@ function requireAppAsParent(): void {
   const path = Buffer.alloc(MAX_PATH_BYTES);
   const parent = path.toString("utf8", 0, System.proc_pidpath(process.ppid, path, path.length));
   const responsible = System.responsibility_get_pid_responsible_for_pid(process.pid);
-  if (responsible <= 0 || responsible === process.pid || parent !== realpathSync(process.execPath))
+  if (responsible <= 0 || responsible === process.pid || parent !== realPath(process.execPath))
     throw new Failure("not_the_app", "Only the app itself may start its camera process.");
 }
 
@@ -27,10 +28,11 @@ export async function serveCamera(lines: AsyncIterable<string> | string[], reply
   using streams = new DisposableStack();
   const streaming = new Set<string>();
 
-  async function perform(request: CameraRequest): Promise<unknown> {
+  async function perform(request: MediaRequest): Promise<unknown> {
     if (request.job === "list") return listCameras();
     if (request.job === "snap") return (await takePicture(request.id, request.delayMs)).toBase64();
     if (request.job === "clip") return recordClip(request);
+    if (request.job === "record") return recordScreen(request);
     const address = usbAddressOf(request.id);
     if (!address && request.job === "read") return {};
     if (!address) throw new Failure("camera_failed", "It is not a USB camera.");

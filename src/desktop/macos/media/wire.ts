@@ -1,9 +1,8 @@
-// What the app and its camera child say to each other: a line of JSON for each request, and one for its reply.
+// What the app and its media child say to each other: a line of JSON for each request, and one for its reply.
 import * as z from "zod/mini";
 
-export const CAMERA_CHILD = "camera-child";
-
 const id = z.string();
+const video = { durationMs: z.number(), includeAudio: z.boolean(), path: z.string() };
 const axis = z.enum(["pan", "tilt", "zoom"]);
 const range = z.object({
   current: z.int(),
@@ -16,11 +15,13 @@ const range = z.object({
 export const requestSchema = z.discriminatedUnion("job", [
   z.object({ job: z.literal("list") }),
   z.object({ job: z.literal("snap"), id, delayMs: z.number() }),
-  z.object({ job: z.literal("clip"), id, durationMs: z.number(), includeAudio: z.boolean(), path: z.string() }),
+  z.object({ job: z.literal("clip"), id, ...video }),
+  z.object({ job: z.literal("record"), displayId: z.int(), fps: z.number(), ...video }),
   z.object({ job: z.literal("read"), id }),
   z.object({ job: z.literal("write"), id, values: z.partialRecord(axis, z.int()) }),
 ]);
-export type CameraRequest = z.infer<typeof requestSchema>;
+export type MediaRequest = z.infer<typeof requestSchema>;
+export type RecordRequest = Extract<MediaRequest, { job: "record" }>;
 
 export const RESULTS = {
   list: z.array(

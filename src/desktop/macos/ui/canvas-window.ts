@@ -5,6 +5,7 @@ import { WebKit } from "../../../ffi/frameworks/webkit.ts";
 import { nsString, textOf, withPool } from "../../../ffi/objc/objects.ts";
 import { type Id, NIL } from "../../../ffi/objc/types.ts";
 import type { Rect } from "../../desktop.ts";
+import { installEditMenu } from "./edit-menu.ts";
 import type { Emit } from "./events.ts";
 import { closeHandler, discardPanel, lazily, newPanel, primaryScreen } from "./views.ts";
 import { answerChallenge, discardView, loadInNewView, type Page } from "./web-view.ts";
@@ -69,6 +70,7 @@ export function canvasJobs(emit: Emit) {
     showCanvas(id: string | undefined, placement: Partial<Rect> | undefined): void {
       const next = id === undefined ? undefined : pages.get(id);
       if (!next && !shown && hadPage) throw new Failure("page_lost", "The canvas window was closed.");
+      if (!panel) installEditMenu();
       panel ??= newCanvasPanel(windowDelegate());
       if (next) {
         NSWindow["-setContentView:"](panel, next.view);

@@ -3,6 +3,7 @@ import { Foundation } from "../../../ffi/frameworks/foundation.ts";
 import { actionTarget, nsDictionary, nsString, pooled, textOf, withPool } from "../../../ffi/objc/objects.ts";
 import { type CGRect, type Id, NIL } from "../../../ffi/objc/types.ts";
 import type { Dialog } from "../../desktop.ts";
+import { installEditMenu } from "./edit-menu.ts";
 import type { Emit } from "./events.ts";
 import { addView, closeHandler, discardPanel, label, lazily, newPanel } from "./views.ts";
 
@@ -73,6 +74,7 @@ export function promptJobs(emit: Emit) {
       addView(panel, escapeButton, { x: 0, y: 0, width: 0, height: 0 });
       const countdown = label("", NSFont["+userFixedPitchFontOfSize:"](TEXT.size));
       addView(panel, countdown, { ...top, x: MARGIN + width - COUNTDOWN_WIDTH, width: COUNTDOWN_WIDTH });
+      if (takesText) installEditMenu();
       const line = takesText ? newField(clicks()) : label(hint, NSFont["+systemFontOfSize:"](TEXT.size));
       addView(panel, line, below);
       open.set(id, { panel, buttons, escapeButton, countdown, line });
