@@ -8,7 +8,10 @@ import { eventually, isServing, NotYet, willRetry } from "./waiting.ts";
 
 const IN_HOME = ["Desktop", "Documents", "Downloads", "Library/Mobile Documents"];
 /** Any folder of such a name counts, wherever the home is. One listing too many does no harm. */
-const PLACE = new RegExp(`(?:^/Volumes/[^/]+|/(?:${IN_HOME.join("|")}|Library/CloudStorage/[^/]+))(?=/|$)`, "gi");
+const PLACE = new RegExp(
+  `(?:^/Volumes/[^/]+|/(?:${IN_HOME.join("|")}|Library/(?:CloudStorage|Containers|Group Containers)/[^/]+))(?=/|$)`,
+  "gi",
+);
 /** The owner can reset a permission, and is then asked again. */
 const TRUST_MS = 10_000;
 
