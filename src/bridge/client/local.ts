@@ -7,6 +7,7 @@ import { codeOf, Failure } from "../../base/failure.ts";
 import type { Desktop, DesktopContext, Input } from "../../desktop/desktop.ts";
 import { type Hands, InputQueue, type Turn } from "../../desktop/input-queue.ts";
 import { openDesktop } from "../../desktop/open.ts";
+import { isQueueFull } from "../../ipc/client.ts";
 import { MAX_SOCKET_PATH_BYTES } from "../../ipc/socket-file.ts";
 import { Audit } from "../../state/audit/audit.ts";
 import { HostDatabase } from "../../state/host-database.ts";
@@ -28,7 +29,7 @@ async function isAppRunning(home: string): Promise<boolean> {
       using _socket = await Bun.connect({ unix, socket: { data() {} } });
       return true;
     } catch (error) {
-      if (!["ENOENT", "ENOTDIR", "ECONNREFUSED"].includes(codeOf(error) ?? "")) return true;
+      if (isQueueFull(unix, error) || !["ENOENT", "ENOTDIR", "ECONNREFUSED"].includes(codeOf(error) ?? "")) return true;
     }
   }
   return false;
