@@ -1,4 +1,5 @@
 // One soak, in the surroundings that main.ts made. Its arguments are the scratch directory and main's own.
+// Its progress goes to stderr, and its figures, as Markdown, to stdout.
 import { readdirSync } from "node:fs";
 import { kill } from "../src/process/session.ts";
 import { removeScratch } from "../test/support/scratch.ts";
@@ -57,7 +58,7 @@ async function injectFaults(world: World, clients: Clients): Promise<(Recovery &
     );
     recoveries.push(...round);
     const back = round.map(({ ms }) => seconds(ms)).join(", ");
-    console.log(`${seconds(performance.now())}, ${number(clients.served)} served: ${name}; back in ${back}`);
+    console.error(`${seconds(performance.now())}, ${number(clients.served)} served: ${name}; back in ${back}`);
     if (recoveryViolations(round, true).length > 0) console.error(world.logs());
     if (round.some(({ ms }) => ms === Infinity)) return recoveries;
   }
@@ -77,7 +78,7 @@ async function underFaults(dir: string, options: Options): Promise<Violation[]> 
   await using world = new World(dir, options);
   await world.start();
   const startedAt = performance.now();
-  console.log(`${seconds(startedAt)}: all connected`);
+  console.error(`${seconds(startedAt)}: all connected`);
   const clients = new Clients(world, options);
   const owner = new Owner(world, clients.calls);
   const recoveries = await injectFaults(world, clients);
@@ -100,8 +101,7 @@ async function underFaults(dir: string, options: Options): Promise<Violation[]> 
   ];
 
   const { allowed, refused, revoked } = owner.folders;
-  console.log(`
-${number(clients.calls.size)} calls by ${clients.count} clients in ${seconds(stoppedAt - startedAt)}, with ${recoveries.length / ROUTES.length} rounds of faults. ${number(clients.served)} ran or were forbidden; the rest met a fault.
+  console.log(`${number(clients.calls.size)} calls by ${clients.count} clients in ${seconds(stoppedAt - startedAt)}, with ${recoveries.length / ROUTES.length} rounds of faults. ${number(clients.served)} ran or were forbidden; the rest met a fault.
 ${number(world.projects.acknowledged().length)} changes, ${number(owner.grants.count)} grants and ${number(owner.gateways.count)} saved Gateways acknowledged. ${allowed} folders allowed, ${refused} refused and ${revoked} revoked.
 The checks took ${seconds(performance.now() - stoppedAt)}, and the soak itself peaked at ${Math.round(process.resourceUsage().maxRSS / 1024)} MiB.
 

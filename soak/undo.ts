@@ -18,7 +18,7 @@ export async function undoAll(product: Product): Promise<string[]> {
 
 /** Call when no command runs any more. It takes every change back. */
 export async function fileViolations({ product, projects }: World): Promise<Violation[]> {
-  const strayed = confinementViolations([...projects.noted, ...projects.differences()]);
+  const strayed = confinementViolations([...projects.differences(), ...projects.noted]);
   const listed = await product.cli(["changes", "--json"]);
   if (listed.exitCode !== 0) throw new Error(listed.stderr);
   const changes = changesSchema.parse(JSON.parse(listed.stdout)).changes.map(({ command, ...byKind }) => ({
