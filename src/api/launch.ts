@@ -107,6 +107,6 @@ export async function withApp<T>(
   }
 }
 
-function startCommand({ name }: Profile): string {
+export function startCommand({ name }: Profile): string {
   return `openclaw-mac start${name === "default" ? "" : ` --profile ${name}`}`;
 }

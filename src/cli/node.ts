@@ -1,5 +1,6 @@
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
+import type { Device } from "../gateway/identity.ts";
 import { runNodeHost } from "../node/host.ts";
 import { HostIdentity } from "../node/host-identity.ts";
 import { defaultHostName } from "../node/host-settings.ts";
@@ -59,7 +60,7 @@ const run = command({
 
     await using started = new AsyncDisposableStack();
     using state = new State(profile, env);
-    const begin = async () => {
+    const begin = async (): Promise<Device> => {
       const device = await identity.settle(args.service ? saved : { ...settings, gateway }, displayName);
       if (identity.isUpstreams) {
         log.info("This is the node that OpenClaw's own node host paired here. Run one of the two at a time.");
@@ -67,7 +68,7 @@ const run = command({
         if (rival) log.warn(rival);
       }
       const how = { launch: args["exec-host"] === undefined, asService: args.service === true };
-      if (execHost === "app") started.use(await ensureApp({ profile, env }, how));
+      if (execHost === "app") started.use(await ensureApp(state, how));
       return device;
     };
     try {

@@ -56,7 +56,7 @@ describeWith(["openssl"], "where upstream's node host was paired", () => {
     const identity = await product.cli(["node", "identity", "--json"]);
     expect(JSON.parse(identity.stdout)).toEqual({ deviceId: nodeId, publicKey: theirs.device.publicKey });
 
-    // Nothing is approved from here on, and neither host is given a secret.
+    // Nothing is approved from here on, and upstream's host is given no secret.
     const who = () =>
       operator.runOnNode(nodeId, ["/bin/sh", "-c", 'echo "$WHO"'], { approval: "never" }).then(
         ({ stdout }) => stdout.trim(),
@@ -74,6 +74,13 @@ describeWith(["openssl"], "where upstream's node host was paired", () => {
     for (const queue of ["device", "node"])
       expect(JSON.stringify((await operator.request(`${queue}.pair.list`)).pending)).not.toContain(nodeId);
 
+    // A connection with the Gateway's secret must not replace the token that upstream's host holds.
+    await ours.stop();
+    const withSecret = product.start("openclaw-mac", ["node", "run"], {
+      env: { OPENCLAW_GATEWAY_TOKEN: gateway.token },
+    });
+    await withSecret.waitForOutput(/Connected to Gateway/);
+    expect(connects().at(-1).auth).toEqual({ token: gateway.token });
     const back = await startOpenClaw(stateDir, ["node", "run"], { env: { WHO: "upstream" } });
     cleanup.defer(back.stop);
     await waitFor(
@@ -84,7 +91,7 @@ describeWith(["openssl"], "where upstream's node host was paired", () => {
     await servedBy("upstream");
 
     // The one that connected last gets the calls.
-    await ours.stop();
+    await withSecret.stop();
     await product.start("openclaw-mac", ["node", "run"]).waitForOutput(/Connected to Gateway/);
     await servedBy("our app");
   }, 600_000);

@@ -1,10 +1,11 @@
 // Sees to it, as the node host starts, that there is an app to forward commands to.
 
 import { controlSocketPath } from "../../api/control-wire.ts";
-import { type Caller, wasStopped, withApp } from "../../api/launch.ts";
+import { type Caller, startCommand, wasStopped } from "../../api/launch.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { statusOf } from "../../process/linux-processes.ts";
+import type { State } from "../../state/state.ts";
 
 /** They are the node host's. The app would show them to the Gateway that is its own. */
 const HOST_SECRETS = [
@@ -19,11 +20,22 @@ interface Starting {
   asService: boolean;
 }
 
-async function reachApp({ profile }: Caller): Promise<void> {
-  using _socket = await Bun.connect({ unix: controlSocketPath(profile.profileDir), socket: { data() {} } }).catch(
-    () => {
-      throw new Failure("unreachable", 'The app is not running. Start it with "openclaw-mac start".');
+function isServed(path: string): Promise<boolean> {
+  return Bun.connect({ unix: path, socket: { data() {} } }).then(
+    (socket) => {
+      socket.end();
+      return true;
     },
+    () => false,
+  );
+}
+
+/** A profile has one app, wherever its state directory has been moved to. */
+async function checkSameState({ profile, approvals }: State): Promise<void> {
+  if (profile.stateDir === profile.profileDir || (await isServed((await approvals.socket()).path))) return;
+  throw new Failure(
+    "unreachable",
+    `This profile's app does not serve ${profile.stateDir}. Add a --profile of its own.`,
   );
 }
 
@@ -44,18 +56,16 @@ async function launchApp({ profile, env }: Caller, asService: boolean): Promise<
 }
 
 /** Only at the start, so that no call of an agent's brings back an app that the owner has quit. Never fails. */
-export async function ensureApp(caller: Caller, { launch, asService }: Starting): Promise<AsyncDisposable | undefined> {
-  const isRunning = await reachApp(caller).then(
-    () => true,
-    () => false,
-  );
-  if (isRunning) return undefined;
+export async function ensureApp(state: State, { launch, asService }: Starting): Promise<AsyncDisposable | undefined> {
+  const { profile } = state;
   try {
-    if (launch && !wasStopped(caller.profile)) return await launchApp(caller, asService);
-    // For its account of why there is no app.
-    await withApp(caller, { launch: false }, () => reachApp(caller));
+    if (await isServed(controlSocketPath(profile.profileDir))) return void (await checkSameState(state));
+    const stopped = wasStopped(profile);
+    if (launch && !stopped) return await launchApp(state, asService);
+    const why = stopped ? "was stopped" : "is not running";
+    throw new Failure("unreachable", `The app ${why}. Start it with "${startCommand(profile)}".`);
   } catch (error) {
-    log.warn(`${messageOf(error)} Until it runs, every command fails. "--exec-host local" needs no app.`);
+    log.warn(`${messageOf(error)} Until then every command fails. "--exec-host local" needs no app.`);
+    return undefined;
   }
-  return undefined;
 }

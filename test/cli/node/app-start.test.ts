@@ -42,6 +42,14 @@ describe.if(process.platform === "linux")("with no app running, the node host", 
     expect(await appPid(product.profile)).toBeUndefined();
   });
 
+  test("says so, if the profile's app serves another state directory", async () => {
+    using gateway = new StandInGateway();
+    await using product = newProduct();
+    await product.startApp();
+    product.env.OPENCLAW_STATE_DIR = "~/moved";
+    await runHost(product, gateway).waitForOutput(/does not serve .*moved.*--profile/);
+  });
+
   test("as a service, ends the app that it started before systemd would kill it", async () => {
     using gateway = new StandInGateway();
     await using product = newProduct();
