@@ -1,7 +1,9 @@
 // Finds, starts and ends the app's process.
+
 import { codeOf, Failure } from "../base/failure.ts";
 import { hasEnded } from "../base/replace-file.ts";
 import { ownUid, peerCredentials } from "../ffi/libc.ts";
+import { isQueueFull } from "../ipc/client.ts";
 import { fdOf } from "../ipc/wire.ts";
 import { statusOf } from "../process/linux-processes.ts";
 import type { Profile } from "../state/profile.ts";
@@ -18,7 +20,7 @@ const CHECK_MS = 10;
 export async function appPid({ profileDir }: Profile): Promise<number | undefined> {
   const path = controlSocketPath(profileDir);
   using socket = await Bun.connect({ unix: path, socket: { data() {} } }).catch((error: unknown) => {
-    if (codeOf(error) === "EAGAIN") throw new Failure("busy", `The app takes no connection on ${path}. Try again.`);
+    if (isQueueFull(path, error)) throw new Failure("busy", `The app takes no connection on ${path}. Try again.`);
     return undefined;
   });
   if (!socket) return undefined;

@@ -2,6 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { realPath } from "../ffi/real-path.ts";
+import { foundServerBusy } from "../ipc/client.ts";
 import { Marker } from "../state/marker.ts";
 import { type Environment, type Profile, placeVariables } from "../state/profile.ts";
 import { ourBundle } from "./app-bundle.ts";
@@ -89,7 +90,7 @@ export async function withApp<T>(
     try {
       return await call();
     } catch (error) {
-      if (codeOf(error) !== "unreachable") throw error;
+      if (codeOf(error) !== "unreachable" || foundServerBusy(error)) throw error;
       if (wasStopped(caller.profile))
         throw new Failure("unreachable", `The app was stopped. Start it with "${startCommand(caller.profile)}".`);
       if (!launch) throw error;

@@ -54,6 +54,11 @@ export class Service {
       );
   }
 
+  /** That of this kind of system, if there is none. */
+  get managerName(): Manager["name"] {
+    return this.manager?.name ?? (process.platform === "darwin" ? "launchd" : "systemd");
+  }
+
   isInstalled(): boolean {
     return this.manager !== undefined && ownerOf(this.manager.path) === "us";
   }

@@ -75,6 +75,11 @@ export async function chooseGateway(run: Run, request: ControlRequest | undefine
   const needsCode = request?.setupCode !== undefined && (await appStatus(run)).primary.connection.state !== "connected";
   const changes = request !== undefined && (needsCode || !isPrimaryAlready(state, request));
   if (changes) await callApp(state, "primary.set", request, { signal, timeoutMs: SET_TIMEOUT_MS });
+  // After a refused SSH key the app waits for minutes. The pairing step reports how the attempt went.
+  else if ((await appStatus(run)).primary.connection.state === "degraded")
+    await callApp(state, "primary.reconnect", {}, { signal, timeoutMs: SET_TIMEOUT_MS }).catch(() =>
+      signal.throwIfAborted(),
+    );
   const detail = describePrimary(GatewayResolver.read(state.profile, state.env)) ?? "";
   return { name: "gateway", status: changes ? "changed" : "ok", detail };
 }

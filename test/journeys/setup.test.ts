@@ -1,4 +1,5 @@
 // The ways through docs/setup.md. The Gateway is real, and this file's own, since setup changes its config.
+
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { fromAfar, KEYS, newOwner, setupInTerminal, stepsByName } from "../setup
 import { freePort } from "../support/harness/upstream/environment.ts";
 import { mergeConfig, type RealGateway, startGateway } from "../support/harness/upstream/gateway.ts";
 import { ScriptedModel } from "../support/harness/upstream/scripted-model.ts";
+import { linuxTest } from "../support/platform.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
@@ -160,7 +162,7 @@ test(
   SLOW_MS,
 );
 
-test(
+linuxTest(
   "from afar one approval is enough, the agent's own override is corrected, and the service takes over",
   async () => {
     const { hash } = await gateway.operator.request("config.get", {});

@@ -5,6 +5,7 @@ import { infoPlist } from "../../packaging/info-plist.ts";
 import { STOP_GRACE_MS } from "../../src/api/app-process.ts";
 import { Service } from "../../src/service/service.ts";
 import { binaryPath, Running } from "../support/harness/product.ts";
+import { LINUX, linuxDescribe, linuxTest } from "../support/platform.ts";
 import { setPolicy } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { scratchDir } from "../support/scratch.ts";
@@ -12,7 +13,6 @@ import { StandInGateway } from "../support/stand-in-gateway.ts";
 import { AWKWARD, parsePlist, parseUnit, refusingGateway, withManager } from "./support.ts";
 
 const DOMAIN = `gui/${process.geteuid()}`;
-const onLinux = process.platform === "linux";
 const credentialsOf = (product) => join(product.profile.profileDir, "host/node-service.json");
 
 describeWith(["python3"], "launchd", () => {
@@ -140,7 +140,7 @@ describeWith(["systemd-analyze"], "systemd", () => {
   });
 });
 
-describe.if(onLinux)("the node's secret", () => {
+linuxDescribe("the node's secret", () => {
   const codeFor = (port) =>
     Buffer.from(JSON.stringify({ url: `ws://127.0.0.1:${port}`, bootstrapToken: "s3cret" })).toString("base64url");
 
@@ -181,7 +181,7 @@ describe.if(onLinux)("the node's secret", () => {
   });
 });
 
-describe.each(onLinux ? ["launchctl", "systemctl"] : ["launchctl"])("with %s", (program) => {
+describe.each(LINUX ? ["launchctl", "systemctl"] : ["launchctl"])("with %s", (program) => {
   test("a file that we did not write is never changed", async () => {
     const product = withManager(program);
     const { path } = await product.service(["status", "--node"]);
@@ -205,7 +205,7 @@ describe.each(onLinux ? ["launchctl", "systemctl"] : ["launchctl"])("with %s", (
     expect([path, credentialsOf(product)].filter(existsSync)).toEqual([]);
   });
 
-  test.if(onLinux)("the menu's switch starts and stops nothing", async () => {
+  linuxTest("the menu's switch starts and stops nothing", async () => {
     const product = withManager(program);
     const service = new Service("app", product.profile, product.env);
     const runner = process.execPath;
@@ -227,7 +227,7 @@ test.each([[["--host=x"]], [["--node", "--port=0"]], [["--node", "--pair=x"]], [
   },
 );
 
-test.if(onLinux)("with no service manager it says what to run instead", async () => {
+linuxTest("with no service manager it says what to run instead", async () => {
   const result = await withManager("systemctl").service(["install"], { env: { PATH: scratchDir() } });
   expect(result).toMatchObject({ code: "no_service_manager", message: expect.stringContaining("openclaw-mac daemon") });
 });

@@ -1,6 +1,8 @@
 // Recording stand-ins for launchctl and systemctl, so that no test touches the real service manager.
+
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { LINUX } from "../support/platform.ts";
 import { newProduct } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 
@@ -21,6 +23,7 @@ const BEHAVIOUR = {
 };
 
 export function withManager(program: keyof typeof BEHAVIOUR, env = {}) {
+  if (program === "systemctl" && !LINUX) throw new Error("A Mac would use its real launchctl.");
   const bin = join(scratchDir(), "bin");
   const path = join(bin, program);
   mkdirSync(bin);

@@ -1,5 +1,6 @@
 import { callApp } from "../../api/operation-client.ts";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
+import { foundServerBusy } from "../../ipc/client.ts";
 import { BusyLock } from "../../node/busy-lock.ts";
 import { storePause } from "../../state/pause.ts";
 import type { Profile } from "../../state/profile.ts";
@@ -13,7 +14,7 @@ const CHECK_MS = 10;
 async function appHasFollowed(context: Context, paused: boolean): Promise<void> {
   const answer = await callApp(context, "pause.follow", {}, { timeoutMs: SETTLE_TIMEOUT_MS }).catch(
     (error: unknown) => {
-      if (codeOf(error) === "unreachable") return { paused };
+      if (codeOf(error) === "unreachable" && !foundServerBusy(error)) return { paused };
       const problem = `It is stored, but the app has not confirmed it. "openclaw-mac restart" makes sure of it`;
       throw new Failure(
         codeOf(error) === "operation_timeout" ? "operation_timeout" : "operation_failed",

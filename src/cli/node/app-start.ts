@@ -4,6 +4,7 @@ import { controlSocketPath } from "../../api/control-wire.ts";
 import { type Caller, startCommand, wasStopped } from "../../api/launch.ts";
 import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
+import { isQueueFull } from "../../ipc/client.ts";
 import { statusOf } from "../../process/linux-processes.ts";
 import type { State } from "../../state/state.ts";
 
@@ -26,7 +27,7 @@ function isServed(path: string): Promise<boolean> {
       socket.end();
       return true;
     },
-    () => false,
+    (error: unknown) => isQueueFull(path, error),
   );
 }
 

@@ -54,6 +54,6 @@ export async function installNodeService(context: Installing, { remember }: { re
   await service.install({ now: true, flags: nodeFlagsIn({ ...args, ...address }), credentials, beforeStart });
 
   const startsApp = args["exec-host"] === undefined && !new Service("app", profile, env).isInstalled();
-  const linger = (await service.reach()).name === "systemd" ? await lingerNotice(env) : undefined;
+  const linger = service.managerName === "systemd" ? await lingerNotice(env) : undefined;
   return [...idleFlagNotices(args), rival, startsApp && APP_HAS_NO_SERVICE, linger].flatMap((text) => text || []);
 }

@@ -1,7 +1,6 @@
 // `node install`, `status` and the rest, with the JSON and the exit statuses of upstream's.
 import { readFileSync } from "node:fs";
-import { messageOf } from "../../base/failure.ts";
-import type { Manager } from "../../service/manager.ts";
+import { codeOf, messageOf } from "../../base/failure.ts";
 import { Service } from "../../service/service.ts";
 import { upstreamServiceNotice } from "../../service/upstream-service.ts";
 import type { Context } from "../grammar/command.ts";
@@ -17,10 +16,10 @@ const INSTALL = "openclaw-mac node install";
 type Calling = Pick<Context, "json" | "profile" | "env" | "binary">;
 type Done = { result: string; message: string; warnings?: string[] };
 /** Undefined means that it needs a service, and there is none. */
-type Action = (service: Service, manager: Manager) => Promise<Done | undefined>;
+type Action = (service: Service) => Promise<Done | undefined>;
 
-async function snapshot(service: Service, manager: Manager): Promise<{ label: string; loaded: boolean }> {
-  return { ...WORDS[manager.name], loaded: service.isInstalled() && (await manager.isLoaded()) };
+async function snapshot(service: Service): Promise<{ label: string; loaded: boolean }> {
+  return { ...WORDS[service.managerName], loaded: service.isInstalled() && (await (await service.reach()).isLoaded()) };
 }
 
 async function act({ json, profile, env, binary }: Calling, action: string, work: Action): Promise<number> {
@@ -32,14 +31,13 @@ async function act({ json, profile, env, binary }: Calling, action: string, work
   };
   try {
     const service = new Service("node", profile, env);
-    const manager = await service.reach();
-    const done = await work(service, manager);
+    const done = await work(service);
     const rival = service.isInstalled() ? undefined : upstreamServiceNotice(profile);
     if (!done) return fail(rival ?? `The node service is not installed. Run "${INSTALL}".`, [INSTALL]);
     const warnings = [...(done.warnings ?? []), ...(rival ? [rival] : [])];
     if (json) {
       const shown = { ...done, warnings: warnings.length > 0 ? warnings : undefined };
-      console.log(jsonLine({ action, ok: true, ...shown, service: await snapshot(service, manager) }, 2));
+      console.log(jsonLine({ action, ok: true, ...shown, service: await snapshot(service) }, 2));
     } else {
       printTable([[done.message]]);
       warnings.forEach(warn);
@@ -51,11 +49,11 @@ async function act({ json, profile, env, binary }: Calling, action: string, work
 }
 
 export function install(context: Installing, force: boolean): Promise<number> {
-  return act(context, "install", async (service, manager) => {
-    if (!force && (await snapshot(service, manager)).loaded)
+  return act(context, "install", async (service) => {
+    if (!force && (await snapshot(service)).loaded)
       return { result: "already-installed", message: "The node service is installed already. --force replaces it." };
     const warnings = await installNodeService(context, { remember: true });
-    return { result: "installed", message: `Installed and started. Its log: ${manager.log}`, warnings };
+    return { result: "installed", message: `Installed and started. Its log: ${(await service.reach()).log}`, warnings };
   });
 }
 
@@ -68,8 +66,9 @@ export function uninstall(context: Calling): Promise<number> {
 }
 
 export function start(context: Calling): Promise<number> {
-  return act(context, "start", async (service, manager) => {
+  return act(context, "start", async (service) => {
     if (!service.isInstalled()) return undefined;
+    const manager = await service.reach();
     const pid = await manager.pid();
     if (pid) return { result: "already-running", message: `Already running, as process ${pid}.` };
     await manager.start();
@@ -78,42 +77,46 @@ export function start(context: Calling): Promise<number> {
 }
 
 export function stop(context: Calling): Promise<number> {
-  return act(context, "stop", async (service, manager) => {
+  return act(context, "stop", async (service) => {
     if (!service.isInstalled()) return { result: "not-loaded", message: "The node service is not installed." };
-    await manager.stop({ wait: true });
+    await (await service.reach()).stop({ wait: true });
     return { result: "stopped", message: "Stopped." };
   });
 }
 
 export function restart(context: Calling): Promise<number> {
-  return act(context, "restart", async (service, manager) => {
+  return act(context, "restart", async (service) => {
     if (!service.isInstalled()) return undefined;
+    const manager = await service.reach();
     await manager.stop({ wait: true });
     await manager.start();
     return { result: "restarted", message: "Restarted." };
   });
 }
 
+/** What `status` shows, as JSON and as rows. */
+async function inspect(service: Service): Promise<[json: object, rows: string[][]]> {
+  const { state, pid, path, log } = await service.status();
+  const argv = service.isInstalled() ? (await service.reach()).argvIn(readFileSync(path, "utf8")) : undefined;
+  const shown = await snapshot(service);
+  const runtime = pid ? { status: "running", pid } : { status: "stopped", missingUnit: argv ? undefined : true };
+  const details = argv
+    ? { "Command:": argv.join(" "), "Service file:": path, "Log:": log }
+    : { "Start with:": INSTALL };
+  return [
+    { ...shown, command: argv ? { programArguments: argv, sourcePath: path } : null, runtime },
+    [["Service:", `${shown.label} (${state})${pid ? `, process ${pid}` : ""}`], ...Object.entries(details)],
+  ];
+}
+
 export async function status(context: Calling): Promise<void> {
   const service = new Service("node", context.profile, context.env);
-  const { state, pid, path, log } = await service.status();
-  const manager = await service.reach();
-  const argv = service.isInstalled() ? manager.argvIn(readFileSync(path, "utf8")) : undefined;
+  const [shown, rows] = await inspect(service).catch((error: unknown): [object, string[][]] => {
+    if (codeOf(error) !== "no_service_manager") throw error;
+    const runtime = { status: "unknown", detail: messageOf(error) };
+    return [{ ...WORDS[service.managerName], loaded: false, command: null, runtime }, [["Service:", runtime.detail]]];
+  });
   const rival = upstreamServiceNotice(context.profile);
-  const result = {
-    service: {
-      ...(await snapshot(service, manager)),
-      command: argv ? { programArguments: argv, sourcePath: path } : null,
-      runtime: pid ? { status: "running", pid } : { status: "stopped", missingUnit: argv ? undefined : true },
-    },
-    warnings: rival && [rival],
-  };
-  const rows = [
-    ["Service:", `${result.service.label} (${state})${pid ? `, process ${pid}` : ""}`],
-    ...(argv
-      ? Object.entries({ "Command:": argv.join(" "), "Service file:": path, "Log:": log })
-      : [["Start with:", INSTALL]]),
-  ];
-  printResult(context, result, rows);
+  printResult(context, { service: shown, warnings: rival && [rival] }, rows);
   if (rival && !context.json) warn(rival);
 }

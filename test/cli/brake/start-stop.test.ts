@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { withManager } from "../../service/support.ts";
+import { LINUX } from "../../support/platform.ts";
 import { isRunning } from "../../support/processes.ts";
 import { newProduct } from "../../support/product.ts";
 import { waitFor } from "../../support/wait.ts";
@@ -39,10 +40,12 @@ test("after stop nothing starts the app but start, restart or the owner's own ha
 });
 
 // The managers are stand-ins that start nothing, so the test starts the app when they are told to.
-test.each([
-  ["systemctl", /^--user stop .*ai\.openclaw\.mac\.service$/, /^--user start ai\.openclaw\.mac\.service$/],
-  ["launchctl", /^bootout gui\/\d+\/ai\.openclaw\.mac$/, /^bootstrap gui\/\d+ .*ai\.openclaw\.mac\.plist$/],
-])("an installed service is stopped and started with %s", async (program, stopCall, startCall) => {
+test.each(
+  [
+    ["systemctl", /^--user stop .*ai\.openclaw\.mac\.service$/, /^--user start ai\.openclaw\.mac\.service$/],
+    ["launchctl", /^bootout gui\/\d+\/ai\.openclaw\.mac$/, /^bootstrap gui\/\d+ .*ai\.openclaw\.mac\.plist$/],
+  ].slice(LINUX ? 0 : 1),
+)("an installed service is stopped and started with %s", async (program, stopCall, startCall) => {
   await using product = withManager(program);
   await product.service(["install"]);
   const app = await product.startApp();

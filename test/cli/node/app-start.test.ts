@@ -1,7 +1,8 @@
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { appPid } from "../../../src/api/app-process.ts";
 import { withManager } from "../../service/support.ts";
+import { linuxDescribe } from "../../support/platform.ts";
 import { isRunning } from "../../support/processes.ts";
 import { newProduct } from "../../support/product.ts";
 import { StandInGateway } from "../../support/stand-in-gateway.ts";
@@ -15,7 +16,7 @@ function runHost(product, gateway, ...flags: string[]) {
 }
 
 // On a Mac there is no app to start beside these binaries.
-describe.if(process.platform === "linux")("with no app running, the node host", () => {
+linuxDescribe("with no app running, the node host", () => {
   test("starts it without its own secret, and leaves it stopped once the owner has stopped it", async () => {
     using gateway = new StandInGateway();
     await using product = newProduct();

@@ -5,6 +5,7 @@ import { storedCredentials, withCredentials } from "../../../src/service/credent
 import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { AWKWARD, parseUnit, refusingGateway, withManager } from "../../service/support.ts";
 import { binaryPath, Running } from "../../support/harness/product.ts";
+import { linuxDescribe } from "../../support/platform.ts";
 
 async function node(product, ...args: string[]) {
   const { exitCode, stdout } = await product.cli(["node", ...args, "--json"]);
@@ -79,7 +80,7 @@ describe.each(MANAGERS.slice(0, process.platform === "linux" ? 2 : 1))(
   },
 );
 
-describe.if(process.platform === "linux")("under systemd", () => {
+linuxDescribe("under systemd", () => {
   test("a reinstall keeps the address, and a run elsewhere does not take the service's secret along", async () => {
     using own = refusingGateway();
     using other = refusingGateway();
@@ -103,6 +104,17 @@ describe.if(process.platform === "linux")("under systemd", () => {
     expect(JSON.parse(Buffer.from(stored.setupCode, "base64url").toString())).toEqual(code);
     expect(withCredentials({}, stored)).toEqual(env);
     expect(readFileSync((await product.service(["status", "--node"])).path, "utf8")).not.toContain("s3cret");
+  });
+
+  test("with a manager that does not answer, status and stop succeed as upstream's do, and install says why not", async () => {
+    const product = withManager("systemctl", { DOWN: "no bus" });
+    const why = expect.stringContaining("no bus");
+    expect(await node(product, "status")).toMatchObject({
+      exitCode: 0,
+      service: { runtime: { status: "unknown", detail: why } },
+    });
+    expect(await node(product, "stop")).toMatchObject({ exitCode: 0, result: "not-loaded" });
+    expect(await node(product, "install")).toEqual({ exitCode: 1, action: "install", ok: false, error: why });
   });
 
   test("a user who does not linger is told", async () => {
