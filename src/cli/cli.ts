@@ -1,5 +1,6 @@
 import { codeOf, messageOf } from "../base/failure.ts";
 import { VERSION } from "../base/version.ts";
+import { withSwitches } from "../state/config/dotenv.ts";
 import { type Environment, resolveProfile } from "../state/profile.ts";
 import { CHILD_COMMANDS, COMMANDS, loadAllCommands } from "./commands.ts";
 import { refuseAlteredArguments } from "./encoding.ts";
@@ -80,7 +81,7 @@ export async function runCli(binary: Binary, commandLine: readonly string[], env
     const { args, rest } = parseArguments(argv, target);
     const profile = resolveProfile(args.profile as string | undefined, env);
     if (target.ownerOnly) await requireOwner(path, env);
-    return (await target.run({ args, rest, json, profile, env, binary })) ?? 0;
+    return (await target.run({ args, rest, json, profile, env: withSwitches(profile, env), binary })) ?? 0;
   } catch (error) {
     const code = codeOf(error) ?? "operation_failed";
     const hint = code === "usage" ? ` See "${[binary, ...found.path].join(" ")} --help".` : "";

@@ -1,5 +1,6 @@
 import { isWithin } from "../base/paths.ts";
 import { realFolder } from "../state/folders.ts";
+import type { Environment } from "../state/profile.ts";
 import type { State } from "../state/state.ts";
 import type { Limits } from "./limits.ts";
 import { accessTo, isOfferable, rootToOffer } from "./places/access.ts";
@@ -11,13 +12,12 @@ const MAX_REMEMBERED = 64;
 
 /** Decides what a confined command can read and change. Each method throws while the settings or the folders are broken. */
 export class Places {
-  private readonly known: KnownPlaces;
   private readonly openclaw: OpenClawPlaces;
   private readonly remembered = new Map<string, { ground: Ground; limits: Limits }>();
   private last: Ground | undefined;
+  private lastEnv: Environment | undefined;
 
   constructor(private readonly state: State) {
-    this.known = new KnownPlaces(state.profile.home, state.env);
     this.openclaw = new OpenClawPlaces(state.profile, state.env);
   }
 
@@ -66,8 +66,19 @@ export class Places {
   private ground(): Ground {
     const settings = this.state.settings.current();
     const allowed = this.state.folders.allowed();
-    if (!(this.last?.settings === settings && this.last.allowed === allowed && this.last.isCurrent()))
-      this.last = new Ground(this.state.profile, this.known, this.openclaw, settings, allowed);
+    // A variable from .env may name a secret file or a cache, as one of our own may.
+    const env = this.state.variables.known();
+    const { profile } = this.state;
+    if (
+      !(
+        this.last?.settings === settings &&
+        this.last.allowed === allowed &&
+        this.lastEnv === env &&
+        this.last.isCurrent()
+      )
+    )
+      this.last = new Ground(profile, new KnownPlaces(profile.home, env), this.openclaw, settings, allowed);
+    this.lastEnv = env;
     return this.last;
   }
 

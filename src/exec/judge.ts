@@ -1,10 +1,9 @@
 import { basename } from "node:path";
-import { withoutCredentials } from "../confine/environment.ts";
 import { type Confined, underSandbox } from "../policy/confinement.ts";
 import { decide, underRule, type Verdict } from "../policy/decide.ts";
 import type { AllowlistEntry, ApprovalsDocument } from "../policy/document.ts";
 import { effectivePolicy, type Policy } from "../policy/effective.ts";
-import { inheritedEnvironment, keptVariables, type Variables } from "../policy/environment.ts";
+import type { Variables } from "../policy/environment.ts";
 import type { RunRequest } from "../policy/request.ts";
 import type { ResolvedCommand } from "../policy/resolved.ts";
 import type { RuleHit } from "../policy/rules/rule-set.ts";
@@ -12,14 +11,13 @@ import { underTouchId } from "../policy/touch-id.ts";
 import { callsOf } from "../shell/calls/calls.ts";
 import { type ParsedCommand, parseCommand } from "../shell/command.ts";
 import { valuesOf } from "../shell/word.ts";
-import { expandHome } from "../state/profile.ts";
+import { searchPathOf } from "../state/search-path.ts";
 import type { State } from "../state/state.ts";
 import { Aliases } from "./aliases.ts";
 import { Confinement } from "./confinement.ts";
+import { CommandEnvironment } from "./environment.ts";
 import { recallNames } from "./old-grants.ts";
 import { locateProgram, resolveCommand } from "./resolve.ts";
-
-const FALLBACK_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
 interface ByPolicy {
   command: ResolvedCommand;
@@ -34,37 +32,22 @@ export { asRefusal } from "../policy/as-refusal.ts";
 /** The one path from a request to a verdict. It reads, and changes nothing. */
 export class Judge {
   readonly confinement: Confinement;
-  private readonly inherited: Variables;
-  private confinedEnvironment: { keep: readonly string[]; variables: Variables } | undefined;
+  private readonly commandEnvironment: CommandEnvironment;
   private readonly aliases = new Aliases();
   private readonly recalled = new Map<string, string[]>();
 
   constructor(readonly state: State) {
-    const { OLDPWD: _ours, ...inherited } = inheritedEnvironment(state.env);
     this.confinement = new Confinement(state);
-    this.inherited = inherited;
+    this.commandEnvironment = new CommandEnvironment(state);
   }
 
-  /** Ours, then the `exec.path` setting. A relative entry is left out: it would mean another program after each `cd`. */
   searchPath(): string {
-    const extra = this.state.settings.current()["exec.path"].map((dir) => expandHome(dir, this.state.profile.home));
-    const dirs = [...(this.inherited.PATH || FALLBACK_PATH).split(":"), ...extra];
-    return [...new Set(dirs.filter((dir) => dir.startsWith("/")))].join(":") || FALLBACK_PATH;
+    return searchPathOf(this.state);
   }
 
   environment({ searchPath, cwd }: ResolvedCommand, overrides: Variables, confined = false): Variables {
-    const inherited = confined ? this.inheritedWhenConfined() : this.inherited;
+    const inherited = confined ? this.commandEnvironment.inheritedWhenConfined() : this.commandEnvironment.inherited();
     return { ...inherited, ...overrides, OPENCLAW_CLI: "1", PATH: searchPath, PWD: cwd };
-  }
-
-  private inheritedWhenConfined(): Variables {
-    const keep = this.state.settings.current()["sandbox.keepEnv"];
-    if (this.confinedEnvironment?.keep !== keep)
-      this.confinedEnvironment = {
-        keep,
-        variables: withoutCredentials({ ...keptVariables(this.state.env, keep), ...this.inherited }, keep),
-      };
-    return this.confinedEnvironment.variables;
   }
 
   resolve(command: ParsedCommand, cwd = "."): ResolvedCommand {

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { isWithin } from "../../base/paths.ts";
+import { userProgramDirectories } from "../../policy/program-directories.ts";
 import type { Environment } from "../../state/profile.ts";
 
 const MAC = process.platform === "darwin";
@@ -182,7 +183,7 @@ export class KnownPlaces {
 
   startUp(): string[] {
     const named = words("ZDOTDIR BASH_ENV ENV GIT_CONFIG_GLOBAL").flatMap((variable) => this.named(variable));
-    return [...START_UP.flatMap((path) => this.at(path)), ...named];
+    return [...START_UP.flatMap((path) => this.at(path)), ...userProgramDirectories(this.home, this.env), ...named];
   }
 
   /** `program` is absent for one that is not ours to create. */
