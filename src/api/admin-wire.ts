@@ -91,6 +91,7 @@ export const forwardedCall = z.object({
   /** The address of the Gateway that asks. */
   gateway: z.string(),
   idempotencyKey: z.nullish(z.string()),
+  sessionKey: z.nullish(z.string()),
 });
 /** What a forwarded command does with its Gateway's stream. The node host answers those with an id by "node.feed". */
 export const streamStep = z.union([
@@ -108,6 +109,10 @@ export const performed = z.discriminatedUnion("ok", [
     message: z.string(),
   }),
 ]);
+
+/** An MCP tool, as a node publishes it to its Gateway. */
+export const toolDescriptor = z.looseObject({ mcp: z.object({ server: z.string(), tool: z.string() }) });
+export type ToolDescriptor = z.infer<typeof toolDescriptor>;
 
 /** Of one check of selftest. */
 export const outcome = z.object({ status: z.enum(["passed", "failed", "skipped"]), detail: z.string() });

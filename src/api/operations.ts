@@ -75,6 +75,8 @@ export const OPERATIONS = {
     stream: wire.streamStep,
   })),
   "node.feed": admin("changes", (wire) => ({ request: wire.streamInput, result: z.null() })),
+  /** Starts the MCP servers for a node host, and sends it their tools at each change. */
+  "node.tools": admin("changes", (wire) => ({ result: z.never(), stream: z.array(wire.toolDescriptor) })),
   "permissions.check": admin("reads", (wire) => ({ result: wire.permissionMap })),
   "permissions.request": admin("changes", (wire) => ({ request: wire.permissionName, result: z.boolean() })),
   "selftest.try": admin("changes", (wire) => ({ request: z.object({ ability: z.string() }), result: wire.outcome })),

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { type Handlers, type Operation, serveOperations } from "../api/operation-server.ts";
 import type { NameOn } from "../api/operations.ts";
 import { Failure } from "../base/failure.ts";
+import type { Hosted } from "../commands/hosted/hosted.ts";
 import type { CommandTable } from "../commands/table.ts";
 import type { Equipment } from "../diagnose/selftest/abilities.ts";
 import type { Admit, Listener } from "../ipc/listener.ts";
@@ -22,6 +23,7 @@ export function adminOperations(
   equipment: Equipment,
   commands: CommandTable,
   primary: Primary,
+  hosted: Hosted,
 ): Handlers<NameOn<"admin">> {
   const permissions = equipment.desktop?.permissions;
   return {
@@ -44,6 +46,10 @@ export function adminOperations(
     "primary.reconnect": (_request, { signal }) => primary.reconnect({ signal, patienceMs: Number.POSITIVE_INFINITY }),
     "node.status": () => node.status(),
     ...forwardingOperations(commands),
+    async "node.tools"(_request, { send, signal }) {
+      await hosted.followTools((tools) => void send(tools).catch(() => {}), signal);
+      throw signal.reason;
+    },
     "permissions.check": () => {
       node.refresh();
       return permissions?.check() ?? {};

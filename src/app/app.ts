@@ -4,7 +4,7 @@ import { SOCKETS } from "../api/operations.ts";
 import { messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { fileCommands } from "../commands/files/files.ts";
-import { hostedCommands } from "../commands/hosted/hosted.ts";
+import { hostConfigured } from "../commands/hosted/hosted.ts";
 import { notifyWithoutWindow } from "../commands/system/notify-windowless.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { CommandTable } from "../commands/table.ts";
@@ -66,9 +66,10 @@ export async function runApp(
     onSettingsChange: (changed: () => void) => state.settings.onChange(changed),
     indicate: desktop && running.use(new ScreenUse(desktop)).begin,
   };
-  const hosted = hostedCommands({ state, judge, executor });
+  const hosted = hostConfigured({ state, judge, pause });
+  running.defer(hosted.stop);
   const files = fileCommands({ state, judge, executor });
-  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...files, ...hosted, ...devices], {
+  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...files, ...hosted.commands, ...devices], {
     ...oversight,
     track: (work) => pause.track(work()),
     desktop,
@@ -99,7 +100,7 @@ export async function runApp(
   const node = new AppNode({ judge, identity, primary, commands, permissions: desktop?.permissions });
   Object.assign(control, controlOperations(state.profile.name, primary, saved, node));
   const equipment = { ...context, desktop, inputQueue };
-  Object.assign(admin, adminOperations(execution, node, equipment, commands, primary));
+  Object.assign(admin, adminOperations(execution, node, equipment, commands, primary, hosted));
   running.defer(watchPauseKey(desktop, pause, inputQueue));
   const showMenu = async (bar: MenuBar, { permissions, notifications }: Desktop): Promise<void> => {
     const [{ MenuController }, { Service }] = await Promise.all([

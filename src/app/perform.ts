@@ -13,6 +13,7 @@ function farClient(address: string, signal: AbortSignal): Client {
     address,
     signal,
     emit: async () => {},
+    request: () => Promise.reject(unavailable("UNAVAILABLE", "the node host holds the connection.")),
     onPaired() {},
     skillBins: async () => [],
     hostedPage: () => Promise.reject(unavailable("CANVAS_HOST_NOT_CONFIGURED", "a node host shows no canvas.")),
@@ -44,13 +45,14 @@ export function forwardingOperations(table: CommandTable): Handlers<"node.perfor
 
   return {
     "node.feed": ({ id, base64 }) => waiting.get(id)?.(base64) ?? null,
-    async "node.perform"({ command, params, gateway, idempotencyKey }, { signal, send }) {
+    async "node.perform"({ command, params, gateway, idempotencyKey, sessionKey }, { signal, send }) {
       if (!FORWARDABLE.some(({ name }) => name === command))
         throw new Failure("invalid_request", "A node host may not forward that command.");
       try {
         const call = {
           signal,
           idempotencyKey,
+          sessionKey,
           client: farClient(gateway, signal),
           openStream: (until: AbortSignal) => openStream(send, until),
         };

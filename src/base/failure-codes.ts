@@ -34,4 +34,5 @@ export type FailureCode =
   | "operation_not_supported" | "permission_denied" | "snapshot_not_found" | "snapshot_stale" | "unauthorized_client"
   | "version_mismatch" | "decodingFailed"
   // Upstream's, for commands
-  | "INVALID_REQUEST" | "UNAVAILABLE" | "SYSTEM_RUN_DENIED" | "cwd-unavailable";
+  | "INVALID_REQUEST" | "UNAVAILABLE" | "SYSTEM_RUN_DENIED" | "cwd-unavailable"
+  | `MCP_${"SERVER_UNAVAILABLE" | "TOOL_UNAVAILABLE" | "TOOL_TIMEOUT" | "TOOL_ERROR"}`;

@@ -18,6 +18,7 @@ export interface Client {
   readonly signal: AbortSignal;
   /** Never rejects. Events are lost until the client has approved this machine, which `onPaired` reports. */
   emit(event: string, payload: object): Promise<void>;
+  request(method: string, params: object): Promise<unknown>;
   onPaired(listener: () => void): void;
   /** The programs that its skills need. */
   skillBins(signal: AbortSignal): Promise<string[]>;
@@ -38,6 +39,10 @@ export interface Call {
   readonly client: Client;
   readonly source: Source;
   readonly idempotencyKey?: string | null;
+  /** What the client calls this machine. */
+  readonly nodeId?: string;
+  /** The session of the agent that calls. */
+  readonly sessionKey?: string | null;
 }
 
 /** All that must be known of a command before its first call. */

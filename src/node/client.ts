@@ -30,6 +30,7 @@ export function clientOf(connection: Connection, endpoint: Endpoint): Client {
     async emit(event, payload) {
       await connection.request("node.event", { event, payloadJSON: JSON.stringify(payload) }).catch(() => {});
     },
+    request: (method, params) => connection.request(method, params),
     onPaired: (listener) => connection.onEvent((event) => event === "node.pair.resolved" && listener()),
     async skillBins(signal) {
       if (skills.expires > performance.now()) return skills.bins;

@@ -18,6 +18,7 @@ const invokeSchema = z.object({
   paramsJSON: z.nullish(z.string()),
   timeoutMs: z.nullish(z.number()),
   idempotencyKey: z.nullish(z.string()),
+  sessionKey: z.nullish(z.string()),
 });
 const cancelSchema = z.object({ invokeId: z.string() });
 
@@ -25,7 +26,9 @@ type Invoke = z.infer<typeof invokeSchema>;
 type Answer =
   { ok: true; payload?: unknown; payloadJSON?: string } | { ok: false; error: { code: string; message: string } };
 
-/** Upstream has three codes. A device command's own code goes at the start of the message. */
+const WIRE_CODE = /^(INVALID_REQUEST|SYSTEM_RUN_DENIED|MCP_\w+)$/;
+
+/** Upstream has few codes. A device command's own code goes at the start of the message. */
 export function wireErrorOf(error: unknown): { code: string; message: string } {
   const [code, message] = [codeOf(error), messageOf(error)];
   if (error instanceof CommandFailure) {
@@ -34,7 +37,7 @@ export function wireErrorOf(error: unknown): { code: string; message: string } {
       message: `${error.code === "bad_params" ? "Error: INVALID_REQUEST" : code}: ${message}`,
     };
   }
-  return { code: code === "INVALID_REQUEST" || code === "SYSTEM_RUN_DENIED" ? code : "UNAVAILABLE", message };
+  return { code: code && WIRE_CODE.test(code) ? code : "UNAVAILABLE", message };
 }
 
 const failed = (error: unknown): Answer => ({ ok: false, error: wireErrorOf(error) });
@@ -105,7 +108,7 @@ export class Dispatcher {
   }
 
   private async answer(connection: Connection, invoke: Invoke, client: Client, call: AbortSignal): Promise<Answer> {
-    const { paramsJSON, idempotencyKey } = invoke;
+    const { paramsJSON, idempotencyKey, nodeId, sessionKey } = invoke;
     const command = this.table.find(invoke.command);
     const params = paramsJSON ? checkJson(z.unknown(), paramsJSON) : undefined;
     if (params?.ok === false) throw invalid("paramsJSON is not valid JSON");
@@ -114,7 +117,7 @@ export class Dispatcher {
     const openStream = async (until: AbortSignal) =>
       (await import("./duplex.ts")).openDuplex(connection, invoke, until);
     const payload = await this.table
-      .call(command, params?.value, { signal, client, idempotencyKey, openStream })
+      .call(command, params?.value, { signal, client, idempotencyKey, nodeId, sessionKey, openStream })
       .catch((error: unknown) => {
         throw withdrawn?.aborted ? withdrawn.reason : error;
       });

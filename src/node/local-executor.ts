@@ -1,7 +1,7 @@
 import type { Command } from "../commands/command.ts";
 import type { Oversight } from "../commands/effects.ts";
 import { fileCommands } from "../commands/files/files.ts";
-import { hostedCommands } from "../commands/hosted/hosted.ts";
+import { type Hosted, hostConfigured } from "../commands/hosted/hosted.ts";
 import { notifyWithoutWindow } from "../commands/system/notify-windowless.ts";
 import { inProcess, systemCommands } from "../commands/system/system.ts";
 import { type Caller, Executor } from "../exec/executor.ts";
@@ -17,6 +17,7 @@ export class LocalExecutor extends Executor {
   readonly oversight: Pick<Oversight, "unlessPaused" | "track">;
   private readonly pause: Pause;
   private readonly busy: BusyLock;
+  private readonly hosted: Hosted;
 
   constructor(judge: Judge) {
     const { state } = judge;
@@ -25,6 +26,7 @@ export class LocalExecutor extends Executor {
     this.oversight = { unlessPaused: pause.guard, track: (work) => this.track(work) };
     this.pause = pause;
     this.busy = new BusyLock(state.profile);
+    this.hosted = hostConfigured({ state, judge, pause });
     pause.onChange(() => void this.releaseOncePaused());
   }
 
@@ -35,7 +37,7 @@ export class LocalExecutor extends Executor {
       ...systemCommands(judge, inProcess(this)),
       ...fileCommands(context),
       ...notifyWithoutWindow(judge.state),
-      ...hostedCommands(context),
+      ...this.hosted.commands,
     ];
   }
 
@@ -45,7 +47,7 @@ export class LocalExecutor extends Executor {
 
   override async stop(): Promise<void> {
     this.pause[Symbol.dispose]();
-    await super.stop();
+    await Promise.all([super.stop(), this.hosted.stop()]);
     this.busy.release();
   }
 

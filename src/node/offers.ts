@@ -1,3 +1,5 @@
+import { MCP_CALL } from "../commands/hosted/mcp/offer.ts";
+import { publisher } from "../commands/hosted/publish.ts";
 import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { type Command, lazyCommand, type Offer } from "../commands/command.ts";
@@ -47,10 +49,14 @@ function forwarding(state: State): Command[] {
     system ??= loadSystem();
     return system;
   };
+  const publish = publisher(state, async (listener, signal) =>
+    (await import("./app-tools.ts")).followAppTools(state, listener, signal),
+  );
   return [
     ...SYSTEM.map((offer) => lazyCommand(offer, loadOnce)),
     ...FORWARDABLE.map((offer) => ({
       ...lazyCommand(offer, async () => [(await import("./perform-in-app.ts")).performedInApp(offer, state)]),
+      ...(offer === MCP_CALL && { attach: publish }),
       forwarded: true,
       unsupported: offer === NOTIFY && process.platform !== "darwin" && !canNotifyWithoutWindow(state),
     })),

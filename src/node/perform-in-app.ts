@@ -36,10 +36,10 @@ export function performedInApp(offer: Offer, state: State): Command {
     ...offer,
     schema: z.unknown(),
     async run(params, call) {
-      const { client, source, idempotencyKey } = call;
+      const { client, source, idempotencyKey, sessionKey } = call;
       using held = new DisposableStack();
       const { onItem, signal } = relayStream(state, call, held);
-      const request = { command: offer.name, params, gateway: client.address, idempotencyKey };
+      const request = { command: offer.name, params, gateway: client.address, idempotencyKey, sessionKey };
       const outcome = await callApp(state, "node.perform", request, { signal, timeoutMs: NO_DEADLINE, onItem }).catch(
         (error: unknown) => {
           if (codeOf(error) !== "unreachable") throw error;

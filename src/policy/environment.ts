@@ -21,7 +21,7 @@ export const OWN_SECRETS: ReadonlySet<string> = wordSet(`
   OPENCLAW_GATEWAY_TOKEN OPENCLAW_GATEWAY_PASSWORD OPENCLAW_PROXY_URL CF_ACCESS_CLIENT_ID CF_ACCESS_CLIENT_SECRET`);
 const SAFE_GIT_PROTOCOLS = wordSet("git http https ssh");
 
-function isWithheld(key: string): boolean {
+export function isWithheld(key: string): boolean {
   return WITHHELD_KEYS.has(key) || WITHHELD_PREFIXES.some((prefix) => key.startsWith(prefix));
 }
 

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import type { Judge } from "../../exec/judge.ts";
 import { callerPolicySchema } from "../../exec/outcome.ts";
 import { type Command, command } from "../command.ts";
+import { inSkillFolder } from "../hosted/skill-places.ts";
 import { answerOf, commonFields, invalidRunRecord, type Runner, readNodeRequest, skillBinsFor } from "./runner.ts";
 
 export const prepare = (runner: Runner, judge: Judge): Command =>
@@ -10,7 +11,8 @@ export const prepare = (runner: Runner, judge: Judge): Command =>
     effect: "runs",
     schema: z.extend(callerPolicySchema, commonFields),
     refusalRecord: invalidRunRecord,
-    async run(params, call) {
+    async run(given, call) {
+      const params = inSkillFolder(given, call.nodeId, judge.state);
       const request = readNodeRequest(params);
       // A policy that cannot be read is for the runner to refuse.
       const skillBins = await skillBinsFor(request, judge, call).catch(() => []);

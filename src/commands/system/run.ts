@@ -11,6 +11,7 @@ import {
 } from "../../exec/outcome.ts";
 import { type RunFields, type RunRequest, runFieldsSchema } from "../../policy/request.ts";
 import { type Call, type Command, command } from "../command.ts";
+import { inSkillFolder } from "../hosted/skill-places.ts";
 import { commonFields, invalidRunRecord, type Runner, readNodeRequest, skillBinsFor } from "./runner.ts";
 
 const MAX_EVENT_OUTPUT = 20_000;
@@ -79,7 +80,7 @@ export function run(runner: Runner, judge: Judge): Command {
     schema: runSchema,
     refusalRecord: invalidRunRecord,
     async run(params, call) {
-      const { approved, suppressNotifyOnExit, ...given } = params;
+      const { approved, suppressNotifyOnExit, ...given } = inSkillFolder(params, call.nodeId, judge.state);
       const decided = given.approvalDecision === "allow-always" || given.approvalDecision === "allow-once";
       const fields: RunFields = {
         ...given,
