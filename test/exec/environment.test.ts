@@ -151,7 +151,7 @@ test("the user's programs are found last, can be listed, and are no safe bins", 
 test("a confined command cannot plant a program there, even in an allowed home", async () => {
   await setPolicy(product, {});
   writePrivateFile(join(home, "work/note"), "");
-  expect(await product.cli(["folders", "add", home, "--force"])).toMatchObject({ exitCode: 0 });
+  expect(await product.cli(["folders", "allow", home])).toMatchObject({ exitCode: 0 });
   const planted = [".local/bin/rg", ".npm-global/bin/rg", ".yarn/bin/rg", ".local/share/pnpm/rg", "work/rg"];
   await sh(planted.map((path) => `mkdir -p $(dirname ${path}); echo >${path}`).join("; "));
   expect(planted.filter((path) => existsSync(join(home, path)))).toEqual(["work/rg"]);

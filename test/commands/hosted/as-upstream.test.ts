@@ -1,5 +1,6 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the config's own variables look like that.
 // One set-up under upstream's real node host and our three nodes, with the real Gateway, its agent and a real MCP server.
+import { cpus, totalmem } from "node:os";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
@@ -25,7 +26,6 @@ const SKILLS = {
 };
 const running = new AsyncDisposableStack();
 const nodes = {};
-let shared;
 
 async function setUp(stateDir, home, config) {
   const write = (path, text) => [writePrivateFile(path, text), chmodSync(path, 0o700)];
@@ -41,8 +41,7 @@ async function setUp(stateDir, home, config) {
 }
 
 beforeAll(async () => {
-  shared = await sharedGateway();
-  const { gateway, operator } = shared;
+  const { gateway, operator } = await sharedGateway();
   const [withApp, alone, stateDir] = [running.use(newProduct()), running.use(newProduct()), scratchDir()];
   const remote = { transport: "direct", url: gateway.url, token: gateway.token };
   await setUp(withApp.profile.stateDir, withApp.home, { gateway: { mode: "remote", remote } });
@@ -66,7 +65,6 @@ test.each(OURS)("%s: publishes the same tools, and statistics of the same machin
   expect(await mcpTools(nodes[kind])).toEqual(await mcpTools(nodes.upstream));
   const statsOf = (node) => waitFor("statistics", async () => (await node.describe()).hostStats, 70_000);
   const stats = await statsOf(nodes[kind]);
-  const { cpus, totalmem } = await import("node:os");
   expect(stats).toMatchObject({ cpuCount: cpus().length, memoryTotalBytes: totalmem() });
   expect(stats.diskAvailableBytes).toBeWithin(1, stats.diskTotalBytes + 1);
   expect(stats.memoryFreeBytes).toBeWithin(1, stats.memoryTotalBytes);
@@ -104,13 +102,14 @@ test("a server gets what its entry sets, and neither the rest of .env nor our to
 });
 
 test("the agent sees each node's skills, reads one, runs its script, and calls an MCP tool", async () => {
+  const { model, operator } = await sharedGateway();
   const all = Object.values(nodes);
   const locator = ({ nodeId }, name) => `node://${nodeId}/skills/${name}`;
   const steps = all.flatMap((node) => [
     { name: "read", arguments: { path: `${locator(node, "greet")}/SKILL.md` } },
     execCall(node.nodeId, "./greet.sh", { workdir: locator(node, "greet") }),
   ]);
-  const { results, messages, tools } = await shared.model.runTurn(shared.operator, steps, 230_000);
+  const { results, messages, tools } = await model.runTurn(operator, steps, 230_000);
   for (const node of all)
     for (const name of Object.keys(SKILLS)) expect(JSON.stringify(messages)).toContain(locator(node, name));
   const printed = ["Run ./greet.sh.", "hello, dotenv, glad in dotenv, no pager"];
@@ -118,6 +117,6 @@ test("the agent sees each node's skills, reads one, runs its script, and calls a
 
   // The Gateway tells apart the tools that several nodes have.
   const sums = tools.filter((name) => name.includes("get-sum")).map((name) => ({ name, arguments: { a: 20, b: 22 } }));
-  const second = await shared.model.runTurn(shared.operator, sums);
+  const second = await model.runTurn(operator, sums);
   expect(second.results).toEqual(all.map(() => expect.stringContaining("is 42")));
 }, 360_000);
