@@ -69,12 +69,15 @@ export async function runApp(
   const hosted = hostConfigured({ state, judge, pause });
   running.defer(hosted.stop);
   const files = fileCommands({ state, judge, executor });
-  const commands = new CommandTable([...systemCommands(judge, inProcess(executor)), ...files, ...hosted.commands, ...devices], {
-    ...oversight,
-    track: (work) => pause.track(work()),
-    desktop,
-    origin: "app-node",
-  });
+  const commands = new CommandTable(
+    [...systemCommands(judge, inProcess(executor)), ...files, ...hosted.commands, ...devices],
+    {
+      ...oversight,
+      track: (work) => pause.track(work()),
+      desktop,
+      origin: "app-node",
+    },
+  );
   const admit = await ownTeamOnly(() => state.settings.current()["peers.requireTeam"]);
   running.use(state.serve("app"));
   const execSocket = await new ExecServer(state.approvals, executor, ask, admit).listen();

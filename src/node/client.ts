@@ -48,7 +48,7 @@ export function clientOf(connection: Connection, endpoint: Endpoint): Client {
         throw unavailable("CANVAS_HOST_NOT_CONFIGURED", "the Gateway hosts no canvas. Enable its canvas plugin.");
       const { tlsFingerprint } = endpoint;
       if (tlsFingerprint === undefined) return { url };
-      const { ca } = await pinnedTlsOptions(new URL(endpoint.url), tlsFingerprint, signal);
+      const { ca } = await pinnedTlsOptions(new URL(endpoint.url), tlsFingerprint, signal, endpoint.proxy);
       return { url, tlsFingerprint, tlsCertificate: String(ca) };
     },
   };

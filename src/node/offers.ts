@@ -1,9 +1,9 @@
-import { MCP_CALL } from "../commands/hosted/mcp/offer.ts";
-import { publisher } from "../commands/hosted/publish.ts";
 import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { type Command, lazyCommand, type Offer } from "../commands/command.ts";
 import { FORWARDABLE } from "../commands/forwardable.ts";
+import { MCP_CALL } from "../commands/hosted/mcp/offer.ts";
+import { publisher } from "../commands/hosted/publish.ts";
 import { canNotifyWithoutWindow, NOTIFY } from "../commands/system/notify-windowless.ts";
 import { CommandTable } from "../commands/table.ts";
 import { searchPathOf } from "../state/search-path.ts";

@@ -80,7 +80,10 @@ describe.concurrent("the node host and the real Gateway", () => {
     await setPolicy(node.product, { defaults: { security: "deny" } });
     expect((await node.operator.runOnNode(node.nodeId, ["true"]).catch(nodeErrorOf)).code).toBe("SYSTEM_RUN_DENIED");
 
-    const sent = node.frames.filter(({ method }) => method === "node.event" || method === "node.invoke.result");
+    const sent = node.frames.filter(
+      ({ method, params }) =>
+        (method === "node.event" && params.event !== "node.host.stats") || method === "node.invoke.result",
+    );
     const order = sent.map(({ method, params }) => params.event ?? method);
     expect(order).toEqual(["exec.finished", "node.invoke.result", "exec.denied", "node.invoke.result"]);
     expect(JSON.parse(sent[0].params.payloadJSON)).toMatchObject({ exitCode: 3, success: false, output: "out" });

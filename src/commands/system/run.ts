@@ -1,4 +1,3 @@
-import { asRefusal } from "../../policy/as-refusal.ts";
 import * as z from "zod/mini";
 import { Failure } from "../../base/failure.ts";
 import type { Judge } from "../../exec/judge.ts";
@@ -10,6 +9,7 @@ import {
   type RunPayload,
   runErrorOf,
 } from "../../exec/outcome.ts";
+import { asRefusal } from "../../policy/as-refusal.ts";
 import { type RunFields, type RunRequest, runFieldsSchema } from "../../policy/request.ts";
 import { type Call, type Command, command } from "../command.ts";
 import { inSkillFolder } from "../hosted/skill-places.ts";

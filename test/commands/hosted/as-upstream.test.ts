@@ -1,8 +1,9 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: the config's own variables look like that.
 // One set-up under upstream's real node host and our three nodes, with the real Gateway, its agent and a real MCP server.
-import { cpus, totalmem } from "node:os";
+
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { chmodSync } from "node:fs";
+import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { nodeStatus } from "../../support/app-node.ts";
@@ -50,12 +51,13 @@ beforeAll(async () => {
   const names = Object.fromEntries(["upstream", "forwarding", "local"].map((kind) => [kind, crypto.randomUUID()]));
   const upstream = await startUpstreamNodeHost({ gateway, stateDir, displayName: names.upstream });
   running.defer(() => upstream.stop());
-  await withApp.startApp();
-  withApp.startNodeHost({ gateway, displayName: names.forwarding });
-  alone.startNodeHost({ gateway, displayName: names.local, execHost: "local" });
+  const app = await withApp.startApp();
+  const forwarding = withApp.startNodeHost({ gateway, displayName: names.forwarding });
+  const local = alone.startNodeHost({ gateway, displayName: names.local, execHost: "local" });
   names.app = await waitFor("the app's node", async () => (await nodeStatus(withApp)).id);
+  const processes = { upstream, app, forwarding, local };
   for (const [kind, name] of Object.entries(names))
-    nodes[kind] = hostedBy(operator, (await operator.waitForNode(name)).nodeId);
+    nodes[kind] = hostedBy(operator, (await operator.waitForNode(name)).nodeId, () => processes[kind].output());
   for (const node of Object.values(nodes)) await node.published("all_of_it_echo");
 }, 240_000);
 afterAll(() => running.disposeAsync());

@@ -37,7 +37,7 @@ beforeAll(async () => {
   configure({ faulty });
   app = await product.startApp();
   product.startNodeHost({ gateway: shared.gateway, displayName });
-  node = hostedBy(operator, (await operator.waitForNode(displayName)).nodeId);
+  node = hostedBy(operator, (await operator.waitForNode(displayName)).nodeId, () => app.output());
   await node.published("faulty_hang");
 }, 240_000);
 afterAll(() => product[Symbol.asyncDispose]());
@@ -51,7 +51,10 @@ test("the tools of every page are published under safe names, and a change of th
 
 test("a failure has its code, and neither it nor the audit holds a secret", async () => {
   const args = { note: "private words" };
-  expect(await node.call("faulty", "misshapen")).toMatchObject({ code: "MCP_TOOL_ERROR", message: /count/ });
+  expect(await node.call("faulty", "misshapen")).toMatchObject({
+    code: "MCP_TOOL_ERROR",
+    message: expect.stringContaining("count"),
+  });
   expect(await node.call("faulty", "refuse", args)).toEqual({ code: "MCP_TOOL_ERROR", message: "*** is no good" });
   const { stdout } = await product.cli(["audit", "--json"]);
   expect(stdout).toContain("mcp.tools.call.v1 faulty refuse");
@@ -125,45 +128,46 @@ test("an edit applies at once, and a faulty entry is named and stops no other", 
   expect(app.output()).not.toContain("servers.off");
 });
 
-test.each([
-  ["streamable-http", "streamableHttp", "/mcp"],
-  [undefined, "sse", "/sse"],
-])(
-  "a real server over HTTP (%s) gets its headers, and is dialled again after a restart",
-  async (transport, mode, path) => {
-    const [port, authorizations] = [freePort(), new Set()];
-    using front = Bun.serve({
-      hostname: "127.0.0.1",
-      port: 0,
-      idleTimeout: 0,
-      fetch(request) {
-        authorizations.add(request.headers.get("authorization"));
-        return fetch(request.url.replace(/:\d+/, `:${port}`), request);
-      },
-      error: () => new Response(`Bad gateway for ${KEY}`, { status: 502 }),
-    });
-    writePrivateFile(join(product.profile.stateDir, ".env"), `WEB=${KEY}\n`);
-    configure({
-      web: { url: `http://127.0.0.1:${front.port}${path}`, transport, headers: { Authorization: "Bearer ${WEB}" } },
-    });
-    for (const message of ["first", "second"]) {
-      const server = await serveEverything(mode, port);
-      try {
-        await node.published("web_echo");
-        expect((await node.call("web", "echo", { message })).content).toEqual([
-          { type: "text", text: `Echo: ${message}` },
-        ]);
-      } finally {
-        await server.stop();
-      }
-      if (message === "first") await node.withdrawn("web_echo");
+test("a server over HTTP gets its headers, and what it quotes of them is not logged", async () => {
+  const authorizations = new Set();
+  using refusing = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch({ method, headers }) {
+      authorizations.add(`${method} ${headers.get("authorization")}`);
+      return new Response(`Who is ${KEY}?`, { status: 500 });
+    },
+  });
+  writePrivateFile(join(product.profile.stateDir, ".env"), `WEB=${KEY}\n`);
+  const entry = { url: refusing.url.href, headers: { Authorization: "Bearer ${WEB}" } };
+  configure({ old: entry, new: { ...entry, transport: "streamable-http" } });
+  for (const name of ["old", "new"]) await app.waitForOutput(new RegExp(`server ${name} is unavailable.*500`));
+  expect([...authorizations].sort()).toEqual([`GET Bearer ${KEY}`, `POST Bearer ${KEY}`]);
+  expect(app.output()).not.toContain(KEY);
+});
+
+test("real servers over both kinds of HTTP are called, and dialled again after a restart", async () => {
+  const ports = { sse: freePort(), streamableHttp: freePort() };
+  const entries = {
+    sse: { url: `http://127.0.0.1:${ports.sse}/sse` },
+    streamableHttp: { url: `http://127.0.0.1:${ports.streamableHttp}/mcp`, transport: "streamable-http" },
+  };
+  for (const message of ["first", "second"]) {
+    await using servers = new AsyncDisposableStack();
+    for (const server of await Promise.all(Object.entries(ports).map(([mode, port]) => serveEverything(mode, port))))
+      servers.adopt(server, () => server.stop());
+    if (message === "first") configure(entries);
+    for (const name of Object.keys(entries)) {
+      const { content } = await waitFor(app.output.bind(app), async () => {
+        const result = await node.call(name, "echo", { message });
+        return result.content && result;
+      });
+      expect(content).toEqual([{ type: "text", text: `Echo: ${message}` }]);
     }
-    expect([...authorizations]).toEqual([`Bearer ${KEY}`]);
-    expect(app.output()).not.toContain(KEY);
-    configure({});
-    await node.withdrawn("web_echo");
-  },
-);
+  }
+  await node.withdrawn("sse_echo");
+  await node.withdrawn("streamableHttp_echo");
+});
 
 test("servers end however the app does, and the node host has their tools again when it is back", async () => {
   configure({ faulty });

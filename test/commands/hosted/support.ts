@@ -27,7 +27,7 @@ export async function serveEverything(transport: "sse" | "streamableHttp", port:
 }
 
 /** A node as the Gateway knows it. */
-export function hostedBy(operator: Operator, nodeId: string) {
+export function hostedBy(operator: Operator, nodeId: string, log: () => string) {
   const describe = () => operator.request("node.describe", { nodeId });
   const tools = async () => (await describe()).nodePluginTools ?? [];
   const has = async (name: string) => (await tools()).some((tool) => tool.name === name);
@@ -35,7 +35,12 @@ export function hostedBy(operator: Operator, nodeId: string) {
     nodeId,
     describe,
     tools,
-    published: (name: string) => waitFor(`the tool ${name}`, () => has(name), 60_000),
+    published: (name: string) =>
+      waitFor(
+        () => `the tool ${name}:\n${log()}`,
+        () => has(name),
+        60_000,
+      ),
     withdrawn: (name: string) => waitFor(`the tool ${name} to go`, async () => !(await has(name))),
     /** Gives the result, or the node's error. */
     call: (server: string, tool: string, args?: unknown, options?: { timeoutMs: number }) =>

@@ -1,7 +1,7 @@
-import { asRefusal } from "../../../policy/as-refusal.ts";
 import * as z from "zod/mini";
 import { Failure } from "../../../base/failure.ts";
 import type { Judge } from "../../../exec/judge.ts";
+import { asRefusal } from "../../../policy/as-refusal.ts";
 import { Refusal } from "../../../policy/refusal.ts";
 import { eventually } from "../../../state/files/waiting.ts";
 import { type Call, type Command, command } from "../../command.ts";

@@ -1,5 +1,3 @@
-import type { Pause } from "../../../state/pause.ts";
-import type { State } from "../../../state/state.ts";
 import { once } from "node:events";
 import type { ToolDescriptor } from "../../../api/admin-wire.ts";
 import { Failure, messageOf } from "../../../base/failure.ts";
@@ -8,7 +6,8 @@ import { configReader } from "../../../state/config/reader.ts";
 import { readText } from "../../../state/files/text.ts";
 import { eventually } from "../../../state/files/waiting.ts";
 import { FileWatcher } from "../../../state/files/watcher.ts";
-import type { HostContext } from "../../command.ts";
+import type { Pause } from "../../../state/pause.ts";
+import type { State } from "../../../state/state.ts";
 import { enabledServers, hostedConfigSchema } from "../config.ts";
 import { catalogOf } from "./catalog.ts";
 import { readEntry } from "./entry.ts";
