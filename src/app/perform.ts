@@ -13,7 +13,7 @@ function farClient(address: string, signal: AbortSignal): Client {
     address,
     signal,
     emit: async () => {},
-    request: () => Promise.reject(unavailable("UNAVAILABLE", "the node host holds the connection.")),
+    publish() {},
     onPaired() {},
     skillBins: async () => [],
     hostedPage: () => Promise.reject(unavailable("CANVAS_HOST_NOT_CONFIGURED", "a node host shows no canvas.")),

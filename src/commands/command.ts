@@ -18,8 +18,9 @@ export interface Client {
   readonly signal: AbortSignal;
   /** Never rejects. Events are lost until the client has approved this machine, which `onPaired` reports. */
   emit(event: string, payload: object): Promise<void>;
-  request(method: string, params: object): Promise<unknown>;
   onPaired(listener: () => void): void;
+  /** Replaces a list that it keeps of this machine, such as its skills. */
+  publish(method: string, params: object): void;
   /** The programs that its skills need. */
   skillBins(signal: AbortSignal): Promise<string[]>;
   /** Where a canvas document that it hosts can be loaded from. */

@@ -1,3 +1,4 @@
+import { Publication } from "./publication.ts";
 import * as z from "zod/mini";
 import type { Client } from "../commands/command.ts";
 import { unavailable } from "../commands/failure.ts";
@@ -24,13 +25,14 @@ export function hostedUrl(gatewayUrl: string, surfaceUrl: string, path: string):
 /** One connection to a Gateway, as the commands see it. */
 export function clientOf(connection: Connection, endpoint: Endpoint): Client {
   let skills = { bins: [] as string[], expires: 0 };
+  const publications = new Map<string, Publication>();
   return {
     address: endpoint.farEnd ?? endpoint.url,
     signal: connection.signal,
     async emit(event, payload) {
       await connection.request("node.event", { event, payloadJSON: JSON.stringify(payload) }).catch(() => {});
     },
-    request: (method, params) => connection.request(method, params),
+    publish: (method, params) => publications.getOrInsertComputed(method, () => new Publication(connection, method)).set(params),
     onPaired: (listener) => connection.onEvent((event) => event === "node.pair.resolved" && listener()),
     async skillBins(signal) {
       if (skills.expires > performance.now()) return skills.bins;

@@ -83,7 +83,9 @@ test.each([
     ["upstream", ...OURS].map((kind) => nodes[kind].call("all.of it", tool, args)),
   );
   expect(theirs.content).toBeArray();
-  for (const result of ours) expect(result).toEqual(theirs);
+  // A failure would otherwise spend minutes on the difference of two megabytes.
+  const brief = (result) => JSON.parse(JSON.stringify(result).replace(/é+/, (run) => `${run.length} times`));
+  for (const result of ours) expect(brief(result)).toEqual(brief(theirs));
 });
 
 test.each([

@@ -90,13 +90,14 @@ export class McpServer {
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: () => change.resolve() } },
       },
     );
-    client.onclose = () => onLost(new Error("it closed the connection"));
     const within = <T>(timeout: number, work: (options: { timeout: number }) => Promise<T>): Promise<T> => {
       const timer = setTimeout(onLost, timeout, new Error(`it did not answer within ${timeout} ms`));
       return unlessAborted(work({ timeout }), lost).finally(() => clearTimeout(timer));
     };
     try {
       await within(entry.connectionTimeoutMs ?? LIMITS.connectMs, (options) => client.connect(transport, options));
+      // Any earlier, it would hide why the handshake failed.
+      client.onclose = () => onLost(new Error("it closed the connection"));
       for (;;) {
         change = Promise.withResolvers();
         const { tools } = await within(entry.requestTimeoutMs ?? LIMITS.listMs, (options) =>
