@@ -19,7 +19,7 @@ export interface Client {
   /** Never rejects. Events are lost until the client has approved this machine, which `onPaired` reports. */
   emit(event: string, payload: object): Promise<void>;
   onPaired(listener: () => void): void;
-  /** Replaces a list that it keeps of this machine, such as its skills. */
+  /** Replaces something that it knows of this machine, such as its skills. The newest is sent until it is taken. */
   publish(method: string, params: object): void;
   /** The programs that its skills need. */
   skillBins(signal: AbortSignal): Promise<string[]>;

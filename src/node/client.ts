@@ -1,10 +1,10 @@
-import { Publication } from "./publication.ts";
 import * as z from "zod/mini";
 import type { Client } from "../commands/command.ts";
 import { unavailable } from "../commands/failure.ts";
 import type { Connection } from "../gateway/connection.ts";
 import { pinnedTlsOptions } from "../gateway/pin.ts";
 import type { Endpoint } from "../gateway/socket.ts";
+import { Publication } from "./publication.ts";
 
 const SKILLS_CACHE_MS = 90_000;
 const CAPABILITY = /\/__openclaw__\/cap\/[^/]+(?=\/?$)/;
@@ -32,7 +32,8 @@ export function clientOf(connection: Connection, endpoint: Endpoint): Client {
     async emit(event, payload) {
       await connection.request("node.event", { event, payloadJSON: JSON.stringify(payload) }).catch(() => {});
     },
-    publish: (method, params) => publications.getOrInsertComputed(method, () => new Publication(connection, method)).set(params),
+    publish: (method, params) =>
+      publications.getOrInsertComputed(method, () => new Publication(connection, method)).set(params),
     onPaired: (listener) => connection.onEvent((event) => event === "node.pair.resolved" && listener()),
     async skillBins(signal) {
       if (skills.expires > performance.now()) return skills.bins;

@@ -4,7 +4,7 @@ import type { Connection } from "../gateway/connection.ts";
 import { GatewayError } from "../gateway/errors.ts";
 import { Backoff } from "../gateway/retry.ts";
 
-/** Keeps the Gateway up to date with one list, such as a node's skills, for as long as the connection lasts. */
+/** Keeps the Gateway up to date with one thing, such as a node's skills, for as long as the connection lasts. */
 export class Publication {
   private unsent: object | undefined;
   private isSending = false;
