@@ -26,6 +26,7 @@ export class GatewayLink {
   readonly done: Promise<void>;
   private currentState: LinkState = { kind: "connecting" };
   private current: Connection | undefined;
+  private waiting = false;
   private round = new AbortController();
   private readonly backoff: Backoff;
 
@@ -51,6 +52,11 @@ export class GatewayLink {
     this.enter({ kind: "connecting" });
   }
 
+  /** Ends the wait between two attempts, and leaves an attempt or a connection alone. */
+  skipWait(): void {
+    if (this.waiting) this.reconnect();
+  }
+
   private async run(): Promise<void> {
     const stop = (): void => this.round.abort();
     this.options.signal.addEventListener("abort", stop);
@@ -60,8 +66,10 @@ export class GatewayLink {
       const error = await this.serve(signal).catch((reason: unknown) => reason);
       if (signal.aborted) continue;
       const delayMs = this.backoff.after(error);
+      this.waiting = true;
       this.enter(stateAfter(error, Date.now() + delayMs));
       await sleep(delayMs, undefined, { signal }).catch(() => {});
+      this.waiting = false;
     }
     this.options.signal.removeEventListener("abort", stop);
     this.enter({ kind: "stopped" });

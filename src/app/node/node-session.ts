@@ -69,9 +69,8 @@ export class NodeSession {
   /** The state of the primary's operator has changed. Once it has `connected`, the way is open for the node too. */
   onOperator(connected: boolean): void {
     this.operatorEvents.emit("change");
-    const { kind } = this.link.state;
-    if (connected && kind !== "connected" && kind !== "connecting" && !this.yielding) this.redial();
-    else void this.review();
+    if (connected) this.link.skipWait();
+    void this.review();
   }
 
   status(): NodeStatus {

@@ -31,12 +31,10 @@ export function unreachable({ url, tlsFingerprint, proxy }: Way, cause: string):
       refusal === "403" ? "The proxy must allow this host and port." : "Check the proxy's user and password.";
     return new TurnedAway("gateway_unreachable", say(`HTTP ${refusal} from the proxy`, advice));
   }
-  const certificates = /tls|certificate/i.test(cause) && [
+  const onCertificates = [
     tlsFingerprint === undefined && "If its certificate is self-signed, pin its fingerprint.",
     proxy?.origin.startsWith("https:") && "A private authority of the proxy's goes in proxy.tls.caFile.",
-  ];
-  const check = proxy
-    ? "Check that both are running, and their addresses."
-    : "Check that it is running, and the address.";
-  return new Failure("gateway_unreachable", say(cause, (certificates || []).filter(Boolean).join(" ") || check));
+  ].filter((line) => line && /tls|certificate/i.test(cause));
+  const check = `Check that ${proxy ? "both are running, and their addresses" : "it is running, and the address"}.`;
+  return new Failure("gateway_unreachable", say(cause, onCertificates.join(" ") || check));
 }

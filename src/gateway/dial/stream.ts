@@ -5,7 +5,7 @@ import { builtin } from "../../base/builtin.ts";
 import { unlessAborted } from "../../process/timer.ts";
 import { type ForwardProxy, proxyHeaders } from "./proxy.ts";
 
-export function portOf({ port, protocol }: URL): number {
+function portOf({ port, protocol }: URL): number {
   return Number(port || (protocol === "https:" || protocol === "wss:" ? 443 : 80));
 }
 
