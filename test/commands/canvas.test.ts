@@ -11,6 +11,7 @@ import { type AppNode, startAppNode } from "../support/app-node.ts";
 import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../support/display.ts";
 import { freePort } from "../support/harness/upstream/environment.ts";
 import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
+import { deferredCall } from "../support/harness/upstream/scripted-model.ts";
 import { childrenOf, isRunning } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
@@ -110,11 +111,8 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
     writePrivateFile(join(node.product.profile.hostDir, "canvas/agent/index.html"), "<title>By the agent</title>");
     const invokeParamsJson = JSON.stringify({ url: "openclaw-canvas://agent" });
     const { results } = await node.model.runTurn(node.operator, [
-      { name: "canvas", arguments: { action: "present", node: node.nodeId } },
-      {
-        name: "nodes",
-        arguments: { action: "invoke", node: node.nodeId, invokeCommand: "canvas.present", invokeParamsJson },
-      },
+      deferredCall("canvas", { action: "present", node: node.nodeId }),
+      deferredCall("nodes", { action: "invoke", node: node.nodeId, invokeCommand: "canvas.present", invokeParamsJson }),
     ]);
     expect(results[0]).toContain("requires a connected macOS node");
     await display.waitForWindow("^By the agent$");

@@ -6,6 +6,7 @@ import { Places } from "../../src/confine/places.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { resolveProfile } from "../../src/state/profile.ts";
 import { State } from "../../src/state/state.ts";
+import { LINUX } from "../support/platform.ts";
 import { scratchDir } from "../support/scratch.ts";
 import { writeSettings } from "../support/settings.ts";
 
@@ -55,7 +56,7 @@ test("secret stores are hidden, the rest of the home is read-only, and temporary
   expect(o.unlike("read", ". Documents/a .bashrc .gitconfig .cargo/bin/cargo .sshfs /etc/passwd /dev/null")).toEqual(
     [],
   );
-  expect(o.unlike("write", "/tmp/x /var/tmp/x")).toEqual([]);
+  expect(o.unlike("write", LINUX ? "/tmp/x /var/tmp/x" : "/private/tmp/x /private/var/tmp/x")).toEqual([]);
   expect(o.access("/etc/shadow")).toBe(process.geteuid?.() === 0 ? "hidden" : "read");
 });
 

@@ -46,7 +46,7 @@ test("a command that only the policy full allows is confined, and told of the wa
   const { stdout, stderr, exitCode } = (await send(KEY)).payload;
   expect([stdout, exitCode]).toEqual(["", 1]);
   expect(stderr.trimEnd().split("\n")).toEqual(
-    [/Permission denied/, /probably blocked .*\.ssh/, /# unconfined: REASON/].map(expect.stringMatching),
+    [/Permission denied|not permitted/, /probably blocked .*\.ssh/, /# unconfined: REASON/].map(expect.stringMatching),
   );
   expect(await json(product, "policy", "check", "--text", KEY)).toMatchObject({ verdict: "allow", confined: true });
   expect((await json(product, "audit")).at(-1)).toMatchObject({ kind: "run", confined: true });

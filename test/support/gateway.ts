@@ -26,7 +26,7 @@ const DEVICES = {
       },
     },
   },
-  tools: { alsoAllow: ["computer", "file_fetch", "file_write", "dir_list", "dir_fetch"] },
+  tools: { alsoAllow: ["computer"] },
   plugins: {
     allow: ["canvas", "file-transfer"],
     entries: { "file-transfer": { config: { policyVersion: 2, nodes: { "*": SCRATCH_FILES } } } },

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { State } from "../../src/state/state.ts";
 import { Checkpoints, describeCoverage, undoLatest } from "../../src/undo/checkpoints.ts";
 import { collect } from "../../src/undo/store/collect.ts";
+import { linuxTest } from "../support/platform.ts";
 import { NEVER, newProject, sh, snapshot, WATCHERS } from "./support.ts";
 
 describe.each(WATCHERS)("%s", (_, openWatcher) => {
@@ -59,7 +60,7 @@ describe.each(WATCHERS)("%s", (_, openWatcher) => {
   });
 });
 
-test.each(["before", "after"])(
+linuxTest.each(["before", "after"])(
   "the owner's writes to a file that was mapped %s the first checkpoint come back",
   async (when) => {
     await using project = newProject("printf 0000 > f");
@@ -77,7 +78,7 @@ test.each(["before", "after"])(
   },
 );
 
-test("nothing is missed when the kernel's queue of events overflows", async () => {
+linuxTest("nothing is missed when the kernel's queue of events overflows", async () => {
   await using project = newProject("echo old > f; touch a b");
   await project.agent("true");
   const limit = Number(readFileSync("/proc/sys/fs/inotify/max_queued_events", "utf8"));

@@ -1,10 +1,11 @@
 import { expect, test } from "bun:test";
 import fs from "node:fs";
 import fc from "fast-check";
+import { LINUX } from "../support/platform.ts";
 import { rounds } from "../support/properties/rounds.ts";
 import { newProject, WATCHERS } from "./support.ts";
 
-const name = fc.constantFrom("a", "b", "c", ".git", "new\nline", "\xff\xfe", "-x y");
+const name = fc.constantFrom("a", "b", "c", ".git", "new\nline", LINUX ? "\xff\xfe" : "\xc3\xa9", "-x y");
 const path = fc.array(name, { minLength: 1, maxLength: 3 }).map((names) => names.join("/"));
 const content = fc.oneof(
   fc.uint8Array({ maxLength: 8 }),

@@ -5,6 +5,7 @@ import { writePrivateFile } from "../../../src/state/files/text.ts";
 import { State } from "../../../src/state/state.ts";
 import { askApp } from "../../support/exec.ts";
 import { binaryPath, type Product } from "../../support/harness/product.ts";
+import { linuxTest } from "../../support/platform.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";
 import { waitFor } from "../../support/wait.ts";
 
@@ -111,7 +112,7 @@ test("the agent's workspace can be allowed, so that undo covers it, and no other
   expect(readFileSync(join(path, "MEMORY.md"), "utf8")).toBe("notes");
 });
 
-test.skipIf(process.platform !== "linux")("allow says when no file can be made directly in the folder", async () => {
+linuxTest("allow says when no file can be made directly in the folder", async () => {
   await using product = newProduct();
   const path = folderIn(product, "app");
   expect((await product.cli(["folders", "allow", path])).stderr).toBe("");

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { binaryPath, type Product } from "../../support/harness/product.ts";
+import { linuxTest } from "../../support/platform.ts";
 import { newProduct } from "../../support/product.ts";
 import { waitFor } from "../../support/wait.ts";
 import { newProject } from "../../undo/support.ts";
@@ -43,7 +44,7 @@ test("with nothing recorded there is nothing to list or undo, and no store is ma
   expect(existsSync(`${product.profile.hostDir}/undo`)).toBe(false);
 });
 
-test("changes lists and shows what a command did, with nothing that steers the terminal", async () => {
+linuxTest("changes lists and shows what a command did, with nothing that steers the terminal", async () => {
   await using project = newProject("mkdir -p .git/hooks; printf 'one\\ntwo\\n' > text; touch gone .git/config");
   const { product, folder } = project;
   const id = await project.agent(
@@ -106,7 +107,7 @@ test("undo asks before several commands, names what it leaves, and can be undone
 });
 
 test("changes makes a folder's first checkpoint, with progress, and says what is not covered", async () => {
-  await using project = newProject("mkdir node_modules; truncate -s 2G disk.img");
+  await using project = newProject("mkdir node_modules; dd if=/dev/null of=disk.img bs=1024 seek=2097152 2>/dev/null");
   const { product, folder } = project;
   await Bun.write(`${product.profile.hostDir}/folders.json5`, JSON.stringify({ allowed: [folder] }));
   const screen = await onTerminal(product, ["changes"]);

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { nodeStatus, startAppNode } from "../../support/app-node.ts";
 import { sharedGateway } from "../../support/gateway.ts";
+import { deferredCall } from "../../support/harness/upstream/scripted-model.ts";
 import { newProduct } from "../../support/product.ts";
 import { waitFor } from "../../support/wait.ts";
 import { base64, plant } from "./support.ts";
@@ -18,10 +19,7 @@ test("the real agent's file tools work through the app's node, within the owner'
     "other/": "",
   });
   await product.cli(["folders", "allow", at("code")]);
-  const tool = (name: string, path: string, rest = {}) => ({
-    name,
-    arguments: { node: nodeId, path: at(path), ...rest },
-  });
+  const tool = (name: string, path: string, rest = {}) => deferredCall(name, { node: nodeId, path: at(path), ...rest });
   const content = { contentBase64: base64("second"), overwrite: true };
   const { results } = await model.runTurn(operator, [
     tool("dir_list", "code"),

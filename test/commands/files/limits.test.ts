@@ -1,4 +1,5 @@
 // The compiled app and node host. The Gateway is a stand-in, so that no path policy of its own stops a call first.
+
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import {
   chmodSync,
@@ -14,6 +15,7 @@ import {
 import { join } from "node:path";
 import { callApp } from "../../../src/api/operation-client.ts";
 import { setupUpstream } from "../../support/harness/setup-upstream.ts";
+import { linuxTest } from "../../support/platform.ts";
 import { newProduct, setPolicy } from "../../support/product.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { writeSettings } from "../../support/settings.ts";
@@ -278,7 +280,7 @@ test("the owner is asked about a folder once, and the answer decides the write",
   await expect(forwarded).rejects.toThrow("may not forward");
 });
 
-test.each(["app", "local"] as const)(
+linuxTest.each(["app", "local"] as const)(
   "with --exec-host %s and no display, a notification reaches notify-send",
   async (execHost) => {
     // A stand-in for the program, since there is no desktop to show it on.

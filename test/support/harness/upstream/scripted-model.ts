@@ -35,6 +35,11 @@ export function execCall(node: string, command: string, extra: Record<string, un
   return { name: "exec", arguments: { command, host: "node", node, ...extra } };
 }
 
+/** A call of a tool that the agent is not shown until it searches for it, as a plugin's are. */
+export function deferredCall(id: string, args: Record<string, unknown>): ToolCall {
+  return { name: "tool_call", arguments: { id, args } };
+}
+
 /** Stands in for the language model, on loopback, so that the real agent makes the tool calls we choose. */
 export class ScriptedModel {
   /** By a marker in the user's message, so that turns may overlap. */
