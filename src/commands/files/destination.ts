@@ -1,4 +1,4 @@
-import { closeSync, existsSync, fchmodSync, fchownSync, fsync, lstatSync, writeFile } from "node:fs";
+import { closeSync, existsSync, fchmodSync, fchownSync, fsync, writeFile } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { promisify } from "node:util";
 import * as z from "zod/mini";
@@ -21,11 +21,6 @@ const bindingSchema = z.object({
   targetInode: z.optional(z.string()),
 });
 type Binding = z.infer<typeof bindingSchema>;
-
-function identityAt(path: string): Identity {
-  const { dev, ino } = lstatSync(path, { bigint: true });
-  return { device: String(dev), inode: String(ino) };
-}
 
 /** Where a file is to be written: the nearest folder that exists, held open, and the names from there on. */
 export class Destination implements Disposable {
@@ -58,7 +53,7 @@ export class Destination implements Disposable {
   /** What the Gateway may hold us to. */
   binding(): Binding {
     const { device: anchorDevice, inode: anchorInode } = identityOf(this.anchor.fd);
-    const { device: targetDevice, inode: targetInode } = this.existing ? identityAt(this.path) : {};
+    const { device: targetDevice, inode: targetInode } = this.existing ? identityOf(this.path) : {};
     return { kind: "write", anchorPath: this.anchorPath, anchorDevice, anchorInode, targetDevice, targetInode };
   }
 
@@ -67,7 +62,7 @@ export class Destination implements Disposable {
     const expected = bindingSchema.safeParse(given).data;
     // Another write may have made some of the folders since.
     if (!expected || !withParents(this.anchorPath).includes(expected.anchorPath)) throw identityChanged(this.path);
-    const { device, inode } = identityAt(expected.anchorPath);
+    const { device, inode } = identityOf(expected.anchorPath);
     const { targetDevice, targetInode } = expected.targetInode === undefined ? expected : this.binding();
     const now = { ...expected, anchorDevice: device, anchorInode: inode, targetDevice, targetInode };
     if (!Bun.deepEquals(expected, now)) throw identityChanged(this.path);

@@ -1,6 +1,6 @@
 // From a path that a caller names to what lies there. It is judged by its real path, and then opened by that path with no
 // link followed, so a link that is swapped in meanwhile makes the call fail.
-import { closeSync, fstatSync } from "node:fs";
+import { closeSync, fstatSync, lstatSync } from "node:fs";
 import { basename, dirname, isAbsolute, resolve } from "node:path";
 import * as z from "zod/mini";
 import { codeOf } from "../../base/failure.ts";
@@ -34,8 +34,9 @@ export interface Identity {
   inode: string;
 }
 
-export function identityOf(fd: number): Identity {
-  const { dev, ino } = fstatSync(fd, { bigint: true });
+/** Of a descriptor or a path. */
+export function identityOf(file: number | string): Identity {
+  const { dev, ino } = typeof file === "number" ? fstatSync(file, { bigint: true }) : lstatSync(file, { bigint: true });
   return { device: String(dev), inode: String(ino) };
 }
 

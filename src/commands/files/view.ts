@@ -2,15 +2,17 @@ import { join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import type { Limits } from "../../confine/limits.ts";
 import { type Access, accessTo } from "../../confine/places/access.ts";
+import { Survey } from "../../confine/places/survey.ts";
 import type { Places } from "../../confine/places.ts";
 import { Directory, type Status } from "../../ffi/directory.ts";
 import { Pace } from "../../undo/pace.ts";
 import { fromBytePath, nameOf, parentOf, toBytePath } from "../../undo/paths.ts";
 import type { HostContext } from "../command.ts";
+import { failed } from "./replies.ts";
 
 /** No files but views of the kernel. What the app finds there, such as its own variables, no confined command would. */
 const KERNEL = ["/proc", "/dev", "/sys"];
-/** How many hidden names are searched for a file's other name. Beyond that, it is taken to have one. */
+/** How many hidden names are searched for a file's other name. */
 const MAX_SEARCHED = 500_000;
 
 /** To open another app's container, macOS asks the owner. */
@@ -25,7 +27,7 @@ export class View {
   readonly pace: Pace;
   limits: Limits;
   private caseless: Limits | undefined;
-  private hiddenLinks: Promise<Set<string> | undefined> | undefined;
+  private hiddenLinks: Promise<Set<string>> | undefined;
 
   constructor(
     readonly host: HostContext,
@@ -64,19 +66,21 @@ export class View {
   async hasHiddenName(status: Status): Promise<boolean> {
     if (status.kind !== "file" || status.links < 2) return false;
     this.hiddenLinks ??= this.findHiddenLinks();
-    return (await this.hiddenLinks)?.has(fileIdOf(status)) ?? true;
+    return (await this.hiddenLinks).has(fileIdOf(status));
   }
 
-  /** The hidden files that have several names. Undefined if there are too many to look at. */
-  private async findHiddenLinks(): Promise<Set<string> | undefined> {
+  /** The hidden files that have several names. */
+  private async findHiddenLinks(): Promise<Set<string>> {
     const found = new Set<string>();
     let searched = 0;
+    // It is vast, and holds nothing that is hidden elsewhere.
+    const undoStore = toBytePath(new Survey().find(join(this.host.state.profile.hostDir, "undo")).real);
     const visit = async (parent: Directory, path: string): Promise<void> => {
       const name = nameOf(path);
       const status = ++searched <= MAX_SEARCHED && this.access(fromBytePath(path)) === "hidden" && parent.status(name);
       if (!status) return;
       if (status.kind === "file" && status.links > 1) found.add(fileIdOf(status));
-      if (status.kind !== "folder") return;
+      if (status.kind !== "folder" || path === undoStore) return;
       using directory = parent.enter(name);
       for (const inner of directory.names()) {
         if (searched > MAX_SEARCHED) return;
@@ -94,6 +98,10 @@ export class View {
         passOver();
       }
     }
-    return searched > MAX_SEARCHED ? undefined : found;
+    if (searched <= MAX_SEARCHED) return found;
+    throw failed(
+      "READ_ERROR",
+      `a file has hard links, and over ${MAX_SEARCHED} hidden files are too many to compare it with`,
+    );
   }
 }

@@ -260,6 +260,18 @@ describe.each(["app", "local"] as const)("with --exec-host %s", (execHost) => {
   });
 });
 
+test("a folder that cannot be recorded is not written to", async () => {
+  await using product = newProduct();
+  using gateway = new StandInGateway();
+  plant(product.home, { "code/": "" });
+  await product.cli(["folders", "allow", join(product.home, "code")]);
+  plant(product.profile.hostDir, { undo: "in the store's way" });
+  product.startNodeHost({ gateway, displayName: "files", execHost: "local" });
+  const path = join(product.home, "code/new");
+  expect((await call(gateway, "file.write", { path, contentBase64: "" })).message).toContain("has no checkpoint");
+  expect(existsSync(path)).toBe(false);
+});
+
 test("the owner is asked about a folder once, and the answer decides the write", async () => {
   await using app = await appInTerminal({});
   using gateway = new StandInGateway();
