@@ -23,7 +23,7 @@ const MAX_PIECE_BYTES = 1024 * 1024;
 
 const replySchema = z.union([outcomeSchema, progressSchema]);
 
-export interface ExecCall extends Partial<Pick<RunOptions, "signal" | "onOutput">> {
+export interface ExecCall extends Partial<Pick<RunOptions, "signal" | "onOutput" | "takeTurn">> {
   socket: { path: string; token: string };
   /** How long the app may spend asking its owner. The command's own clock starts after that. */
   promptSeconds: number;
@@ -35,7 +35,7 @@ export interface ExecCall extends Partial<Pick<RunOptions, "signal" | "onOutput"
 /** Has the app judge and run a command. Fails as `exchange` does. */
 export async function runInApp(
   fields: RunFields,
-  { socket, promptSeconds, signal, onOutput, input, onWait }: ExecCall,
+  { socket, promptSeconds, signal, onOutput, input, onWait, takeTurn }: ExecCall,
 ): Promise<RunOutcome> {
   const requestJson = JSON.stringify({
     ...fields,
@@ -54,6 +54,7 @@ export async function runInApp(
     // A stream goes at its reader's pace, so it has no deadline of its own.
     timeoutMs: limited ? Number(fields.timeoutMs) + promptSeconds * 1000 + DEADLINE_MARGIN_MS : undefined,
     signal: inputFailed ? AbortSignal.any([inputFailed.signal, ...(signal ? [signal] : [])]) : signal,
+    takeTurn,
     async onLine(line) {
       const reply = checkJson(replySchema, line);
       if (!reply.ok) return false;

@@ -151,7 +151,7 @@ export class ExecServer {
     return execReply(value.id, await this.exec(value, call));
   }
 
-  private async exec(envelope: ExecMessage, { peer, signal, send }: Call): Promise<Outcome<unknown>> {
+  private async exec(envelope: ExecMessage, { peer, signal, send, takeTurn }: Call): Promise<Outcome<unknown>> {
     let verification: Verification;
     try {
       verification = this.verifier.verify(envelope, (await this.approvals.socket(signal)).token);
@@ -192,7 +192,7 @@ export class ExecServer {
     // That the caller has gone is learnt from the signal.
     const mention = (progress: Progress): void => void tell(progress).catch(() => {});
     const id = crypto.randomUUID();
-    const caller: Caller = { source, signal };
+    const caller: Caller = { source, signal, takeTurn };
     if (stream) caller.onOutput = (name, bytes) => tell({ type: "exec-out", stream: name, base64: bytes.toBase64() });
     if (tellWait) caller.onWait = () => mention({ type: "exec-wait" });
     if (stdin)

@@ -39,6 +39,8 @@ export interface Call {
   readonly signal: AbortSignal;
   readonly client: Client;
   readonly source: Source;
+  /** To be awaited before a long result is built. */
+  takeTurn?(): Promise<void>;
   readonly idempotencyKey?: string | null;
   /** What the client calls this machine. */
   readonly nodeId?: string;

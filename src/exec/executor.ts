@@ -17,7 +17,7 @@ import { CANCELLED, Launcher } from "./launcher.ts";
 import { aboutRun, launchFailure, type Query, type RunPayload } from "./outcome.ts";
 import { Preparer } from "./prepare.ts";
 
-export interface Caller extends Pick<RunOptions, "signal" | "onOutput" | "onInput">, Asker {
+export interface Caller extends Pick<RunOptions, "signal" | "onOutput" | "onInput" | "takeTurn">, Asker {
   source?: Source;
 }
 
@@ -121,6 +121,7 @@ export class Executor {
       result = await this.launcher.run(request, launch, {
         signal: caller.signal,
         onInput: caller.onInput,
+        takeTurn: caller.takeTurn,
         onBackground(left) {
           background = left;
         },

@@ -15,7 +15,7 @@ const TIMEOUT_EXIT_CODE = 124;
 export const CANCELLED =
   "The owner of this machine cancelled the command while it ran. It may have done part of its work.";
 
-export type Hooks = Pick<RunOptions, "signal" | "onOutput" | "onSpawn" | "onInput" | "onBackground">;
+export type Hooks = Pick<RunOptions, "signal" | "onOutput" | "onSpawn" | "onInput" | "onBackground" | "takeTurn">;
 
 type Recorded = Checkpoint & { folders: readonly string[] };
 

@@ -2,6 +2,7 @@ import { lstatSync } from "node:fs";
 import { codeOf, Failure, messageOf } from "../base/failure.ts";
 import { ownUid, peerCredentials } from "../ffi/libc.ts";
 import { startTimer } from "../process/timer.ts";
+import { LONG_BYTES } from "../process/turn.ts";
 import { isLeaseHeld } from "./lease.ts";
 import { checkSocketPathLength } from "./socket-file.ts";
 import { encodeFrame, FrameBuffer, type Framing, fdOf, LINE_FEED, Outbox } from "./wire.ts";
@@ -39,6 +40,8 @@ export interface ExchangeOptions {
   framing?: Framing;
   /** Sees each line in turn: true consumes it, false makes it the reply. Reading waits for it. */
   onLine?(line: string): boolean | Promise<boolean>;
+  /** Awaited before more of a long line is read. */
+  takeTurn?(): Promise<void>;
 }
 
 /**
@@ -91,9 +94,13 @@ function unreachable(path: string, cause: unknown): Failure {
   return new Failure("unreachable", message, { cause });
 }
 
-async function readReply(link: Link, { path, maxReplyBytes, framing, onLine }: ExchangeOptions): Promise<string> {
+async function readReply(
+  link: Link,
+  { path, maxReplyBytes, framing, onLine, takeTurn }: ExchangeOptions,
+): Promise<string> {
   const frame = new FrameBuffer();
   for (let chunk = await link.read(); chunk; chunk = await link.read()) {
+    if (frame.length > LONG_BYTES) await takeTurn?.();
     while (chunk.length > 0 && !link.abandoned) {
       const lineEnd = framing === "eof" ? -1 : chunk.indexOf(LINE_FEED);
       const used: number = lineEnd < 0 ? chunk.length : lineEnd + 1;

@@ -2,6 +2,7 @@ import { Failure, messageOf } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { ownUid, type PeerCredentials, peerCredentials } from "../ffi/libc.ts";
 import { settlesWithin } from "../process/timer.ts";
+import { Turn } from "../process/turn.ts";
 import { Connection } from "./connection.ts";
 import type { Claim } from "./keeper.ts";
 import { acquireLease } from "./lease.ts";
@@ -38,6 +39,8 @@ export interface Call {
   signal: AbortSignal;
   /** Writes a line ahead of the reply, at the caller's pace. Rejects with the signal's reason if the caller goes. */
   send(line: string): Promise<void>;
+  /** To be awaited before a long reply is built. */
+  takeTurn(): Promise<void>;
 }
 
 export interface ListenOptions {
@@ -229,7 +232,8 @@ class Switchboard {
       streamed = true;
       if (!(await connection.write(line))) throw signal.reason ?? new Failure("cancelled", "The request has ended.");
     };
-    const reply = await this.#options.serve(connection.request.takeText(), { peer, signal, send });
+    using turn = new Turn();
+    const reply = await this.#options.serve(connection.request.takeText(), { peer, signal, send, takeTurn: turn.take });
     if (reply === undefined) return;
     // A stream goes at its reader's pace to the end: a person may be paging through it.
     if (!streamed) connection.setDeadline(this.#limits.idleMs, () => connection.close());

@@ -9,6 +9,7 @@ import type { CommandTable } from "../commands/table.ts";
 import type { Connection } from "../gateway/connection.ts";
 import type { Endpoint } from "../gateway/socket.ts";
 import { startTimer } from "../process/timer.ts";
+import { Turn } from "../process/turn.ts";
 import { clientOf } from "./client.ts";
 
 const invokeSchema = z.object({
@@ -20,6 +21,7 @@ const invokeSchema = z.object({
   idempotencyKey: z.nullish(z.string()),
   sessionKey: z.nullish(z.string()),
 });
+const paramsSchema = z.unknown();
 const cancelSchema = z.object({ invokeId: z.string() });
 
 type Invoke = z.infer<typeof invokeSchema>;
@@ -97,7 +99,8 @@ export class Dispatcher {
   private async serve(connection: Connection, client: Client, invoke: Invoke, call: AbortController): Promise<void> {
     const expire = (): void => call.abort(new Failure("cancelled", "The Gateway's deadline passed."));
     const stopTimer = invoke.timeoutMs && invoke.timeoutMs > 0 ? startTimer(invoke.timeoutMs, expire) : undefined;
-    const answer = await this.answer(connection, invoke, client, call.signal).catch(failed).finally(stopTimer);
+    using turn = new Turn();
+    const answer = await this.answer(connection, invoke, client, call.signal, turn).catch(failed).finally(stopTimer);
     if (call.signal.aborted) return;
     const send = (result: Answer): Promise<unknown> =>
       connection.request("node.invoke.result", { id: invoke.id, nodeId: invoke.nodeId, ...result });
@@ -107,17 +110,31 @@ export class Dispatcher {
     });
   }
 
-  private async answer(connection: Connection, invoke: Invoke, client: Client, call: AbortSignal): Promise<Answer> {
+  private async answer(
+    connection: Connection,
+    invoke: Invoke,
+    client: Client,
+    call: AbortSignal,
+    turn: Turn,
+  ): Promise<Answer> {
     const { paramsJSON, idempotencyKey, nodeId, sessionKey } = invoke;
     const command = this.table.find(invoke.command);
-    const params = paramsJSON ? checkJson(z.unknown(), paramsJSON) : undefined;
+    const params = paramsJSON ? checkJson(paramsSchema, paramsJSON) : undefined;
     if (params?.ok === false) throw invalid("paramsJSON is not valid JSON");
     const withdrawn = this.offers.get(command.name)?.withdrawn.signal;
     const signal = withdrawn ? AbortSignal.any([call, withdrawn]) : call;
     const openStream = async (until: AbortSignal) =>
       (await import("./duplex.ts")).openDuplex(connection, invoke, until);
     const payload = await this.table
-      .call(command, params?.value, { signal, client, idempotencyKey, nodeId, sessionKey, openStream })
+      .call(command, params?.value, {
+        signal,
+        client,
+        idempotencyKey,
+        nodeId,
+        sessionKey,
+        openStream,
+        takeTurn: turn.take,
+      })
       .catch((error: unknown) => {
         throw withdrawn?.aborted ? withdrawn.reason : error;
       });

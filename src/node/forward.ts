@@ -25,10 +25,10 @@ function appUnavailable(error: unknown, onUnsent?: (message: string) => void): O
 }
 
 export const forwardingToApp = ({ approvals, settings, audit }: State): Runner => ({
-  async run(fields, request, { signal, source }) {
+  async run(fields, request, { signal, source, takeTurn }) {
     const socket = await approvals.socket(signal);
     const promptSeconds = settings.current()["approvals.timeoutSeconds"];
-    return runInApp(fields, { socket, promptSeconds, signal }).catch((error: unknown) =>
+    return runInApp(fields, { socket, promptSeconds, signal, takeTurn }).catch((error: unknown) =>
       appUnavailable(error, (message) => audit.refused(aboutRun(request, source), message)),
     );
   },

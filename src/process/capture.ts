@@ -11,6 +11,10 @@ export class Capture implements Disposable {
   #kept = new Uint8Array(0);
   #total = 0;
 
+  get total(): number {
+    return this.#total;
+  }
+
   add(bytes: Uint8Array): void {
     this.#reserve(this.#total + bytes.length);
     for (let rest = bytes; rest.length > 0; ) {

@@ -3,7 +3,8 @@ import { type Feed, InputPipe } from "./input-pipe.ts";
 import { OutputPipe } from "./output-pipe.ts";
 import type { Background } from "./session.ts";
 import { type Supervised, spawnSupervised } from "./supervisor.ts";
-import { settlesWithin, startTimer } from "./timer.ts";
+import { settlesWithin, startTimer, unlessAborted } from "./timer.ts";
+import { LONG_BYTES } from "./turn.ts";
 
 /** After the command has exited, how long its output may take to end before we look at who still holds it. */
 const LINGER_MS = 50;
@@ -28,6 +29,8 @@ export interface RunOptions {
   onInput?(feed: Feed): void;
   /** Called ahead of the result, if the command has left something running. */
   onBackground?(background: Background): void;
+  /** Awaited before long output is turned into text. */
+  takeTurn?(): Promise<void>;
 }
 
 export interface Ending {
@@ -58,6 +61,8 @@ export async function capturing(options: RunOptions, run: (options: Streamed) =>
       await options.onOutput?.(stream, bytes);
     },
   });
+  if (options.takeTurn && stdout.total + stderr.total > LONG_BYTES)
+    await unlessAborted(options.takeTurn(), options.signal);
   return { ...ending, stdout: stdout.text(), stderr: stderr.text() };
 }
 

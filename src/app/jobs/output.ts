@@ -20,12 +20,14 @@ export class RecentOutput {
   private readonly changes = new EventEmitter().setMaxListeners(0);
   private total = 0;
   private closed = false;
+  private followers = 0;
 
   add(stream: OutputStream, bytes: Uint8Array): void {
     this.chunks.push({ stream, bytes: new Uint8Array(bytes), offset: this.total });
     this.total += bytes.length;
+    const kept = this.followers > 0 ? MAX_KEPT_BYTES : TAIL_BYTES;
     // Freed at once, since a flood outruns the garbage collector by 50 MB.
-    while (this.chunks.length > MAX_KEPT_CHUNKS || this.total - (this.chunks[1]?.offset ?? this.total) > MAX_KEPT_BYTES)
+    while (this.chunks.length > MAX_KEPT_CHUNKS || this.total - (this.chunks[1]?.offset ?? this.total) > kept)
       this.chunks.shift()?.bytes.buffer.transfer(0);
     this.changes.emit("change");
   }
@@ -36,6 +38,8 @@ export class RecentOutput {
   }
 
   async *follow(signal: AbortSignal): AsyncGenerator<Omit<Chunk, "offset"> & { skipped: number }> {
+    this.followers++;
+    using _following = { [Symbol.dispose]: () => this.followers-- };
     const start = Math.max(0, this.total - TAIL_BYTES);
     for (let position = 0; position < this.total || !this.closed; ) {
       signal.throwIfAborted();

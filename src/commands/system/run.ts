@@ -64,10 +64,10 @@ function eventOutput({ stdout, stderr, error }: RunPayload): string {
 
 export function run(runner: Runner, judge: Judge): Command {
   async function attempt(fields: RunFields, request: RunRequest, call: Call): Promise<RunOutcome> {
-    const { signal, source } = call;
+    const { signal, source, takeTurn } = call;
     try {
       const skillBins = await skillBinsFor(request, judge, call);
-      return await runner.run({ ...fields, skillBins }, { ...request, skillBins }, { signal, source });
+      return await runner.run({ ...fields, skillBins }, { ...request, skillBins }, { signal, source, takeTurn });
     } catch (error) {
       // A cancelled call may have reached the app, which records it.
       if (!signal.aborted) judge.state.audit.refused(aboutRun(request, source), asRefusal(error));

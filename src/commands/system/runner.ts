@@ -1,6 +1,5 @@
 import * as z from "zod/mini";
 import { codeOf, Failure, messageOf } from "../../base/failure.ts";
-import type { Caller } from "../../exec/executor.ts";
 import type { Judge } from "../../exec/judge.ts";
 import type { Outcome, Query, RunOutcome } from "../../exec/outcome.ts";
 import { filterOverrides, rejectionOf } from "../../policy/environment.ts";
@@ -15,7 +14,11 @@ import type { Call, Command } from "../command.ts";
 
 /** Whoever finds, prepares, judges and runs commands: the app behind its socket, or this process. */
 export interface Runner {
-  run(fields: RunFields, request: RunRequest, caller: Required<Pick<Caller, "signal" | "source">>): Promise<RunOutcome>;
+  run(
+    fields: RunFields,
+    request: RunRequest,
+    caller: Pick<Call, "signal" | "source" | "takeTurn">,
+  ): Promise<RunOutcome>;
   answer(query: Query, signal: AbortSignal): Promise<Outcome<unknown>>;
 }
 
