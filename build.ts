@@ -1,5 +1,6 @@
-// bun run build [--target SYSTEM] [--debug] [--outdir DIR]. A macOS target gives OpenClaw.app, any other two binaries.
-import { existsSync, mkdirSync, rmSync } from "node:fs";
+// bun run build [--target SYSTEM] [--bytecode] [--debug] [--outdir DIR].
+// A macOS target gives OpenClaw.app, any other two binaries.
+import { copyFileSync, existsSync, linkSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { icns } from "./packaging/icon.ts";
@@ -11,6 +12,13 @@ import { bunRuntime } from "./scripts/bun-runtime.ts";
 import { codeOf, messageOf } from "./src/base/failure.ts";
 
 const BINARIES = ["openclaw-mac", "OpenClaw"];
+
+/**
+ * Machine code needs no JIT, so it starts sooner and takes less memory. Bun calls it experimental, so its checks against
+ * the compiler's own faults are on, and it is used only where the whole test suite has run on it. It cannot cross-compile.
+ */
+const MACHINE_CODE = { aot: true, aotHarden: ["proof-checks", "bounds-checks"] };
+const MACHINE_CODE_TARGET: Target = "linux-x64";
 
 /**
  * A signed binary must not be usable to run other code with its permissions. `trim` closes BUN_BE_BUN, the strict
@@ -34,32 +42,50 @@ const git = isCheckout
   : "";
 const commit = git.trim() || "unknown";
 
+type Choices = Record<"debug" | "bytecode", boolean>;
+
 /** Gives the source files that went in. */
-async function compile(directory: string, target: Target | undefined, debug: boolean): Promise<string[]> {
-  const foreign = target && target !== `${process.platform}-${process.arch}`;
+async function compile(outfile: string, target: Target | undefined, { debug, bytecode }: Choices): Promise<string[]> {
+  const here = `${process.platform}-${process.arch}`;
+  const foreign = target && target !== here;
   const runtime = foreign && { target: `bun-${target}` as const, executablePath: await bunRuntime(TARGETS[target]) };
-  const sources: string[] = [];
-  for (const name of BINARIES) {
-    const { metafile } = await Bun.build({
-      entrypoints: ["src/main.ts", "src/service-thread.ts"].map((entry) => join(import.meta.dir, entry)),
-      compile: { ...HARDENED, ...runtime, outfile: join(directory, name) },
-      define: {
-        BINARY: JSON.stringify(name),
-        GIT_COMMIT: JSON.stringify(commit.slice(0, 12)),
-        DEBUG_BUILD: String(debug),
-      },
-      format: "esm",
-      splitting: true,
-      minify: true,
-      bytecode: true,
-      metafile: true,
-    });
-    if (target ? isMac(target) : process.platform === "darwin")
-      setOwnUuid(join(directory, name), `openclaw-mac:${target ? bundleId(process.env) : "unbundled"}/${name}`);
-    sources.push(...Object.keys(metafile?.inputs ?? {}));
-    console.log(`Built ${join(directory, name)}`);
+  const machineCode = !bytecode && !debug && !foreign && here === MACHINE_CODE_TARGET;
+  const { metafile } = await Bun.build({
+    entrypoints: ["src/main.ts", "src/service-thread.ts"].map((entry) => join(import.meta.dir, entry)),
+    compile: { ...HARDENED, ...runtime, ...(machineCode && MACHINE_CODE), outfile },
+    define: { GIT_COMMIT: JSON.stringify(commit.slice(0, 12)), DEBUG_BUILD: String(debug) },
+    format: "esm",
+    splitting: true,
+    minify: true,
+    bytecode: !machineCode,
+    metafile: true,
+  });
+  return Object.keys(metafile?.inputs ?? {});
+}
+
+/** The program tells by its name which binary it is. Each is renamed into place, so one that is running is unharmed. */
+async function buildBinaries(directory: string, target: Target | undefined, choices: Choices): Promise<string[]> {
+  mkdirSync(directory, { recursive: true });
+  const work = mkdtempSync(join(directory, ".build-"));
+  try {
+    const program = join(work, "program");
+    const sources = await compile(program, target, choices);
+    for (const name of BINARIES) {
+      const draft = join(work, name);
+      if (target ? isMac(target) : process.platform === "darwin") {
+        copyFileSync(program, draft);
+        setOwnUuid(draft, `openclaw-mac:${target ? bundleId(process.env) : "unbundled"}/${name}`);
+      } else {
+        // As one file, the two share their pages in memory.
+        linkSync(program, draft);
+      }
+      renameSync(draft, join(directory, name));
+      console.log(`Built ${join(directory, name)}`);
+    }
+    return sources;
+  } finally {
+    rmSync(work, { recursive: true, force: true });
   }
-  return sources;
 }
 
 /** Writes all of the bundle but its binaries, and gives the folder for those. */
@@ -74,13 +100,14 @@ async function startBundle(app: string): Promise<string> {
 }
 
 try {
+  const toggle = { type: "boolean", default: false } as const;
   const { values } = parseArgs({
-    options: { target: { type: "string" }, outdir: { type: "string" }, debug: { type: "boolean", default: false } },
+    options: { target: { type: "string" }, outdir: { type: "string" }, debug: toggle, bytecode: toggle },
   });
   const target = values.target === undefined ? undefined : parseTarget(values.target);
   const outdir = resolve(values.outdir ?? join(import.meta.dir, "dist", target ?? ""));
   const app = target && isMac(target) ? join(outdir, "OpenClaw.app") : undefined;
-  const text = notices(await compile(app ? await startBundle(app) : outdir, target, values.debug));
+  const text = notices(await buildBinaries(app ? await startBundle(app) : outdir, target, values));
   await Bun.write(join(outdir, "NOTICE"), text);
   if (app) await Bun.write(join(app, "Contents/Resources/NOTICE"), text);
 } catch (error) {
