@@ -23,7 +23,7 @@ async function soakOfCopy(name: string, change: Break | undefined): Promise<Fini
   for (const path of COPIED) cpSync(join(ROOT, path), join(copy, path), { recursive: true });
   symlinkSync(join(ROOT, "node_modules"), join(copy, "node_modules"));
   if (change) writeFileSync(join(copy, "src", change.file), brokenSource(name, change));
-  const built = await bun(["build.ts"], copy);
+  const built = await bun(["build.ts", "--bytecode"], copy);
   if (built.exitCode !== 0) throw new Error(`The copy for "${name}" does not build:\n${built.stderr}`);
   // The soak's own clients come from src/ too, and have to be sound.
   cpSync(join(ROOT, "src"), join(copy, "src"), { recursive: true });

@@ -27,8 +27,6 @@ interface ByPolicy {
 
 export interface Judgement extends ByPolicy, Confined {}
 
-export { asRefusal } from "../policy/as-refusal.ts";
-
 /** The one path from a request to a verdict. It reads, and changes nothing. */
 export class Judge {
   readonly confinement: Confinement;

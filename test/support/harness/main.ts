@@ -26,14 +26,21 @@ const QUICK = [
 /** Only a bound on hangs. */
 const TEST_TIMEOUT_MS = 120_000;
 
-/** A CLI outside a bundle would start the owner's installed app, so on a Mac the tests get a bundle of their own. */
-const BUNDLED = process.platform === "darwin" ? join(ROOT, "dist/for-tests") : undefined;
-const BUILD_FLAGS = BUNDLED ? [`--target=darwin-${process.arch}`, `--outdir=${BUNDLED}`] : [];
-const TEST_BINARIES = BUNDLED && join(BUNDLED, "OpenClaw.app/Contents/MacOS");
-
 const given = process.argv.slice(2);
 const [quick, updateTimings] = [given[0] === "--quick", given[0] === "--update-timings"];
+const { flags: BUILD_FLAGS, binaries: TEST_BINARIES } = buildForTests();
 const totals = { passed: 0, failed: 0 };
+
+function buildForTests(): { flags: string[]; binaries?: string } {
+  const outdir = join(ROOT, "dist/for-tests");
+  // A CLI outside a bundle would start the owner's installed app, so on a Mac the tests get a bundle of their own.
+  if (process.platform === "darwin") {
+    const flags = [`--target=darwin-${process.arch}`, `--outdir=${outdir}`];
+    return { flags, binaries: join(outdir, "OpenClaw.app/Contents/MacOS") };
+  }
+  // Machine code takes ten times as long to compile.
+  return quick ? { flags: ["--bytecode", `--outdir=${outdir}`], binaries: outdir } : { flags: [] };
+}
 
 async function succeeds(argv: string[], env = process.env): Promise<boolean> {
   return (await Bun.spawn(argv, { cwd: ROOT, env, stdio: ["ignore", "inherit", "inherit"] }).exited) === 0;
