@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 
 const ROOT = join(import.meta.dir, "..");
-const pages = [...new Bun.Glob("docs/*.md").scanSync(ROOT), "README.md", "CHANGELOG.md"];
+const pages = [...new Bun.Glob("docs/**/*.md").scanSync(ROOT), "README.md", "CHANGELOG.md"];
 const prose = (path) => readFileSync(path, "utf8").replace(/^```.*?^```/gms, "");
 const linksOf = (page) => [...prose(join(ROOT, page)).matchAll(/\]\((?!https?:)([^)\s]+)\)/g)].map(([, link]) => link);
 const anchorOf = (heading) =>
