@@ -9,7 +9,7 @@ import { askApp, socketOf, storedIn, traced } from "../support/exec.ts";
 import { newProduct, setPolicy } from "../support/product.ts";
 import { scratchDir } from "../support/scratch.ts";
 
-const POLICY = { agents: { kept: { allowlist: [{ id: "1", pattern: "/usr/bin/uname" }] } } };
+const POLICY = { agents: { kept: { security: "allowlist", allowlist: [{ id: "1", pattern: "/usr/bin/uname" }] } } };
 const DAEMON = ["daemon", "--headless", "--attach-only"];
 
 const databaseOf = (product) => join(product.profile.stateDir, "state/openclaw.sqlite");
@@ -109,7 +109,8 @@ testUnharmed("a missing program", async ({ product }) => {
 testUnharmed("a locked store", async ({ product, signed, send }) => {
   using db = new Database(databaseOf(product));
   db.run("BEGIN IMMEDIATE");
-  const waiting = send(signed());
+  // A listed command, since its use has to be stored.
+  const waiting = send(signed({ command: ["/usr/bin/uname"], agentId: "kept" }));
   const meanwhile = send(signed({}, "wrong"));
   expect((await Promise.race([waiting, meanwhile])).error.reason).toBe("hmac");
   const { error } = await waiting;
