@@ -1,4 +1,4 @@
-// bun run build [--target SYSTEM] [--bytecode] [--debug] [--outdir DIR].
+// bun run build [--target SYSTEM] [--bytecode] [--debug] [--record-order] [--outdir DIR].
 // A macOS target gives OpenClaw.app, any other two binaries.
 import { copyFileSync, existsSync, linkSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -7,6 +7,7 @@ import { icns } from "./packaging/icon.ts";
 import { bundleId, infoPlist } from "./packaging/info-plist.ts";
 import { setOwnUuid } from "./packaging/mach-o.ts";
 import { notices } from "./packaging/notices.ts";
+import { ORDERS, orderPath } from "./packaging/order/files.ts";
 import { isMac, parseTarget, TARGETS, type Target } from "./packaging/targets.ts";
 import { bunRuntime } from "./scripts/bun-runtime.ts";
 import { codeOf, messageOf } from "./src/base/failure.ts";
@@ -19,6 +20,8 @@ const BINARIES = ["openclaw-mac", "OpenClaw"];
  */
 const MACHINE_CODE = { aot: true, aotHarden: ["proof-checks", "bounds-checks"] };
 const MACHINE_CODE_TARGET: Target = "linux-x64";
+/** What a node uses is laid out together, so that it touches fewer pages. `bun run order` records it anew. */
+const ORDER = { aotOrder: ORDERS.map(orderPath) };
 
 /**
  * A signed binary must not be usable to run other code with its permissions. `trim` closes BUN_BE_BUN, the strict
@@ -42,17 +45,19 @@ const git = isCheckout
   : "";
 const commit = git.trim() || "unknown";
 
-type Choices = Record<"debug" | "bytecode", boolean>;
+type Choices = Record<"debug" | "bytecode" | "record-order", boolean>;
 
 /** Gives the source files that went in. */
-async function compile(outfile: string, target: Target | undefined, { debug, bytecode }: Choices): Promise<string[]> {
+async function compile(outfile: string, target: Target | undefined, choices: Choices): Promise<string[]> {
+  const { debug, bytecode } = choices;
+  const order = choices["record-order"] ? { aotRecordOrder: true } : ORDER;
   const here = `${process.platform}-${process.arch}`;
   const foreign = target && target !== here;
   const runtime = foreign && { target: `bun-${target}` as const, executablePath: await bunRuntime(TARGETS[target]) };
   const machineCode = !bytecode && !debug && !foreign && here === MACHINE_CODE_TARGET;
   const { metafile } = await Bun.build({
     entrypoints: ["src/main.ts", "src/service-thread.ts"].map((entry) => join(import.meta.dir, entry)),
-    compile: { ...HARDENED, ...runtime, ...(machineCode && MACHINE_CODE), outfile },
+    compile: { ...HARDENED, ...runtime, ...(machineCode && { ...MACHINE_CODE, ...order }), outfile },
     define: { GIT_COMMIT: JSON.stringify(commit.slice(0, 12)), DEBUG_BUILD: String(debug) },
     format: "esm",
     splitting: true,
@@ -102,7 +107,13 @@ async function startBundle(app: string): Promise<string> {
 try {
   const toggle = { type: "boolean", default: false } as const;
   const { values } = parseArgs({
-    options: { target: { type: "string" }, outdir: { type: "string" }, debug: toggle, bytecode: toggle },
+    options: {
+      target: { type: "string" },
+      outdir: { type: "string" },
+      debug: toggle,
+      bytecode: toggle,
+      "record-order": toggle,
+    },
   });
   const target = values.target === undefined ? undefined : parseTarget(values.target);
   const outdir = resolve(values.outdir ?? join(import.meta.dir, "dist", target ?? ""));
