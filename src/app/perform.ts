@@ -14,7 +14,7 @@ function farClient(address: string, signal: AbortSignal): Client {
     signal,
     emit: async () => {},
     publish() {},
-    onPaired() {},
+    report() {},
     skillBins: async () => [],
     hostedPage: () => Promise.reject(unavailable("CANVAS_HOST_NOT_CONFIGURED", "a node host shows no canvas.")),
   };

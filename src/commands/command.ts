@@ -16,9 +16,10 @@ export interface Client {
   readonly address: string;
   /** Aborts on a disconnect, a pause, a change of primary, and when a command is switched off. */
   readonly signal: AbortSignal;
-  /** Never rejects. Events are lost until the client has approved this machine, which `onPaired` reports. */
+  /** Never rejects. Events are lost until the client has approved this machine. */
   emit(event: string, payload: object): Promise<void>;
-  onPaired(listener: () => void): void;
+  /** An event that tells a state. The newest of its name is sent until it is taken, and again after an approval. */
+  report(event: string, payload: object): void;
   /** Replaces something that it knows of this machine, such as its skills. The newest is sent until it is taken. */
   publish(method: string, params: object): void;
   /** The programs that its skills need. */

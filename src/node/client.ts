@@ -13,6 +13,8 @@ const REFRESH_TIMEOUT_MS = 8000;
 const surfacesSchema = z.object({ pluginSurfaceUrls: z.object({ canvas: z.string() }) });
 const binsSchema = z.object({ bins: z.array(z.string()) });
 
+const eventParams = (event: string, payload: object): object => ({ event, payloadJSON: JSON.stringify(payload) });
+
 /** The capability is the Gateway's, and the address ours: the Gateway may not know of a tunnel or a proxy. */
 export function hostedUrl(gatewayUrl: string, surfaceUrl: string, path: string): string | undefined {
   const capability = CAPABILITY.exec(URL.parse(surfaceUrl)?.pathname ?? "");
@@ -26,15 +28,25 @@ export function hostedUrl(gatewayUrl: string, surfaceUrl: string, path: string):
 export function clientOf(connection: Connection, endpoint: Endpoint): Client {
   let skills = { bins: [] as string[], expires: 0 };
   const publications = new Map<string, Publication>();
+  const reports = new Map<string, object>();
+  const publish = (subject: string, method: string, params: object): void =>
+    publications.getOrInsertComputed(subject, () => new Publication(connection, method)).set(params);
+  const reportAgain = (event: string): void => {
+    if (event === "node.pair.resolved") for (const [name, params] of reports) publish(name, "node.event", params);
+  };
   return {
     address: endpoint.farEnd ?? endpoint.url,
     signal: connection.signal,
     async emit(event, payload) {
-      await connection.request("node.event", { event, payloadJSON: JSON.stringify(payload) }).catch(() => {});
+      await connection.request("node.event", eventParams(event, payload)).catch(() => {});
     },
-    publish: (method, params) =>
-      publications.getOrInsertComputed(method, () => new Publication(connection, method)).set(params),
-    onPaired: (listener) => connection.onEvent((event) => event === "node.pair.resolved" && listener()),
+    report(event, payload) {
+      if (reports.size === 0) connection.onEvent(reportAgain);
+      const params = eventParams(event, payload);
+      reports.set(event, params);
+      publish(event, "node.event", params);
+    },
+    publish: (method, params) => publish(method, method, params),
     async skillBins(signal) {
       if (skills.expires > performance.now()) return skills.bins;
       const reply = binsSchema.safeParse(await connection.request("skills.bins", {}, { signal }).catch(() => {})).data;

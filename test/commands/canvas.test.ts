@@ -7,7 +7,7 @@ import { linuxCanvas } from "../../src/desktop/linux/canvas/canvas.ts";
 import { clientOf, hostedUrl } from "../../src/node/client.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
-import { type AppNode, startAppNode } from "../support/app-node.ts";
+import { type AppNode, nodeStatus, startAppNode } from "../support/app-node.ts";
 import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../support/display.ts";
 import { freePort } from "../support/harness/upstream/environment.ts";
 import { nodeErrorOf } from "../support/harness/upstream/operator.ts";
@@ -16,6 +16,7 @@ import { childrenOf, isRunning } from "../support/processes.ts";
 import { newProduct } from "../support/product.ts";
 import { describeWith } from "../support/programs.ts";
 import { SSH_PROGRAMS, type Sshd, startSshd } from "../support/sshd.ts";
+import { StandInGateway } from "../support/stand-in-gateway.ts";
 import { waitFor } from "../support/wait.ts";
 
 const HOSTED = "/__openclaw__/canvas/documents/cv_test/index.html";
@@ -168,6 +169,24 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
   });
 
   // A TLS server stands in for a second Gateway, which would take long to start.
+  test("an approval that nobody announces brings one new hello, for the canvas's address", async () => {
+    // A stand-in, since the real Gateway leaves one unannounced only in a race.
+    using gateway = new StandInGateway();
+    const hello = { ...gateway.replies.connect, server: { version: "2026.7.35", connId: "old" } };
+    let hellos = 0;
+    Object.defineProperty(gateway.replies, "connect", { get: () => ++hellos && hello });
+    gateway.replies["node.describe"] = { approvalState: "pending-approval" };
+    await using product = newProduct(env);
+    const remote = { transport: "direct", url: `ws://127.0.0.1:${gateway.port}`, token: gateway.token };
+    writePrivateFile(product.profile.configPath, JSON.stringify({ gateway: { mode: "remote", remote } }));
+    await product.startApp(["--attach-only"]);
+    await waitFor("the request", async () => (await nodeStatus(product)).approveCommand);
+    const before = hellos;
+    gateway.replies["node.describe"] = { approvalState: "approved" };
+    await waitFor("the node", async () => (await nodeStatus(product)).state === "connected");
+    expect(hellos).toBe(before + 1);
+  });
+
   test("a pinned self-signed certificate is accepted, and no other", async () => {
     const certify = async (name: string) => {
       const [key, cert] = [join(display.dir, `${name}.key`), join(display.dir, `${name}.pem`)];

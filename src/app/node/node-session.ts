@@ -37,6 +37,7 @@ export class NodeSession {
   private id: string | undefined;
   private yielding = false;
   private pairing: Pairing | undefined;
+  private awaitedApproval = false;
   private readonly reviews = new Queue();
   private recheck: { timer: Timer; count: number } | undefined;
   private logged: string[] = [];
@@ -155,11 +156,17 @@ export class NodeSession {
     this.dispatcher.attach(connection, route.endpoint, params.commands);
     connection.onEvent((event, payload) => {
       if (event !== "node.pair.resolved") return;
-      // The Gateway hands out the canvas's address only in the hello of a node that is already approved.
-      const lacksCanvas = params.caps?.includes("canvas") && !connection.hello.pluginSurfaceUrls?.canvas;
-      if (!lacksCanvas || !isRecord(payload) || payload.decision !== "approved") return void this.review();
-      void this.dispatcher.drain().then(() => connection.signal.aborted || this.redial());
+      const approved = isRecord(payload) && payload.decision === "approved";
+      if (!(approved && this.redialsForCanvas(connection, params))) void this.review();
     });
+  }
+
+  /** After an approval. The Gateway hands out the canvas's address only in the hello of a node that is already approved. */
+  private redialsForCanvas(connection: Connection, { caps }: ConnectParams): boolean {
+    this.awaitedApproval = false;
+    if (!caps?.includes("canvas") || connection.hello.pluginSurfaceUrls?.canvas) return false;
+    void this.dispatcher.drain().then(() => connection.signal.aborted || this.redial());
+    return true;
   }
 
   /** Learns what the Gateway waits for, grants it if the Gateway is ours, and logs what is new. */
@@ -202,6 +209,9 @@ export class NodeSession {
       : pairingWithoutOperator(connection));
     if (connection !== link.connection) return;
     this.recheckIf(pairing.approveCommand !== undefined && !announcesApprovals(connection));
+    if (pairing.approveCommand) this.awaitedApproval = true;
+    // An approval during a handshake, or by an older Gateway, is not announced to us.
+    else if (this.awaitedApproval && this.redialsForCanvas(connection, params)) return;
     // The Gateway announces the approval, which brings on the next review.
     if (pairing.approveCommand && primary.hostsGateway && (await approveOwn("node", id, route, retiring.signal)))
       return;

@@ -32,10 +32,8 @@ function sample(home: string): object {
 
 /** Reports load, memory and the home's disk for as long as the client is connected. */
 export function publishStats(client: Client, home: string): void {
-  const report = (): void =>
-    client.publish("node.event", { event: "node.host.stats", payloadJSON: JSON.stringify(sample(home)) });
+  const report = (): void => client.report("node.host.stats", sample(home));
   const timer = setInterval(report, INTERVAL_MS);
   client.signal.addEventListener("abort", () => clearInterval(timer));
-  client.onPaired(report);
   report();
 }

@@ -35,15 +35,13 @@ export async function whileUnlocked<T>(
 export function followLock(screen: Screen, client: Client, locked: (refusal: Error) => void): void {
   if (client.signal.aborted) return;
   let latest: LockState | undefined;
-  const report = (): void => void (latest && client.emit("node.desktop.availability", { state: latest }));
   const changed = (state: LockState): void => {
     const refusal = refusalFor(state);
     if (refusal) locked(refusal);
     latest = state;
-    report();
+    client.report("node.desktop.availability", { state });
   };
   client.signal.addEventListener("abort", screen.watchLock(changed));
-  client.onPaired(report);
   void screen
     .lockState()
     .catch((): LockState => "unknown")
