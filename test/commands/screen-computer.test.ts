@@ -168,7 +168,9 @@ describeWith([...DISPLAY_PROGRAMS, "zenity", "gio"], "the screen and computer.ac
     await using _other = await startListener("other");
     await display.focus(await display.waitForWindow("other"));
     await act("bring_to_front", { windowRef });
-    await waitFor("the focus", async () => (await display.xdotool("getactivewindow", "getwindowname")) === "probe");
+    // For a moment no window is active, and xdotool fails.
+    const active = () => display.xdotool("getactivewindow", "getwindowname").catch(() => "");
+    await waitFor("the focus", async () => (await active()) === "probe");
     await act("kill_app", { app: apps[0]?.app });
     await waitFor("its end", async () => !(await windowTitled("probe")));
     expect(await windowTitled("other")).toBeDefined();

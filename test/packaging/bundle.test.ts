@@ -89,12 +89,14 @@ describeWith(["python3"], "bun run build", () => {
 
   test.concurrent("only --debug keeps the code behind DEBUG_BUILD", async () => {
     const cwd = copyCheckout();
-    writeFileSync(join(cwd, "src/main.ts"), 'if (DEBUG_BUILD) console.log("only-in-a-debug-build");');
+    const source =
+      'declare const DEBUG_BUILD: boolean; if (DEBUG_BUILD) console.log("only-in-a-debug-build"); export {};';
+    writeFileSync(join(cwd, "src/main.ts"), source);
     const binary = join(cwd, "dist/OpenClaw");
     await output([process.execPath, "build.ts", "--debug"], { cwd });
     expect(await output([binary])).toBe("only-in-a-debug-build\n");
     expect(readFileSync(binary).includes("only-in-a-debug-build")).toBe(true);
-    await output([process.execPath, "build.ts"], { cwd });
+    await output([process.execPath, "build.ts", "--bytecode"], { cwd });
     expect(readFileSync(binary).includes("only-in-a-debug-build")).toBe(false);
   });
 

@@ -26,6 +26,8 @@ const DEVICES = {
       },
     },
   },
+  // The default has no room for the skills of four nodes.
+  skills: { limits: { maxSkillsPromptChars: 100_000 } },
   tools: { alsoAllow: ["computer"] },
   plugins: {
     allow: ["canvas", "file-transfer"],

@@ -75,7 +75,7 @@ test.each(OURS)("%s: publishes the same tools, and statistics of the same machin
 test.each([
   ["text", "echo", { message: "hello" }],
   ["too much text", "echo", { message: `x${"é".repeat(600_000)}` }],
-  ["a picture", "get-tiny-image"],
+  ["a picture", "get-tiny-image", {}],
   ["a structure", "get-structured-content", { location: "Chicago" }],
   ["the tool's own error", "get-sum", { a: "one" }],
 ])("a call that gives %s gives the same", async (_name, tool, args) => {
