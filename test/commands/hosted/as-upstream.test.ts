@@ -10,7 +10,7 @@ import { nodeStatus } from "../../support/app-node.ts";
 import { sharedGateway } from "../../support/gateway.ts";
 import { OFFLINE_CONFIG } from "../../support/harness/upstream/gateway.ts";
 import { startUpstreamNodeHost } from "../../support/harness/upstream/node-host.ts";
-import { execCall } from "../../support/harness/upstream/scripted-model.ts";
+import { deferredCall, execCall } from "../../support/harness/upstream/scripted-model.ts";
 import { newProduct } from "../../support/product.ts";
 import { scratchDir } from "../../support/scratch.ts";
 import { waitFor } from "../../support/wait.ts";
@@ -113,14 +113,20 @@ test("the agent sees each node's skills, reads one, runs its script, and calls a
     { name: "read", arguments: { path: `${locator(node, "greet")}/SKILL.md` } },
     execCall(node.nodeId, "./greet.sh", { workdir: locator(node, "greet") }),
   ]);
-  const { results, messages, tools } = await model.runTurn(operator, steps, 230_000);
+  const { results, messages } = await model.runTurn(operator, steps, 230_000);
   for (const node of all)
     for (const name of Object.keys(SKILLS)) expect(JSON.stringify(messages)).toContain(locator(node, name));
-  const printed = ["Run ./greet.sh.", "hello, dotenv, glad in dotenv, no pager"];
+  const printed = ["Run ./greet.sh.", ", dotenv, glad in dotenv, no pager"];
   expect(results).toEqual(all.flatMap(() => printed.map((text) => expect.stringContaining(text))));
+  // Of upstream's this is not asked: a login shell's profile may replace its PATH.
+  expect(results.slice(2).filter((text) => text.includes("hello,"))).toHaveLength(OURS.length);
 
   // The Gateway tells apart the tools that several nodes have.
-  const sums = tools.filter((name) => name.includes("get-sum")).map((name) => ({ name, arguments: { a: 20, b: 22 } }));
-  const second = await model.runTurn(operator, sums);
-  expect(second.results).toEqual(all.map(() => expect.stringContaining("is 42")));
+  const search = { name: "tool_search", arguments: { query: "get-sum", limit: 20 } };
+  const sums = all.map((_, index) => ([found]) => {
+    const names = new Set(found.match(/[\w-]*get-sum/g)?.filter((name) => name.includes("all_of_it")));
+    return deferredCall([...names][index], { a: 20, b: 22 });
+  });
+  const second = await model.runTurn(operator, [search, ...sums]);
+  expect(second.results.slice(1)).toEqual(all.map(() => expect.stringContaining("is 42")));
 }, 360_000);
