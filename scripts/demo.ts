@@ -10,7 +10,7 @@ import { escapeForDisplay } from "../src/base/display.ts";
 import { Failure, messageOf } from "../src/base/failure.ts";
 import { UPSTREAM_VERSION } from "../src/base/version.ts";
 import { shellQuote } from "../src/shell/word.ts";
-import { buildProduct } from "../test/support/harness/build-product.ts";
+import { buildIfStale } from "../test/support/harness/build-product.ts";
 import { Product } from "../test/support/harness/product.ts";
 import { setupUpstream } from "../test/support/harness/setup-upstream.ts";
 import { RealGateway } from "../test/support/harness/upstream/gateway.ts";
@@ -118,7 +118,7 @@ async function runThroughGateway(argv: string[], scratch: string): Promise<RunRe
 
 async function demo(argv: string[]): Promise<number> {
   await step(`Installing OpenClaw ${UPSTREAM_VERSION}, for its Gateway`, setupUpstream, () => "It is in .cache/");
-  await step("Building", buildProduct, () => "dist/OpenClaw and dist/openclaw-mac");
+  await step("Building", buildIfStale, () => "dist/OpenClaw and dist/openclaw-mac");
   // Under /tmp, because socket paths must be short.
   const scratch = realpathSync(mkdtempSync("/tmp/oc-demo-"));
   try {

@@ -1,4 +1,4 @@
-// The demo rebuilds dist/ from the same source and renames each binary into place, which other tests cannot notice.
+// If the demo rebuilds dist/, it does so from the same source and by renaming, which other tests cannot notice.
 import { expect, test } from "bun:test";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

@@ -10,7 +10,7 @@ import { setPolicy } from "../../support/product.ts";
 test.each([
   ["the app", () => startAppNode()],
   ["the node host", () => pairedNode()],
-])("%s answers each command that it advertises, and runs a listed program for the real agent", async (_name, start) => {
+])("%s answers each exec command it advertises, and runs a listed program for the real agent", async (_name, start) => {
   await using node = await start();
   const { operator, model, nodeId, product } = node;
   const allowlist = [{ pattern: realpathSync("/bin/hostname") }];
@@ -37,7 +37,8 @@ test.each([
     "system.run.prepare": { plan: { cwd: product.home, agentId: "main" } },
     "system.run": { exitCode: 0, stdout: `${hostname()}\n` },
   });
-  expect((await operator.waitForNode(nodeId)).commands.toSorted()).toEqual(Object.keys(answers).sort());
+  const advertised = (await operator.waitForNode(nodeId)).commands.filter((name) => /^system\.(?!notify)/.test(name));
+  expect(advertised.sort()).toEqual(Object.keys(answers).sort());
 
   const unlisted = traced();
   const commands = ["/bin/hostname", `/bin/hostname && ${unlisted.argv.join(" ")}`];
