@@ -24,6 +24,8 @@ const planSchema = z.object({
   policySnapshot: z.optional(snapshotSchema),
 });
 
+const optionalPlanSchema = z.optional(planSchema);
+
 /** A request to run a command, as it crosses the exec socket. The last four keys are ours. */
 export const runFieldsSchema = z.object({
   command: z.array(z.string()),
@@ -153,7 +155,7 @@ export function readRunRequest(
   { approvalNeedsPlan = false, platform = process.platform } = {},
 ): RunRequest {
   const command = readCommand(fields, platform);
-  const checked = check(z.optional(planSchema), fields.systemRunPlan);
+  const checked = check(optionalPlanSchema, fields.systemRunPlan);
   if (!checked.ok) throw invalidRequest("systemRunPlan invalid");
   const plan = checked.value;
 

@@ -35,6 +35,7 @@ function storeUnavailable(message: string): Failure {
 interface Connection {
   db: Database;
   inode: number | undefined;
+  transaction: ReturnType<Database["transaction"]>;
   afterCommit(): void;
 }
 
@@ -70,13 +71,9 @@ export class SharedDatabase {
     let locksFirst = mode === "write";
     return eventually(() => {
       try {
-        const { db, afterCommit } = this.connection();
+        const { db, transaction, afterCommit } = this.connection();
         if (mode === "read") return work(db);
-        const checked = db.transaction(() => {
-          this.refuseNewerSchema(db);
-          return work(db);
-        });
-        const result = locksFirst ? checked.immediate() : checked.deferred();
+        const result = (locksFirst ? transaction.immediate(work) : transaction.deferred(work)) as T;
         afterCommit();
         return result;
       } catch (error) {
@@ -131,7 +128,11 @@ export class SharedDatabase {
     const db = new Database(this.path, { strict: true });
     try {
       this.prepareSchema(db);
-      this.opened = { db, inode: this.file.inode(), afterCommit: guardCheckpoints(db) };
+      const transaction = db.transaction((work: (db: Database) => unknown) => {
+        this.refuseNewerSchema(db);
+        return work(db);
+      });
+      this.opened = { db, inode: this.file.inode(), transaction, afterCommit: guardCheckpoints(db) };
       return this.opened;
     } catch (error) {
       db.close();
