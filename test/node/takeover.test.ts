@@ -71,6 +71,8 @@ describeWith(["openssl"], "where upstream's node host was paired", () => {
     expect([client.displayName, client.instanceId, commands]).toEqual([displayName, "instance-7", COMMANDS]);
     expect(auth).toEqual({ deviceToken: stored[1][0].token });
     expect(rowsOfUpstream(stateDir)).toEqual(stored);
+    const { checks } = JSON.parse((await product.cli(["doctor", "--json"])).stdout);
+    expect(checks.filter(({ fix }) => fix)).toEqual([]);
     for (const queue of ["device", "node"])
       expect(JSON.stringify((await operator.request(`${queue}.pair.list`)).pending)).not.toContain(nodeId);
 

@@ -6,6 +6,8 @@ import { callApp } from "../../api/operation-client.ts";
 import { codeOf, messageOf } from "../../base/failure.ts";
 import { BUILD, VERSION } from "../../base/version.ts";
 import { PERMISSIONS, type Permission } from "../../desktop/desktop.ts";
+import { readHostRecord } from "../../node/host-settings.ts";
+import type { Profile } from "../../state/profile.ts";
 import type { Settings } from "../../state/settings.ts";
 import type { State } from "../../state/state.ts";
 import { remedy } from "../permissions.ts";
@@ -51,9 +53,12 @@ function version({ app: running }: AppStatus): Finding {
   );
 }
 
-function gateway({ primary: { mode, url, connection }, node }: AppStatus): Finding {
-  if (mode === "unconfigured" && !connection.error)
+function gateway({ primary: { mode, url, connection }, node }: AppStatus, profile: Profile): Finding {
+  if (mode === "unconfigured" && !connection.error) {
+    // A primary would make a second node of this machine.
+    if (readHostRecord(profile)) return skipped("The app has no Gateway of its own. It serves the node host.");
     return warning("The app has no primary Gateway.", 'Choose one with "openclaw-mac primary set".');
+  }
   if (node?.state === "pairing") return ok(`${url} answers.`);
   const error = connection.error ?? node?.error;
   if (error)
@@ -118,7 +123,7 @@ export function appChecks(answers: Promise<AppAnswers>, state: State): Check[] {
   return [
     { name: "app", fix: RESTART, run: async () => app(await answers) },
     given("status", "version", version),
-    given("status", "gateway", gateway),
+    given("status", "gateway", (status) => gateway(status, state.profile)),
     given("status", "tunnel", tunnel),
     given("status", "pairing", pairing),
     given("status", "commands", commands),
