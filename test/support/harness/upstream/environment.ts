@@ -1,6 +1,8 @@
+import { randomInt } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { CACHE_DIR } from "../../../../scripts/install-once.ts";
+import { codeOf } from "../../../../src/base/failure.ts";
 
 const SWITCHES = [
   "DO_NOT_TRACK",
@@ -39,10 +41,15 @@ export function offlineEnvironment(node: string, stateDir: string, proxyPort: nu
   };
 }
 
-/** A loopback port on which nothing listens just now. */
+/** A loopback port on which nothing listens just now. It is below those that the system gives to outgoing connections. */
 export function freePort(): number {
-  const listener = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  const { port } = listener;
-  listener.stop(true);
-  return port;
+  for (;;) {
+    const port = randomInt(20_000, 32_768);
+    try {
+      Bun.listen({ hostname: "127.0.0.1", port, socket: { data() {} } }).stop(true);
+      return port;
+    } catch (error) {
+      if (codeOf(error) !== "EADDRINUSE") throw error;
+    }
+  }
 }
