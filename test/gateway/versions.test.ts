@@ -1,6 +1,7 @@
 // `TEST_OPENCLAW_VERSION=2026.7.35 npm test -- test/gateway/versions.test.ts` runs these against another release.
 
 import { expect, test } from "bun:test";
+import { pairingOf } from "../../src/app/node/pairing.ts";
 import { connectGateway } from "../../src/gateway/connection.ts";
 import { adviceOnVersion } from "../../src/gateway/link-state.ts";
 import { operatorParams } from "../../src/gateway/protocol.ts";
@@ -45,6 +46,13 @@ test("an older Gateway is asked again without the names that it does not know, a
 test("only a Gateway that cannot pass on an approval is told to update", () => {
   const versions = ["2026.7.35", "2026.7.1-2", "2026.8.1", "2026.10.1", "2027.1.1-beta.1", "stand-in"];
   expect(versions.filter(adviceOnVersion)).toEqual(["2026.7.35", "2026.7.1-2"]);
+});
+
+test("the loss of MCP tools is news only from a Gateway that knows them", async () => {
+  const request = async () => ({ approvalState: "approved", commands: [] });
+  const dropped = async (version) =>
+    (await pairingOf({ hello: { server: { version } }, request }, "id", ["mcp.tools.call.v1"])).dropped;
+  expect([await dropped("2026.7.35"), await dropped("2026.8.1")]).toEqual([[], ["mcp.tools.call.v1"]]);
 });
 
 test(`the app and the node host pair with Gateway ${TESTED_VERSION} and run a command`, async () => {

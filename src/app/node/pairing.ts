@@ -5,6 +5,7 @@ import { check } from "../../base/schema.ts";
 import { approveRequestOf, connectAdministrator } from "../../gateway/administrator.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { GatewayError } from "../../gateway/errors.ts";
+import { adviceOnVersion } from "../../gateway/link-state.ts";
 import type { Route } from "../primary/session.ts";
 
 /** Just after its hello the Gateway refuses an approved node too, until it has recorded the connection. */
@@ -33,13 +34,15 @@ export async function pairingOf(operator: Connection, nodeId: string, declared: 
   const { approvalState, commands, pendingRequestId } = row.value;
   const approve = pendingRequestId ? `openclaw nodes approve ${pendingRequestId}` : "openclaw nodes pending";
   const waits = approvalState !== "approved";
+  // A Gateway that is told to update knows no MCP tools of a node, so no setting there would admit them.
+  const expected = adviceOnVersion(operator.hello.server.version) ? [...OPT_IN, "mcp."] : OPT_IN;
   return {
     admitted: !waits || approvalState === "pending-reapproval",
     approveCommand: waits ? approve : undefined,
     // A reader is not shown a waiting request's commands, so until then dropped and waiting look the same.
     dropped: waits
       ? []
-      : declared.filter((name) => !commands.includes(name) && !OPT_IN.some((start) => name.startsWith(start))),
+      : declared.filter((name) => !commands.includes(name) && !expected.some((start) => name.startsWith(start))),
   };
 }
 
