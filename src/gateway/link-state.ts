@@ -1,4 +1,5 @@
 import { codeOf, messageOf } from "../base/failure.ts";
+import { isOlderRelease } from "../base/version.ts";
 import { GatewayError } from "./errors.ts";
 import { OLDEST_TO_APPROVE } from "./protocol.ts";
 
@@ -33,7 +34,7 @@ export function stateAfter(error: unknown, nextAttemptAt: number): LinkState {
 }
 
 export function adviceOnVersion(version: string): string | undefined {
-  if (!Bun.semver.satisfies(version.replace(/-.*/, ""), `<${OLDEST_TO_APPROVE}`)) return undefined;
+  if (!isOlderRelease(version, OLDEST_TO_APPROVE)) return undefined;
   return `A command that needs approval at the Gateway cannot run until you update OpenClaw to ${OLDEST_TO_APPROVE} or later.`;
 }
 

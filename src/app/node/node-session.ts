@@ -4,7 +4,7 @@ import { messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
 import { isRecord } from "../../base/schema.ts";
-import { UPSTREAM_VERSION } from "../../base/version.ts";
+import { isOlderRelease, UPSTREAM_VERSION } from "../../base/version.ts";
 import type { CommandTable } from "../../commands/table.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import type { Device } from "../../gateway/identity.ts";
@@ -229,7 +229,7 @@ export class NodeSession {
 
 /** 2026.7.35 tells only an administrator. */
 function announcesApprovals({ hello }: Connection): boolean {
-  return !Bun.semver.satisfies(hello.server.version.replace(/-.*/, ""), `<${UPSTREAM_VERSION}`);
+  return !isOlderRelease(hello.server.version, UPSTREAM_VERSION);
 }
 
 function adviceOn({ admitted, approveCommand, dropped }: Pairing): string[] {

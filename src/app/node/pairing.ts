@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import { check } from "../../base/schema.ts";
+import { isOlderRelease } from "../../base/version.ts";
 import { approveRequestOf, connectAdministrator } from "../../gateway/administrator.ts";
 import type { Connection } from "../../gateway/connection.ts";
 import { GatewayError } from "../../gateway/errors.ts";
-import { adviceOnVersion } from "../../gateway/link-state.ts";
 import type { Route } from "../primary/session.ts";
 
 /** Just after its hello the Gateway refuses an approved node too, until it has recorded the connection. */
@@ -13,6 +13,9 @@ const PROBE_DELAYS_MS = [0, 100, 400, 1500, 3000];
 
 /** We offer these unasked, and a Gateway admits them only when its owner lists them, so their absence is no news. */
 const OPT_IN = ["file.", "dir.", "fs.", "screen.record", ...(process.platform === "linux" ? ["canvas."] : [])];
+
+/** An older Gateway knows no MCP tools of a node, so no setting there would admit them. */
+const OLDEST_WITH_MCP = "2026.8.1";
 
 const rowSchema = z.object({
   approvalState: z.string(),
@@ -34,8 +37,7 @@ export async function pairingOf(operator: Connection, nodeId: string, declared: 
   const { approvalState, commands, pendingRequestId } = row.value;
   const approve = pendingRequestId ? `openclaw nodes approve ${pendingRequestId}` : "openclaw nodes pending";
   const waits = approvalState !== "approved";
-  // A Gateway that is told to update knows no MCP tools of a node, so no setting there would admit them.
-  const expected = adviceOnVersion(operator.hello.server.version) ? [...OPT_IN, "mcp."] : OPT_IN;
+  const expected = isOlderRelease(operator.hello.server.version, OLDEST_WITH_MCP) ? [...OPT_IN, "mcp."] : OPT_IN;
   return {
     admitted: !waits || approvalState === "pending-reapproval",
     approveCommand: waits ? approve : undefined,
