@@ -168,7 +168,6 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
     expect(dialled).toEqual([]);
   });
 
-  // A TLS server stands in for a second Gateway, which would take long to start.
   test("an approval that nobody announces brings one new hello, for the canvas's address", async () => {
     // A stand-in, since the real Gateway leaves one unannounced only in a race.
     using gateway = new StandInGateway();
@@ -187,6 +186,7 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
     expect(hellos).toBe(before + 1);
   });
 
+  // A TLS server stands in for a second Gateway, which would take long to start.
   test("a pinned self-signed certificate is accepted, and no other", async () => {
     const certify = async (name: string) => {
       const [key, cert] = [join(display.dir, `${name}.key`), join(display.dir, `${name}.pem`)];

@@ -96,7 +96,7 @@ describeWith(["python3"], "bun run build", () => {
     await output([process.execPath, "build.ts", "--debug"], { cwd });
     expect(await output([binary])).toBe("only-in-a-debug-build\n");
     expect(readFileSync(binary).includes("only-in-a-debug-build")).toBe(true);
-    await output([process.execPath, "build.ts", "--bytecode"], { cwd });
+    await output([process.execPath, "build.ts"], { cwd });
     expect(readFileSync(binary).includes("only-in-a-debug-build")).toBe(false);
   });
 

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { realpathSync } from "node:fs";
 import { hostname } from "node:os";
+import { FILE_TRANSFERS } from "../../../src/commands/files/files.ts";
 import { pairedNode } from "../../node/support.ts";
 import { startAppNode } from "../../support/app-node.ts";
 import { traced } from "../../support/exec.ts";
@@ -37,8 +38,10 @@ test.each([
     "system.run.prepare": { plan: { cwd: product.home, agentId: "main" } },
     "system.run": { exitCode: 0, stdout: `${hostname()}\n` },
   });
-  const advertised = (await operator.waitForNode(nodeId)).commands.filter((name) => /^system\.(?!notify)/.test(name));
-  expect(advertised.sort()).toEqual(Object.keys(answers).sort());
+  // These have tests of their own. Whether system.notify is offered depends on the machine.
+  const others = [...FILE_TRANSFERS, "fs.listDir", "mcp.tools.call.v1"];
+  const advertised = (await operator.waitForNode(nodeId)).commands.filter((name) => name !== "system.notify");
+  expect(advertised.sort()).toEqual([...Object.keys(answers), ...others].sort());
 
   const unlisted = traced();
   const commands = ["/bin/hostname", `/bin/hostname && ${unlisted.argv.join(" ")}`];
