@@ -25,11 +25,14 @@ const QUICK = [
 ].map((start) => `test/${start}`);
 /** Only a bound on hangs. */
 const TEST_TIMEOUT_MS = 120_000;
+const CAUSE_CHARACTERS = 2000;
 
 const given = process.argv.slice(2);
 const [quick, updateTimings] = [given[0] === "--quick", given[0] === "--update-timings"];
 const { flags: BUILD_FLAGS, binaries: TEST_BINARIES } = buildForTests();
 const totals = { passed: 0, failed: 0 };
+/** Printed again at the end, since a log of CI may keep only its last lines. */
+const causes: string[] = [];
 
 function buildForTests(): { flags: string[]; binaries?: string } {
   const outdir = join(ROOT, "dist/for-tests");
@@ -94,12 +97,10 @@ async function runShard(index: number, args: string[]): Promise<void> {
   const report = join(ROOT, ".cache", `junit-${process.pid}-${index}.xml`);
   const options = [`--timeout=${TEST_TIMEOUT_MS}`, "--reporter=junit", `--reporter-outfile=${report}`, ...args];
   const clean = await succeeds([process.execPath, "test", ...options], { ...process.env, TEST_BINARIES });
-  const summary =
-    /<testsuites [^>]*>/.exec(
-      await Bun.file(report)
-        .text()
-        .catch(() => ""),
-    )?.[0] ?? "";
+  const xml = await Bun.file(report)
+    .text()
+    .catch(() => "");
+  const summary = /<testsuites [^>]*>/.exec(xml)?.[0] ?? "";
   rmSync(report, { force: true });
   const count = (name: string): number => Number(new RegExp(` ${name}="(\\d+)"`).exec(summary)?.[1] ?? 0);
   const [failures, skipped] = [count("failures"), count("skipped")];
@@ -108,6 +109,15 @@ async function runShard(index: number, args: string[]): Promise<void> {
   totals.failed += Math.max(failures, clean ? 0 : 1);
   if (skipped > 0) console.log(`${skipped} skipped${process.env.CI ? ", which counts as failing in CI" : ""}`);
   if (process.env.CI) totals.failed += skipped;
+  if (failures > 0) causes.push(...causesIn(Bun.XML.parse(xml, { compact: false })));
+}
+
+function causesIn({ name, attributes, children }: Bun.XML.Node): string[] {
+  const elements = children.filter((child) => typeof child === "object" && "name" in child);
+  const failure = name === "testcase" && elements.find((element) => element.name === "failure");
+  if (!failure) return elements.flatMap(causesIn);
+  const cause = failure.children.join("") || failure.attributes.message;
+  return [`\n${attributes.file}:${attributes.line}: ${attributes.name}\n${cause?.slice(0, CAUSE_CHARACTERS)}`];
 }
 
 if (!quick) await Promise.all([installPackages(), setupUpstream()]);
@@ -115,5 +125,6 @@ const checked = step("Biome and tsc", [process.execPath, "run", "check"]);
 const built = await step("Build", [process.execPath, "build.ts", ...BUILD_FLAGS]);
 await checked;
 if (built) await runTests();
+if (causes.length > 0) console.log(["\n== Failures", ...causes].join("\n"));
 console.log(`\n${totals.passed} passed, ${totals.failed} failed`);
 process.exit(totals.failed === 0 ? 0 : 1);
