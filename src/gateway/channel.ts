@@ -1,14 +1,16 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../base/failure.ts";
 import { log } from "../base/log.ts";
 import { checkJson } from "../base/schema.ts";
 import { unlessAborted } from "../process/timer.ts";
 import { unreachable } from "./dial/advice.ts";
-import { callListener, GatewayError } from "./errors.ts";
+import { callListener, GatewayError, wasNotDispatched } from "./errors.ts";
 import { watchHeartbeat } from "./heartbeat.ts";
 import { frameSchema, type Hello } from "./protocol.ts";
 import type { Endpoint } from "./socket.ts";
 
 const REQUEST_TIMEOUT_MS = 30_000;
+const RESEND_DELAYS_MS = [10, 50, 200, 500, 1000, 2000];
 /** The Gateway's limit until its hello names a larger one. */
 const HANDSHAKE_FRAME_BYTES = 64 * 1024;
 
@@ -68,6 +70,18 @@ export class Channel {
 
   /** Resolves with the payload. A refusal is a GatewayError. */
   async request(method: string, params: unknown = {}, options: RequestOptions = {}): Promise<unknown> {
+    for (const delayMs of RESEND_DELAYS_MS) {
+      try {
+        return await this.exchange(method, params, options);
+      } catch (error) {
+        if (!wasNotDispatched(error)) throw error;
+      }
+      await sleep(delayMs, undefined, { signal: this.signal }).catch(() => {});
+    }
+    return this.exchange(method, params, options);
+  }
+
+  private async exchange(method: string, params: unknown, options: RequestOptions): Promise<unknown> {
     const { signal, timeoutMs = REQUEST_TIMEOUT_MS } = options;
     this.signal.throwIfAborted();
     signal?.throwIfAborted();

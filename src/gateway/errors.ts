@@ -44,6 +44,11 @@ export function isMalformedConnect({ message }: RemoteError): boolean {
   return message.startsWith("invalid connect params");
 }
 
+/** It turns a node's requests away while it writes the pairing of any device. Only the words say that it did nothing. */
+export function wasNotDispatched(error: unknown): boolean {
+  return error instanceof GatewayError && error.remote.message === "node pairing changed before request dispatch";
+}
+
 /** A server or a proxy may quote what it was sent, and errors end up in logs. */
 export function secretRemover(auth: Auth, headers: Record<string, string> = {}): (text: string) => string {
   const secrets = [...Object.values(auth), ...Object.values(headers)].filter((secret): secret is string => !!secret);

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { log } from "../base/log.ts";
 import type { Connection } from "./connection.ts";
+import { missedItsApproval } from "./dial/admission.ts";
 import { connectWithBestCredential, keepDeviceToken, type LinkTarget } from "./dial/credentials.ts";
 import { callListener } from "./errors.ts";
 import { type LinkState, stateAfter } from "./link-state.ts";
@@ -27,6 +29,7 @@ export class GatewayLink {
   private currentState: LinkState = { kind: "connecting" };
   private current: Connection | undefined;
   private waiting = false;
+  private missedApproval = false;
   private round = new AbortController();
   private readonly backoff: Backoff;
 
@@ -85,9 +88,21 @@ export class GatewayLink {
     await keepDeviceToken(target, connection);
     if (!connection.signal.aborted)
       this.enter({ kind: "connected", version: connection.hello.server.version, deviceId: target.device?.id });
+    if (target.params.role === "node") void this.catchUpWithApproval(connection);
     const reason = await connection.closed;
     if (performance.now() - connectedAt > STABLE_AFTER_MS) this.backoff.reset();
     return reason;
+  }
+
+  /** Never twice in a row, so that a Gateway that files no request for this node is not dialled without end. */
+  private async catchUpWithApproval(connection: Connection): Promise<void> {
+    const repeated = this.missedApproval;
+    const missed = await missedItsApproval(connection).catch(() => false);
+    if (connection.signal.aborted) return;
+    this.missedApproval = missed;
+    if (!missed || repeated) return;
+    log.info("The node's pairing changed while it was connecting, so it connects again.");
+    this.reconnect();
   }
 
   private enter(state: LinkState): void {

@@ -56,7 +56,12 @@ export function greet(socket, { id }, policy = {}) {
 }
 
 /** Stands in for a Gateway, to inject faults that the real one cannot be made to show, and records what it is sent. */
-export function standIn({ onConnect = greet, onUpgrade = () => undefined, tls = undefined } = {}) {
+export function standIn({
+  onConnect = greet,
+  onRequest = undefined,
+  onUpgrade = () => undefined,
+  tls = undefined,
+} = {}) {
   const upgrades = [];
   const frames = [];
   const server = Bun.serve({
@@ -73,6 +78,7 @@ export function standIn({ onConnect = greet, onUpgrade = () => undefined, tls = 
         const frame = JSON.parse(text);
         frames.push(frame);
         if (frame.method === "connect") onConnect(socket, frame);
+        else onRequest?.(socket, frame);
       },
     },
   });

@@ -82,7 +82,8 @@ describe.concurrent("the node host and the real Gateway", () => {
 
     const sent = node.frames.filter(
       ({ method, params }) =>
-        (method === "node.event" && params.event !== "node.host.stats") || method === "node.invoke.result",
+        (method === "node.event" && !["node.host.stats", "pairing.check"].includes(params.event)) ||
+        method === "node.invoke.result",
     );
     const order = sent.map(({ method, params }) => params.event ?? method);
     expect(order).toEqual(["exec.finished", "node.invoke.result", "exec.denied", "node.invoke.result"]);

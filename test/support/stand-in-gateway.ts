@@ -5,7 +5,7 @@ export interface NodeAnswer {
   ok: boolean;
   payload?: unknown;
   error?: { code: string; message: string };
-  /** The node's events since the previous call began, but for its statistics. */
+  /** The node's events since the previous call began, but for its statistics and its check of the pairing. */
   events: { event: string; payload: unknown }[];
 }
 
@@ -75,7 +75,7 @@ export class StandInGateway {
     send(socket, { type: "res", id, ok: true, payload: this.replies[method] ?? {} });
     const payload = params?.payloadJSON ? JSON.parse(params.payloadJSON) : params?.payload;
     if (method === "connect" && params.role !== "operator") this.node = socket;
-    else if (method === "node.event" && params.event !== "node.host.stats")
+    else if (method === "node.event" && !["node.host.stats", "pairing.check"].includes(params.event))
       this.events.push({ event: params.event, payload });
     else if (method === "node.invoke.progress") this.onProgress?.(params.invokeId, params.chunk);
     else if (method === "node.invoke.result") {

@@ -1,14 +1,12 @@
 // What the Gateway has approved of our node. It tells the node nothing of this, so an operator has to ask.
-import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod/mini";
 import { check } from "../../base/schema.ts";
 import { isOlderRelease } from "../../base/version.ts";
 import { approveRequestOf, connectAdministrator } from "../../gateway/administrator.ts";
 import type { Connection } from "../../gateway/connection.ts";
-import { GatewayError } from "../../gateway/errors.ts";
+import { isAdmitted } from "../../gateway/dial/admission.ts";
 import type { Route } from "../primary/session.ts";
 
-/** Just after its hello the Gateway refuses an approved node too, until it has recorded the connection. */
 const PROBE_DELAYS_MS = [0, 100, 400, 1500, 3000];
 
 /** We offer these unasked, and a Gateway admits them only when its owner lists them, so their absence is no news. */
@@ -48,17 +46,8 @@ export async function pairingOf(operator: Connection, nodeId: string, declared: 
   };
 }
 
-/** All that a node can learn by itself: the Gateway refuses its events until its first commands are approved. */
 export async function pairingWithoutOperator(node: Connection): Promise<Pairing> {
-  for (const delayMs of PROBE_DELAYS_MS) {
-    await sleep(delayMs, undefined, { signal: node.signal });
-    try {
-      await node.request("node.event", { event: "pairing.check" });
-      return { admitted: true, dropped: [] };
-    } catch (error) {
-      if (!(error instanceof GatewayError && error.details.code === "PAIRING_CHANGED")) throw error;
-    }
-  }
+  if (await isAdmitted(node, PROBE_DELAYS_MS)) return { admitted: true, dropped: [] };
   return { admitted: false, approveCommand: "openclaw nodes pending", dropped: [] };
 }
 

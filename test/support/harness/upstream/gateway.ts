@@ -20,6 +20,8 @@ export interface GatewayOptions {
   config?: Config;
   /** Serves wss with a certificate that the Gateway makes. */
   tls?: boolean;
+  /** Node's own flags. */
+  nodeFlags?: string[];
 }
 
 export const OFFLINE_CONFIG: Config = {
@@ -60,11 +62,13 @@ export class RealGateway {
   readonly token: string = crypto.randomUUID();
   readonly url: string;
   readonly stateDir: string;
+  private readonly nodeFlags: string[];
   private child: UpstreamProcess | undefined;
   private admin: Operator | undefined;
 
-  constructor({ stateDir, config = {}, tls = false }: GatewayOptions) {
+  constructor({ stateDir, config = {}, tls = false, nodeFlags = [] }: GatewayOptions) {
     this.stateDir = stateDir;
+    this.nodeFlags = nodeFlags;
     this.url = `${tls ? "wss" : "ws"}://127.0.0.1:${this.port}`;
     const gateway = {
       mode: "local",
@@ -111,7 +115,8 @@ export class RealGateway {
 
   /** After `stop`, starts again with the same port and state. */
   async start(): Promise<void> {
-    const child = await startOpenClaw(this.stateDir, ["gateway", "run"], { proxyPort: this.port });
+    const options = { proxyPort: this.port, nodeFlags: this.nodeFlags };
+    const child = await startOpenClaw(this.stateDir, ["gateway", "run"], options);
     this.child = child;
     const deadline = performance.now() + START_TIMEOUT_MS;
     while (!this.admin) {

@@ -74,9 +74,9 @@ export class Operator {
     this.connection.close();
   }
 
-  /** One pass over both queues: devices, then the commands that nodes declare. */
-  async approveAllPending(): Promise<void> {
-    for (const queue of ["device", "node"]) {
+  /** One pass over the queues: devices, then the commands that nodes declare. */
+  async approveAllPending(queues = ["device", "node"]): Promise<void> {
+    for (const queue of queues) {
       const { pending } = await this.request<{ pending: { requestId: string }[] }>(`${queue}.pair.list`);
       for (const { requestId } of pending) {
         await this.request(`${queue}.pair.approve`, { requestId }).catch((error: unknown) => {
@@ -101,18 +101,21 @@ export class Operator {
       const node = (await this.nodes()).find(
         (row) => row.connected && row.approvalState === "approved" && matches(row),
       );
-      if (node && (await this.isRecorded(node))) return node;
+      if (node && (await this.takesCalls(node.nodeId))) return node;
       await Bun.sleep(50);
     }
     throw new Error(`No node matching ${match} connected within ${timeoutMs} ms.`);
   }
 
-  /** The Gateway records each connection just after its hello, and fails calls meanwhile. The node need not answer. */
-  private async isRecorded({ nodeId, commands }: NodeRow): Promise<boolean> {
-    if (!commands.includes("system.which")) return true;
+  /** The Gateway lists a node before it passes calls on to it. The node need not answer, nor offer this command. */
+  private takesCalls(nodeId: string): Promise<boolean> {
     return this.invoke(nodeId, "system.which", { bins: ["sh"] }, { timeoutMs: 250 }).then(
       () => true,
-      (error: unknown) => !messageOf(error).includes("requires a current worker publication"),
+      (error: unknown) =>
+        error instanceof GatewayError &&
+        error.details.nodeCommandDispatched !== false &&
+        error.details.code !== "PAIRING_CHANGED" &&
+        !error.message.includes("requires a current worker publication"),
     );
   }
 
