@@ -33,7 +33,11 @@ function verdict(row: Row): string {
 function withAlone(row: Row): Row[] {
   const { title, samples, goal, goalAlone = goal } = row;
   if (!samples.alone) return [row];
-  return [row, { ...row, title: `${title}: app alone`, goal: goalAlone, samples: { ...samples, ours: samples.alone } }];
+  const { alone, ...others } = samples;
+  return [
+    { ...row, samples: others },
+    { ...row, title: `${title}: app alone`, goal: goalAlone, samples: { ...others, ours: alone } },
+  ];
 }
 
 function cells(row: Row): string[] {

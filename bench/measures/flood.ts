@@ -7,6 +7,10 @@ import { HAS_PROC, megabytes, sum, tree } from "../proc.ts";
 
 const BYTES = 500_000_000;
 const FLOOD = `sh -c 'yes a line of output | head -c ${BYTES}'`;
+/** The peak depends on when the collector runs, so one round proves little. */
+const CROWD_ROUNDS = 5;
+
+type Peaks = Record<"app" | "all", number>;
 
 /** The peak of a new app while `script` runs, with `openclaw-mac` as its $0. */
 async function peakMegabytes(script: string, expected: string): Promise<number> {
@@ -25,19 +29,24 @@ async function row(how: string, script: string, expected: string): Promise<Row> 
 }
 
 /** Every command must be served, with all that is kept of both streams. */
+async function crowdPeaks(side: "ours" | "alone", print: string): Promise<Peaks> {
+  await using pair = await startPair(side);
+  const results = await Promise.all(
+    Array.from({ length: 40 }, () => pair.run(["/bin/sh", "-c", `${print}; ${print} >&2`])),
+  );
+  if (!results.every(({ stdout, stderr }) => [stdout, stderr].every((text) => text.includes(TRUNCATION_MARK))))
+    throw new Error("A command's output was lost.");
+  const peakOf = (pid: number): number => megabytes(pid, "VmHWM");
+  return { app: sum(pair.pids.slice(0, 1), peakOf), all: sum(tree(pair.pids), peakOf) };
+}
+
 async function crowd(device: "urandom" | "zero"): Promise<Row[]> {
-  const print = `head -c 3000000 /dev/${device}`;
   const [app, all]: [Samples, Samples] = [{}, {}];
   for (const side of ["ours", "alone"] as const) {
-    await using pair = await startPair(side);
-    const results = await Promise.all(
-      Array.from({ length: 40 }, () => pair.run(["/bin/sh", "-c", `${print}; ${print} >&2`])),
-    );
-    if (!results.every(({ stdout, stderr }) => [stdout, stderr].every((text) => text.includes(TRUNCATION_MARK))))
-      throw new Error("A command's output was lost.");
-    const peakOf = (pid: number): number => megabytes(pid, "VmHWM");
-    app[side] = pair.pids.slice(0, 1).map(peakOf);
-    all[side] = [sum(tree(pair.pids), peakOf)];
+    const peaks: Peaks[] = [];
+    while (peaks.length < CROWD_ROUNDS) peaks.push(await crowdPeaks(side, `head -c 3000000 /dev/${device}`));
+    app[side] = peaks.map((peak) => peak.app);
+    all[side] = peaks.map((peak) => peak.all);
   }
   return [
     { title: `App's peak RSS, 40 commands that print 6 MB of /dev/${device}`, unit: "MB", limit: 268, samples: app },

@@ -4,7 +4,7 @@ import { OutputPipe } from "./output-pipe.ts";
 import type { Background } from "./session.ts";
 import { type Supervised, spawnSupervised } from "./supervisor.ts";
 import { settlesWithin, startTimer, unlessAborted } from "./timer.ts";
-import { LONG_BYTES } from "./turn.ts";
+import { collectAfterOutput, LONG_BYTES } from "./turn.ts";
 
 /** After the command has exited, how long its output may take to end before we look at who still holds it. */
 const LINGER_MS = 50;
@@ -58,6 +58,7 @@ export async function capturing(options: RunOptions, run: (options: Streamed) =>
     ...options,
     async onOutput(stream, bytes) {
       (stream === "stdout" ? stdout : stderr).add(bytes);
+      collectAfterOutput(bytes.length);
       await options.onOutput?.(stream, bytes);
     },
   });
