@@ -10,6 +10,9 @@ import { daemon, Host, SECRET, USERS } from "./support.ts";
 
 /** macOS cannot find what has left its session. */
 const leftBehind = (onTerm?: string) => (LINUX ? daemon(onTerm) : daemon(onTerm).replace("setsid; ", ""));
+/** In one command: whatever appears in /tmp, as other tests' homes do, gives the next command a new runner. */
+const serverAndRunner = async (host: Host, onTerm?: string) =>
+  (await host.output(`${leftBehind(onTerm)}; echo " $PPID"`)).split(" ").map(Number);
 const ends = (pid: number) => waitFor(`process ${pid} to end`, () => !isRunning(pid));
 const helpersOf = (host: Host) =>
   childrenOf(host.process.pid).filter(({ command }) => command.includes("runner-child"));
@@ -17,7 +20,7 @@ const helpersOf = (host: Host) =>
 describe.each(USERS)("as %s", (_, uid) => {
   test("new limits hold from the next command, while a server runs on and can be stopped", async () => {
     await using host = new Host(uid);
-    const [server, oldRunner] = [Number(await host.output(leftBehind())), await host.output("echo $PPID")];
+    const [server, oldRunner] = await serverAndRunner(host);
     const limits = { writable: [join(host.home, "other")] };
     expect((await host.run("touch revoked", { limits })).exitCode).toBe(1);
     await host.output("touch ~/other/allowed", { limits });
@@ -32,15 +35,14 @@ describe.each(USERS)("as %s", (_, uid) => {
 
   test("a killed runner fails its command and ends all that it started; the next command works", async () => {
     await using host = new Host(uid);
-    const server = Number(await host.output(leftBehind("")));
-    expect((await host.run("echo $$ >pid; kill -KILL $PPID; exec sleep 100")).code).toBe("runner_lost");
-    await ends(server);
-    await ends(Number(await host.output("cat pid")));
+    const script = `${leftBehind("")} >server; echo $$ >command; kill -KILL $PPID; exec sleep 100`;
+    expect((await host.run(script)).code).toBe("runner_lost");
+    for (const name of ["server", "command"]) await ends(Number(await host.output(`grep . ${name}`)));
   });
 
   test("nothing outlives a killed app", async () => {
     await using host = new Host(uid);
-    const pids = [await host.output(leftBehind("")), await host.output("echo $PPID")].map(Number);
+    const pids = await serverAndRunner(host, "");
     const TMPDIR = await host.output("echo $TMPDIR");
     const helpers = helpersOf(host).map(({ pid }) => pid);
     host.process.kill("SIGKILL");
@@ -93,7 +95,7 @@ test.each([
 
 test("the runner has none of our environment, stays for a server, and then leaves no process", async () => {
   await using host = new Host(undefined, { idleMs: 20 });
-  const [server, runner] = (await host.output(`${leftBehind()}; echo " $PPID"`)).split(" ").map(Number);
+  const [server, runner] = await serverAndRunner(host);
   if (LINUX && process.geteuid() === 0) expect(await Bun.file(`/proc/${runner}/environ`).text()).toBe("HOME=/\0");
   await host.output("sleep 0.2", { free: true });
   expect([isRunning(server), isRunning(runner)]).toEqual([true, true]);
