@@ -4,8 +4,8 @@ import { codeOf } from "../base/failure.ts";
 import type { Apps, AppWindow, Elements, Point, UiElement } from "../desktop/desktop.ts";
 import { findElements, readTree, rereadElement, type TreeLimits } from "../desktop/elements.ts";
 import { contains } from "../desktop/geometry.ts";
+import { lookFor } from "../desktop/look-for.ts";
 import { BridgeError } from "./errors.ts";
-import { lookFor } from "./look-for.ts";
 import type { Reading, SnapshotStore } from "./snapshots.ts";
 import { findWindow } from "./targets.ts";
 

@@ -54,6 +54,7 @@ export class TestDisplay {
     GSETTINGS_BACKEND: "memory",
   };
   server!: Running;
+  windowManager!: Running;
   private readonly running: Running[] = [];
 
   constructor(readonly size: Size) {}
@@ -74,7 +75,8 @@ export class TestDisplay {
       const geometry = `${width}/${width}x${height}/${height}+${x}+${y}`;
       await this.run(["xrandr", "--setmonitor", `monitor-${index}`, geometry, index === 0 ? "screen" : "none"]);
     }
-    await this.start(["openbox", "--sm-disable", "--startup", "echo managing"]).waitForOutput(/^managing$/m);
+    this.windowManager = this.start(["openbox", "--sm-disable", "--startup", "echo managing"]);
+    await this.windowManager.waitForOutput(/^managing$/m);
     await bus.waitForOutput(/^unix:/m);
   }
 

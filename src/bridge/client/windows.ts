@@ -1,5 +1,5 @@
 import { codeOf, Failure } from "../../base/failure.ts";
-import { lookFor } from "../look-for.ts";
+import { lookFor } from "../../desktop/look-for.ts";
 import type { BridgeClient } from "./client.ts";
 
 const FOCUS_WAIT_MS = 3000;

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import { appsNamed } from "../../commands/computer/windows.ts";
 import type { Apps, RunningApp } from "../../desktop/desktop.ts";
+import { lookFor } from "../../desktop/look-for.ts";
 import type { Case } from "../codec.ts";
 import { BridgeError } from "../errors.ts";
-import { lookFor } from "../look-for.ts";
 import { NO_PAYLOAD, type Operations, operation } from "../operation.ts";
 import { appName, describeApp, describeWindow, findApp, findWindow, findWindows, windowTarget } from "../targets.ts";
 

@@ -1,7 +1,8 @@
-import { messageOf } from "../../base/failure.ts";
+import { Failure, messageOf } from "../../base/failure.ts";
 import { log } from "../../base/log.ts";
 import { Queue } from "../../base/queue.ts";
 import type { Button, Input, InputEvent, Point } from "../desktop.ts";
+import { lookFor } from "../look-for.ts";
 import { Keyboard } from "./keyboard.ts";
 import type { Connection } from "./x11/connection.ts";
 import { fake } from "./x11/connection.ts";
@@ -13,11 +14,16 @@ const BUTTONS: Record<Button, number> = { left: 1, middle: 2, right: 3 };
 const WHEEL = { up: 4, down: 5, left: 6, right: 7 };
 /** The pause in typing after which borrowed keys are given back. */
 const RESTORE_AFTER_MS = 300;
+/** A window manager can lag seconds behind after we have borrowed many keys. A bridge client waits ten. */
+const CLICK_ARRIVES_MS = 8000;
 
 export class X11Input implements Input {
   #keyboard: Keyboard | undefined;
   readonly #queue = new Queue();
   #restoreTimer: Timer | undefined;
+  /** The buttons that we have released but not yet seen up, as bits of the pointer's state. */
+  #releasedMask = 0;
+  #clickDeadline = 0;
 
   constructor(private readonly server: XServer) {}
 
@@ -54,17 +60,44 @@ export class X11Input implements Input {
       case "move":
         return fake(x, "move", 0, event.to);
       case "button":
+        this.#noteButton(event.button, event.down);
         await fake(x, "move", 0, event.at);
         return fake(x, event.down ? "buttonDown" : "buttonUp", await physicalButton(x, BUTTONS[event.button]));
       case "scroll":
         await turnWheel(x, event.vertical > 0 ? WHEEL.up : WHEEL.down, Math.abs(event.vertical));
         return turnWheel(x, event.horizontal > 0 ? WHEEL.left : WHEEL.right, Math.abs(event.horizontal));
       case "key":
+        // A key is let go in any case.
+        if (!(await this.#clicksArrive(x)) && event.down) throw clickHeldUp();
         return this.#keyboard.key(event.key, event.down);
       case "text":
+        if (!(await this.#clicksArrive(x))) throw clickHeldUp();
         return this.#keyboard.type(event.grapheme);
     }
   }
+
+  #noteButton(button: Button, down: boolean): void {
+    const bit = 1 << (7 + BUTTONS[button]);
+    this.#releasedMask = down ? this.#releasedMask & ~bit : this.#releasedMask | bit;
+    this.#clickDeadline = performance.now() + CLICK_ARRIVES_MS;
+  }
+
+  /**
+   * A window manager freezes the pointer at a click, and not the keyboard, so keys could overtake the click and go where the
+   * focus was before. The button counts as down until the pointer thaws.
+   */
+  async #clicksArrive(x: Connection): Promise<boolean> {
+    if (this.#releasedMask === 0) return true;
+    const areUp = async (): Promise<boolean> =>
+      ((await x.ask(QUERY_POINTER, 0, [x.root])).readUInt16LE(24) & this.#releasedMask) === 0;
+    if (!(await lookFor(areUp, this.#clickDeadline - performance.now()))) return false;
+    this.#releasedMask = 0;
+    return true;
+  }
+}
+
+function clickHeldUp(): Failure {
+  return new Failure("input_busy", "The last click has not arrived, or a mouse button is held. Try again in a moment.");
 }
 
 /** The server swaps synthetic buttons too, for a left-handed mouse or a reversed wheel. */

@@ -66,6 +66,57 @@ describeWith(X11_PROGRAMS, "X11 input", () => {
     expect(text).toBe(MANY);
   });
 
+  /** Does `work` while the window manager, which passes each click on, is stopped. */
+  async function heldUp(work: (button: (down: boolean) => Promise<void>) => Promise<unknown>) {
+    const { display, input } = session;
+    const { x, y } = await display.bounds(await display.waitForWindow("^field$"));
+    const at = { x: x + 3, y: y + 3 };
+    process.kill(display.windowManager.pid, "SIGSTOP");
+    try {
+      await work((down) => input.post({ kind: "button", button: "left", down, at, clicks: 1, modifiers: [] }));
+    } finally {
+      process.kill(display.windowManager.pid, "SIGCONT");
+    }
+  }
+
+  test("keys do not overtake a click that the window manager passes on late", async () => {
+    const { display } = session;
+    const text = await entered(async () => {
+      const other = display.start(["xev", "-name", "other", "-geometry", "100x100+0+0"]);
+      await display.focus(await display.waitForWindow("^other$"));
+      let typing = Promise.resolve();
+      await heldUp(async (button) => {
+        for (const down of [true, false]) await button(down);
+        typing = type("meant");
+        await Promise.race([typing, Bun.sleep(300)]);
+      });
+      await typing;
+      await other.stop();
+    });
+    expect(text).toBe("meant");
+  });
+
+  test("while a click does not arrive no key is pressed, but one that is down is released", async () => {
+    const shift = (down: boolean) => session.input.post({ kind: "key", key: "shift", down, modifiers: [] });
+    const text = await entered(async () => {
+      await heldUp(async (button) => {
+        await button(true);
+        await shift(true);
+        await button(false);
+        await expect(type("lost")).rejects.toMatchObject({ code: "input_busy" });
+        await expect(chord("space")).rejects.toMatchObject({ code: "input_busy" });
+        await shift(false);
+      });
+      await waitFor("a key to be taken", () =>
+        type("a").then(
+          () => true,
+          () => false,
+        ),
+      );
+    });
+    expect(text).toBe("a");
+  });
+
   test.each([
     ["fr", false],
     ["ru", false],

@@ -6,7 +6,7 @@ const LOOK_EVERY_MS = 50;
 export async function lookFor<T>(
   look: () => Promise<T | false | undefined>,
   limitMs: number,
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): Promise<T | undefined> {
   const end = performance.now() + limitMs;
   for (;;) {
