@@ -7,6 +7,7 @@ import { linuxCanvas } from "../../src/desktop/linux/canvas/canvas.ts";
 import { clientOf, hostedUrl } from "../../src/node/client.ts";
 import { writePrivateFile } from "../../src/state/files/text.ts";
 import { SettingsFile } from "../../src/state/settings.ts";
+import { recordingRelay } from "../node/support.ts";
 import { type AppNode, nodeStatus, startAppNode } from "../support/app-node.ts";
 import { DISPLAY_PROGRAMS, startDisplay, type TestDisplay } from "../support/display.ts";
 import { freePort } from "../support/harness/upstream/environment.ts";
@@ -184,6 +185,19 @@ describeWith([...DISPLAY_PROGRAMS, "chromium", "openssl", ...SSH_PROGRAMS], "the
     gateway.replies["node.describe"] = { approvalState: "approved" };
     await waitFor("the node", async () => (await nodeStatus(product)).state === "connected");
     expect(hellos).toBe(before + 1);
+  });
+
+  // The relay makes each hello look like one from before an approval that the node was not told of.
+  test("an approved node whose hello has no canvas address dials again", async () => {
+    const relay = recordingRelay(node.gateway.url, { alter: (text) => text.replace('"pluginSurfaceUrls"', '"gone"') });
+    using _ = { [Symbol.dispose]: relay.stop };
+    const remote = { transport: "direct", url: `ws://127.0.0.1:${relay.port}`, token: node.gateway.token };
+    await using other = await startAppNode({ env, config: { gateway: { mode: "remote", remote } } });
+    await other.app.stop();
+    relay.frames.length = 0;
+    await other.product.startApp(["--attach-only"]);
+    await other.paired();
+    expect(relay.frames.filter(({ method, params }) => method === "connect" && params.role === "node")).toHaveLength(2);
   });
 
   // A TLS server stands in for a second Gateway, which would take long to start.

@@ -97,8 +97,8 @@ describe.concurrent("the node host and the real Gateway", () => {
   });
 
   describe.each(["app", "local"])("with --exec-host %s", (execHost) => {
-    test("node.invoke.cancel ends the whole process group", async () => {
-      const node = nodes[execHost];
+    /** A running family whose caller has left, or nothing if the Gateway sent no cancel for it. */
+    async function cancelledFamily(node) {
       const family = stubbornFamily();
       // The Gateway cancels when a caller of this kind leaves.
       const caller = await connectGateway({
@@ -111,14 +111,20 @@ describe.concurrent("the node host and the real Gateway", () => {
         },
       });
       const call = { nodeId: node.nodeId, command: "system.run", params: { command: family.argv }, timeoutMs: 600_000 };
-      caller.request("node.invoke", { ...call, idempotencyKey: "to-cancel" }, { timeoutMs: 600_000 }).catch(() => {});
+      const idempotencyKey = crypto.randomUUID();
+      caller.request("node.invoke", { ...call, idempotencyKey }, { timeoutMs: 600_000 }).catch(() => {});
       await family.started();
       expect(await family.survivors()).toHaveLength(2);
       caller.close();
-      const { payload } = node.frames.find((frame) => frame.payload?.idempotencyKey === "to-cancel");
-      await waitFor("the cancel", () =>
-        node.frames.some((frame) => frame.payload?.invokeId === payload.id && frame.event === "node.invoke.cancel"),
-      );
+      const { payload } = node.frames.find((frame) => frame.payload?.idempotencyKey === idempotencyKey);
+      const isCancel = (frame) => frame.payload?.invokeId === payload.id && frame.event === "node.invoke.cancel";
+      return waitFor("the cancel", () => node.frames.some(isCancel) && family, 10_000).catch(() => undefined);
+    }
+
+    test("node.invoke.cancel ends the whole process group", async () => {
+      const node = nodes[execHost];
+      // The Gateway drops its events while it writes a pairing, as it does for the tests beside this one.
+      const family = await waitFor("the Gateway to send a cancel", () => cancelledFamily(node));
       await family.ended();
       expect(await node.operator.runOnNode(node.nodeId, ["true"])).toMatchObject({ success: true });
     });

@@ -27,8 +27,8 @@ export async function pairedNode({ policy = {}, execHost = "app", appEnv = {} } 
   };
 }
 
-/** Passes frames between a node and the real Gateway unchanged, and keeps them. It serves only `path`. */
-export function recordingRelay(gatewayUrl: string, { tls = undefined, path = "/" } = {}) {
+/** Passes frames between a node and the real Gateway, and keeps them. It serves only `path`. `alter` injects a fault. */
+export function recordingRelay(gatewayUrl: string, { tls = undefined, path = "/", alter = (text) => text } = {}) {
   const frames = [];
   const server = Bun.serve({
     hostname: "127.0.0.1",
@@ -44,7 +44,7 @@ export function recordingRelay(gatewayUrl: string, { tls = undefined, path = "/"
         node.data.gateway.onclose = () => node.close();
         node.data.gateway.onmessage = ({ data }) => {
           frames.push(JSON.parse(data));
-          node.send(data);
+          node.send(alter(data));
         };
       },
       message(node, text) {

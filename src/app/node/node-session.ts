@@ -37,7 +37,8 @@ export class NodeSession {
   private id: string | undefined;
   private yielding = false;
   private pairing: Pairing | undefined;
-  private awaitedApproval = false;
+  /** True at first, since an approval can come between the first hello and the first look at the pairing. */
+  private helloMayPredateApproval = true;
   private readonly reviews = new Queue();
   private recheck: { timer: Timer; count: number } | undefined;
   private logged: string[] = [];
@@ -163,7 +164,7 @@ export class NodeSession {
 
   /** After an approval. The Gateway hands out the canvas's address only in the hello of a node that is already approved. */
   private redialsForCanvas(connection: Connection, { caps }: ConnectParams): boolean {
-    this.awaitedApproval = false;
+    this.helloMayPredateApproval = false;
     if (!caps?.includes("canvas") || connection.hello.pluginSurfaceUrls?.canvas) return false;
     void this.dispatcher.drain().then(() => connection.signal.aborted || this.redial());
     return true;
@@ -209,9 +210,9 @@ export class NodeSession {
       : pairingWithoutOperator(connection));
     if (connection !== link.connection) return;
     this.recheckIf(pairing.approveCommand !== undefined && !announcesApprovals(connection));
-    if (pairing.approveCommand) this.awaitedApproval = true;
+    if (pairing.approveCommand) this.helloMayPredateApproval = true;
     // An approval during a handshake, or by an older Gateway, is not announced to us.
-    else if (this.awaitedApproval && this.redialsForCanvas(connection, params)) return;
+    else if (this.helloMayPredateApproval && this.redialsForCanvas(connection, params)) return;
     // The Gateway announces the approval, which brings on the next review.
     if (pairing.approveCommand && primary.hostsGateway && (await approveOwn("node", id, route, retiring.signal)))
       return;
