@@ -40,6 +40,13 @@ describe.each(USERS)("as %s", (_, uid) => {
     for (const name of ["server", "command"]) await ends(Number(await host.output(`grep . ${name}`)));
   });
 
+  test("a killed runner also takes along what a finished command left running", async () => {
+    await using host = new Host(uid);
+    const [server, runner] = await serverAndRunner(host, "");
+    process.kill(runner, "SIGKILL");
+    await ends(server);
+  });
+
   test("nothing outlives a killed app", async () => {
     await using host = new Host(uid);
     const pids = await serverAndRunner(host, "");
